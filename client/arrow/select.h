@@ -1,0 +1,31 @@
+/* New columns from rows of others, for every type. Text is shared, not copied. */
+#ifndef TARN_ARROW_SELECT_H
+#define TARN_ARROW_SELECT_H
+
+#include "client/arrow/column.h"
+
+#define TARN_NULL_ROW UINT32_MAX
+
+/* Copies no rows. */
+TARN_CHECKED tarn_status tarn_column_slice(const tarn_column *column, size_t start, size_t length,
+                                           tarn_column **out, tarn_error *err);
+
+/* Row i of the result is row rows[i] of the column. */
+TARN_CHECKED tarn_status tarn_column_take(const tarn_column *column, const uint32_t *rows,
+                                          size_t count, tarn_column **out, tarn_error *err);
+/* The same, where TARN_NULL_ROW gives a null. */
+TARN_CHECKED tarn_status tarn_column_take_or_null(const tarn_column *column, const uint32_t *rows,
+                                                  size_t count, tarn_column **out, tarn_error *err);
+
+/*
+ * At least one part, all of equal types. A lone part is returned as it is; otherwise only the
+ * heaps from the first to the last that each part points at are kept.
+ */
+TARN_CHECKED tarn_status tarn_column_concat(tarn_column *const *parts, size_t count,
+                                            tarn_column **out, tarn_error *err);
+
+/* The same rows with their text copied, in row order, so that they keep no larger heap alive. */
+TARN_CHECKED tarn_status tarn_column_compact(const tarn_column *column, tarn_column **out,
+                                             tarn_error *err);
+
+#endif

@@ -1,0 +1,76 @@
+/*
+ * Object storage: a local directory or an S3 prefix. Objects never change once written. Keys are
+ * relative to the store, with `/` between their parts. A store is thread-safe and works after
+ * fork(); it outlives its objects and uploads.
+ */
+#ifndef TARN_STORE_STORE_H
+#define TARN_STORE_STORE_H
+
+#include "common/base/bytes.h"
+#include "common/base/interrupt.h"
+
+typedef struct tarn_store tarn_store;
+typedef struct tarn_object tarn_object;
+typedef struct tarn_upload tarn_upload;
+
+typedef struct {
+    tarn_interrupt interrupt;
+    const char *cache_directory; /* for remote ranges; NULL: $TARN_CACHE_DIR, or no cache */
+    uint64_t cache_bytes;        /* 0: $TARN_CACHE_SIZE, or the default */
+    bool mutable_objects;        /* users' own files: never cached, and uploads replace them */
+} tarn_store_options;
+
+/* `location` is a directory or s3://BUCKET/PREFIX. Options may be NULL. Does no network I/O. */
+TARN_CHECKED tarn_status tarn_store_open(const char *location, const tarn_store_options *options,
+                                         tarn_store **out, tarn_error *err);
+void tarn_store_close(tarn_store *store);
+/* Whether each read costs a round trip, so that fewer and larger ones pay. */
+bool tarn_store_is_remote(const tarn_store *store);
+
+/* Succeeds on missing keys, so that clean-up can be repeated. */
+TARN_CHECKED tarn_status tarn_store_remove(tarn_store *store, const char *const *keys, size_t count,
+                                           tarn_error *err);
+
+typedef tarn_status (*tarn_store_visitor)(void *context, const char *key, uint64_t size,
+                                          tarn_error *err);
+/* Every object below a folder ("" for all), at any depth, in the byte order of their keys. */
+TARN_CHECKED tarn_status tarn_store_list(tarn_store *store, const char *folder,
+                                         tarn_store_visitor visit, void *context, tarn_error *err);
+
+#define TARN_SIZE_UNKNOWN UINT64_MAX
+
+typedef struct {
+    uint64_t offset;
+    uint64_t len;
+} tarn_extent;
+
+/* A missing object is TARN_NOT_FOUND, here or at the first read. Reads are thread-safe. */
+TARN_CHECKED tarn_status tarn_object_open(tarn_store *store, const char *key, uint64_t size,
+                                          tarn_object **out, tarn_error *err);
+void tarn_object_close(tarn_object *object);
+uint64_t tarn_object_size(const tarn_object *object);
+/* The whole path or URL, for messages. */
+const char *tarn_object_name(const tarn_object *object);
+bool tarn_object_is_remote(const tarn_object *object);
+/* Fills all of dst or fails. */
+TARN_CHECKED tarn_status tarn_object_read(tarn_object *object, uint64_t offset, void *dst,
+                                          size_t len, tarn_error *err);
+/*
+ * Says that these extents, in ascending order, will be read soon. A remote store joins close ones
+ * and fetches them side by side in the background, and holds each until it is forgotten.
+ */
+void tarn_object_prefetch(tarn_object *object, const tarn_extent *extents, size_t count);
+void tarn_object_forget(tarn_object *object, tarn_extent extent);
+
+/* An object appears whole, at finish, or not at all. One thread uses an upload at a time. */
+TARN_CHECKED tarn_status tarn_upload_open(tarn_store *store, const char *key, tarn_upload **out,
+                                          tarn_error *err);
+/* Copies the bytes and sends them on in the background. After a failure, every call fails. */
+TARN_CHECKED tarn_status tarn_upload_write(tarn_upload *upload, const void *data, size_t len,
+                                           tarn_error *err);
+/* On success the object is durable. TARN_EXISTS if the key is taken. */
+TARN_CHECKED tarn_status tarn_upload_finish(tarn_upload *upload, tarn_error *err);
+/* Discards an upload that did not finish. */
+void tarn_upload_close(tarn_upload *upload);
+
+#endif

@@ -1,0 +1,23 @@
+#ifndef TARN_BASE_CLOCK_H
+#define TARN_BASE_CLOCK_H
+
+#include <stdint.h>
+#include <time.h>
+
+/* For deadlines and durations. */
+static inline int64_t tarn_clock_steady_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+/* Since 1970 UTC. */
+static inline int64_t tarn_clock_wall_us(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
+#endif

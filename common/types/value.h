@@ -1,0 +1,38 @@
+/* One value of a flat type. The type travels beside it. */
+#ifndef TARN_TYPES_VALUE_H
+#define TARN_TYPES_VALUE_H
+
+#include "common/base/arithmetic.h"
+#include "common/types/type_text.h"
+
+typedef struct {
+    bool is_null;
+    union {
+        tarn_int128 integer; /* bool, integers, unscaled decimals, dates, times and durations */
+        double real;
+        tarn_bytes bytes; /* borrowed: text, binary, fixed binary, UUID */
+    };
+} tarn_value;
+
+/* Between a value that is not null and tarn_type_width() bytes. Not for strings and binary. */
+tarn_value tarn_value_load(const tarn_type *type, const void *slot);
+void tarn_value_store(const tarn_type *type, const tarn_value *value, void *slot);
+
+/* Whether an integer-like value is within the type's range or precision. */
+bool tarn_value_fits(const tarn_type *type, tarn_int128 integer);
+
+/* For values that are not null. -0.0 equals 0.0; NaN equals itself and is above everything. */
+int tarn_value_compare(const tarn_type *type, const tarn_value *a, const tarn_value *b);
+
+/*
+ * Text to a value, exactly: anything that would be rounded or cut, floats aside, is TARN_INVALID
+ * with a message that quotes it. Bytes point into the text or the arena.
+ */
+TARN_CHECKED tarn_status tarn_value_parse(tarn_arena *arena, const tarn_type *type, tarn_bytes text,
+                                          tarn_value *out, tarn_error *err);
+/* The spelling that parses back to the same value: ISO 8601, shortest floats, hex for binary. */
+void tarn_value_format(const tarn_type *type, const tarn_value *value, tarn_builder *out);
+/* As a SQL literal, cut to fit, for messages. */
+tarn_short_text tarn_value_name(const tarn_type *type, const tarn_value *value);
+
+#endif
