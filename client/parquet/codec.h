@@ -1,0 +1,53 @@
+/* Page compression. Thread-safe: each thread keeps its own contexts until it ends. */
+#ifndef TARN_PARQUET_CODEC_H
+#define TARN_PARQUET_CODEC_H
+
+#include "common/base/bytes.h"
+
+/* Numbered as in a file. */
+typedef enum {
+    TARN_CODEC_NONE = 0,
+    TARN_CODEC_SNAPPY = 1,
+    TARN_CODEC_GZIP = 2,
+    TARN_CODEC_LZO = 3, /* refused */
+    TARN_CODEC_BROTLI = 4,
+    TARN_CODEC_LZ4_LEGACY = 5, /* only read: Hadoop's blocks, LZ4's frames or one bare block */
+    TARN_CODEC_ZSTD = 6,
+    TARN_CODEC_LZ4 = 7,
+} tarn_codec;
+
+typedef struct {
+    tarn_codec codec;
+    int level;
+} tarn_compression;
+
+/* How hard zstd works on a page, cheapest first. Other codecs have only the last. */
+typedef enum {
+    TARN_EFFORT_STORE,   /* the bytes as they are, in a frame */
+    TARN_EFFORT_ENTROPY, /* Huffman codes, with no search for repeats */
+    TARN_EFFORT_FULL,
+} tarn_effort;
+
+/* From users' options. A NULL name is zstd, and level 0 is the codec's default. */
+TARN_CHECKED tarn_status tarn_compression_parse(const char *name, int level, tarn_compression *out,
+                                                tarn_error *err);
+
+/*
+ * Appends the parts, joined and compressed, to `out`. Together they are under 2 GiB. zstd gives
+ * each part code tables of its own, so split the data where its nature changes.
+ */
+TARN_CHECKED tarn_status tarn_codec_compress(tarn_compression compression, tarn_effort effort,
+                                             const tarn_bytes *parts, size_t part_count,
+                                             tarn_builder *out, tarn_error *err);
+
+/*
+ * Fills exactly out_len bytes or fails with TARN_CORRUPT. A codec that Tarn lacks, or a number that
+ * names none, is TARN_UNSUPPORTED.
+ */
+TARN_CHECKED tarn_status tarn_codec_decompress(tarn_codec codec, tarn_bytes in, uint8_t *out,
+                                               size_t out_len, tarn_error *err);
+
+/* The CRC-32 of a page header. */
+uint32_t tarn_codec_checksum(tarn_bytes page);
+
+#endif
