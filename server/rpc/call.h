@@ -1,0 +1,30 @@
+/* One call to the service, with nothing of the transport in it. For the loop's thread only. */
+#ifndef TARN_RPC_CALL_H
+#define TARN_RPC_CALL_H
+
+#include "common/base/arena.h"
+
+#include <protobuf-c/protobuf-c.h>
+
+typedef struct tarn_call tarn_call;
+
+/* The call stays valid until it is answered, exactly once, whether or not its caller is there. */
+struct tarn_call {
+    const ProtobufCMethodDescriptor *method;
+    const ProtobufCMessage *request; /* of the method's input type; its strings are UTF-8 */
+    const char *token;               /* "" if none was sent; not yet checked */
+    tarn_arena arena;                /* has a budget; holds the request, and ends with the call */
+};
+
+/* Both encode the answer before they return, and end the call. */
+void tarn_call_reply(tarn_call *call, const ProtobufCMessage *response);
+/* Clients repeat a call that fails with TARN_UNAVAILABLE. */
+void tarn_call_fail(tarn_call *call, const tarn_error *error);
+
+/*
+ * For long polls: calls `gone` from the loop, at most once, if the caller hangs up before the
+ * answer. The call must still be answered. NULL stops watching.
+ */
+void tarn_call_watch(tarn_call *call, void (*gone)(tarn_call *call, void *context), void *context);
+
+#endif
