@@ -18,14 +18,14 @@
 
 typedef struct {
     const char *name;
-    tarn_codec codec;
+    tarn_parquet_codec codec;
     int default_level;
     int max_level;
 } codec_spec;
 
 static const codec_spec writable[] = {
     {"zstd", TARN_CODEC_ZSTD, 1, 22},     {"snappy", TARN_CODEC_SNAPPY, 0, 0},
-    {"lz4", TARN_CODEC_LZ4, 1, 12},       {"gzip", TARN_CODEC_GZIP, 6, 12},
+    {"lz4", TARN_CODEC_LZ4_RAW, 1, 12},   {"gzip", TARN_CODEC_GZIP, 6, 12},
     {"brotli", TARN_CODEC_BROTLI, 4, 11}, {"none", TARN_CODEC_NONE, 0, 0},
 };
 
@@ -238,7 +238,7 @@ static tarn_status compress_whole(tarn_compression compression, tarn_effort effo
     case TARN_CODEC_SNAPPY:
         encoded = snappy_encode(in, out);
         break;
-    case TARN_CODEC_LZ4:
+    case TARN_CODEC_LZ4_RAW:
         encoded = lz4_encode(compression.level, in, out);
         break;
     case TARN_CODEC_GZIP:
@@ -390,8 +390,8 @@ static tarn_status copy_decode(tarn_bytes in, uint8_t *out, size_t out_len)
     return TARN_OK;
 }
 
-tarn_status tarn_codec_decompress(tarn_codec codec, tarn_bytes in, uint8_t *out, size_t out_len,
-                                  tarn_error *err)
+tarn_status tarn_codec_decompress(tarn_parquet_codec codec, tarn_bytes in, uint8_t *out,
+                                  size_t out_len, tarn_error *err)
 {
     static const struct {
         const char *name;
@@ -402,9 +402,9 @@ tarn_status tarn_codec_decompress(tarn_codec codec, tarn_bytes in, uint8_t *out,
         [TARN_CODEC_GZIP] = {"gzip", gzip_decode},
         [TARN_CODEC_LZO] = {"LZO", NULL},
         [TARN_CODEC_BROTLI] = {"brotli", brotli_decode},
-        [TARN_CODEC_LZ4_LEGACY] = {"LZ4", lz4_decode_legacy},
+        [TARN_CODEC_LZ4] = {"LZ4", lz4_decode_legacy},
         [TARN_CODEC_ZSTD] = {"zstd", zstd_decode},
-        [TARN_CODEC_LZ4] = {"LZ4", lz4_decode},
+        [TARN_CODEC_LZ4_RAW] = {"LZ4", lz4_decode},
     };
 
     if ((size_t)codec >= TARN_COUNT(decoders))

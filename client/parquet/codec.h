@@ -2,22 +2,10 @@
 #ifndef TARN_PARQUET_CODEC_H
 #define TARN_PARQUET_CODEC_H
 
-#include "common/base/bytes.h"
-
-/* Numbered as in a file. */
-typedef enum {
-    TARN_CODEC_NONE = 0,
-    TARN_CODEC_SNAPPY = 1,
-    TARN_CODEC_GZIP = 2,
-    TARN_CODEC_LZO = 3, /* refused */
-    TARN_CODEC_BROTLI = 4,
-    TARN_CODEC_LZ4_LEGACY = 5, /* only read: Hadoop's blocks, LZ4's frames or one bare block */
-    TARN_CODEC_ZSTD = 6,
-    TARN_CODEC_LZ4 = 7,
-} tarn_codec;
+#include "client/parquet/format.h"
 
 typedef struct {
-    tarn_codec codec;
+    tarn_parquet_codec codec;
     int level;
 } tarn_compression;
 
@@ -44,8 +32,8 @@ TARN_CHECKED tarn_status tarn_codec_compress(tarn_compression compression, tarn_
  * Fills exactly out_len bytes or fails with TARN_CORRUPT. A codec that Tarn lacks, or a number that
  * names none, is TARN_UNSUPPORTED.
  */
-TARN_CHECKED tarn_status tarn_codec_decompress(tarn_codec codec, tarn_bytes in, uint8_t *out,
-                                               size_t out_len, tarn_error *err);
+TARN_CHECKED tarn_status tarn_codec_decompress(tarn_parquet_codec codec, tarn_bytes in,
+                                               uint8_t *out, size_t out_len, tarn_error *err);
 
 /* The CRC-32 of a page header. */
 uint32_t tarn_codec_checksum(tarn_bytes page);
