@@ -12,6 +12,7 @@
 typedef struct tarn_buffer {
     uint8_t *data;
     size_t size;
+    const uint8_t *readable_end; /* at or past data + size: how far a fixed-size copy may read */
     /* Private. */
     atomic_size_t references;
     void (*destroy)(void *owner);

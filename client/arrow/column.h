@@ -53,7 +53,7 @@ typedef struct tarn_column {
     size_t child_count;
     struct tarn_column **children; /* owned; a batch may leave unread columns NULL */
     /* Private. */
-    size_t heap_capacity;
+    struct tarn_heap_list *heap_list;
     atomic_size_t references;
 } tarn_column;
 
@@ -62,6 +62,9 @@ typedef tarn_column tarn_batch;
 /* Values are allocated but not set; there is no validity, and each child is NULL. */
 TARN_CHECKED tarn_status tarn_column_new(const tarn_type *type, size_t length, tarn_column **out,
                                          tarn_error *err);
+/* The same with no values either, for a caller that brings its own buffer. */
+TARN_CHECKED tarn_status tarn_column_new_bare(const tarn_type *type, size_t length,
+                                              tarn_column **out, tarn_error *err);
 /* Every row null. */
 TARN_CHECKED tarn_status tarn_column_new_nulls(const tarn_type *type, size_t length,
                                                tarn_column **out, tarn_error *err);
@@ -70,10 +73,33 @@ TARN_CHECKED tarn_status tarn_column_add_validity(tarn_column *column, tarn_erro
 /* Retains the heap, unless it is the last one already, and gives its index. */
 TARN_CHECKED tarn_status tarn_column_add_heap(tarn_column *column, tarn_buffer *heap,
                                               uint32_t *index, tarn_error *err);
+/* The same for a run of heaps, which get consecutive indexes from *first. */
+TARN_CHECKED tarn_status tarn_column_add_heaps(tarn_column *column, tarn_buffer *const *heaps,
+                                               size_t count, uint32_t *first, tarn_error *err);
+/* Gives a column that has no heaps those of another, at a cost that ignores their number. */
+void tarn_column_share_heaps(tarn_column *column, const tarn_column *from);
+/*
+ * A column of `type` on the memory of rows [start, start + length) of another, whose type has the
+ * same width. Each child is NULL.
+ */
+TARN_CHECKED tarn_status tarn_column_share(const tarn_column *from, const tarn_type *type,
+                                           size_t start, size_t length, tarn_column **out,
+                                           tarn_error *err);
 
 /* Both accept NULL and are thread-safe. */
 tarn_column *tarn_column_retain(const tarn_column *column);
 void tarn_column_release(tarn_column *column);
+
+/* Ends a function that makes a column: gives it to *out on success, and otherwise releases it. */
+static inline tarn_status tarn_column_yield(tarn_column *column, tarn_status status,
+                                            tarn_column **out)
+{
+    if (status == TARN_OK)
+        *out = column;
+    else
+        tarn_column_release(column);
+    return status;
+}
 
 static inline bool tarn_column_is_valid(const tarn_column *column, size_t row)
 {

@@ -1,0 +1,371 @@
+#include "client/arrow/select.h"
+
+#include "client/arrow/views.h"
+
+#include <assert.h>
+
+#define PREFETCH_ROWS 32
+#define CACHED_BYTES \
+    (512 * TARN_KIB) /* a gather from less than this gains nothing by prefetching */
+#define COMPACT_HEAP_BYTES TARN_GIB
+
+tarn_status tarn_column_slice(const tarn_column *column, size_t start, size_t length,
+                              tarn_column **out, tarn_error *err)
+{
+    tarn_column *slice = NULL;
+    tarn_status status = TARN_OK;
+
+    if (start == 0 && length == column->length) {
+        *out = tarn_column_retain(column);
+        return TARN_OK;
+    }
+    TARN_TRY(tarn_column_share(column, column->type, start, length, &slice, err));
+    for (size_t i = 0; i < column->child_count && status == TARN_OK; i++) {
+        if (tarn_type_is_list(column->type))
+            slice->children[i] = tarn_column_retain(column->children[i]);
+        else if (column->children[i])
+            status =
+                tarn_column_slice(column->children[i], start, length, &slice->children[i], err);
+    }
+    return tarn_column_yield(slice, status, out);
+}
+
+/* The rows of a list's child that it covers. */
+static tarn_status slice_items(const tarn_column *list, tarn_column **out, tarn_error *err)
+{
+    uint32_t first = list->offsets[0];
+    return tarn_column_slice(list->children[0], first, list->offsets[list->length] - first, out,
+                             err);
+}
+
+typedef struct {
+    const uint32_t *rows; /* all within the column */
+    size_t count;
+    const uint8_t *present; /* NULL, or 0 where the result is null whatever its row holds */
+} selection;
+
+static inline __attribute__((always_inline)) void
+gather_width(const uint8_t *from, size_t length, size_t width, selection wanted, uint8_t *to)
+{
+    size_t i = 0;
+    if (length * width > CACHED_BYTES) {
+        for (; i + PREFETCH_ROWS < wanted.count; i++) {
+            __builtin_prefetch(from + wanted.rows[i + PREFETCH_ROWS] * width);
+            memcpy(to + i * width, from + wanted.rows[i] * width, width);
+        }
+    }
+#pragma GCC unroll 4
+    for (; i < wanted.count; i++)
+        memcpy(to + i * width, from + wanted.rows[i] * width, width);
+}
+
+static void gather(const void *from, size_t length, size_t width, selection wanted, void *to)
+{
+    switch (width) {
+    case 1:
+        gather_width(from, length, 1, wanted, to);
+        break;
+    case 2:
+        gather_width(from, length, 2, wanted, to);
+        break;
+    case 4:
+        gather_width(from, length, 4, wanted, to);
+        break;
+    case 8:
+        gather_width(from, length, 8, wanted, to);
+        break;
+    case 16:
+        gather_width(from, length, 16, wanted, to);
+        break;
+    default:
+        gather_width(from, length, width, wanted, to);
+    }
+}
+
+static tarn_status take(const tarn_column *column, selection wanted, tarn_column **out,
+                        tarn_error *err);
+
+static tarn_status take_validity(const tarn_column *column, selection wanted, tarn_column *taken,
+                                 tarn_error *err)
+{
+    if (!column->valid && !wanted.present)
+        return TARN_OK;
+    TARN_TRY(tarn_column_add_validity(taken, err));
+    uint8_t *valid = taken->valid;
+    if (column->valid)
+        gather(column->valid, column->length, 1, wanted, valid);
+    for (size_t i = 0; wanted.present && i < wanted.count; i++)
+        valid[i] &= wanted.present[i];
+    return TARN_OK;
+}
+
+static tarn_status take_lists(const tarn_column *column, selection wanted, tarn_column *taken,
+                              tarn_error *err)
+{
+    enum {
+        RUN = 8
+    }; /* item numbers are written this many at a time, into the padding */
+    uint32_t *offsets = taken->offsets;
+    size_t total = 0;
+
+    offsets[0] = 0;
+    for (size_t i = 0; i < wanted.count; i++) {
+        const uint32_t *range = column->offsets + wanted.rows[i];
+        total += (size_t)(range[1] - range[0]) * (wanted.present ? wanted.present[i] : 1U);
+        offsets[i + 1] = (uint32_t)total;
+    }
+    if (total > TARN_COLUMN_MAX_ROWS)
+        return tarn_fail(err, TARN_TOO_LARGE, "a batch holds %zu list items; the limit is %zu",
+                         total, TARN_COLUMN_MAX_ROWS);
+    tarn_buffer *scratch = tarn_buffer_new(total * sizeof(uint32_t));
+    if (!scratch)
+        return tarn_fail_no_memory(err);
+
+    uint32_t *items = (uint32_t *)scratch->data;
+    for (size_t i = 0; i < wanted.count; i++) {
+        uint32_t item = column->offsets[wanted.rows[i]];
+        uint32_t *end = items + offsets[i + 1];
+        uint32_t *to = items + offsets[i];
+        do {
+            for (uint32_t k = 0; k < RUN; k++)
+                to[k] = item + k;
+            item += RUN;
+            to += RUN;
+        } while (to < end);
+    }
+    tarn_status status =
+        take(column->children[0], (selection){items, total, NULL}, &taken->children[0], err);
+    tarn_buffer_release(scratch);
+    return status;
+}
+
+static tarn_status take_values(const tarn_column *column, selection wanted, tarn_column *taken,
+                               tarn_error *err)
+{
+    if (tarn_type_is_list(column->type))
+        return take_lists(column, wanted, taken, err);
+    for (size_t i = 0; i < column->child_count; i++) {
+        if (column->children[i])
+            TARN_TRY(take(column->children[i], wanted, &taken->children[i], err));
+    }
+    if (taken->values)
+        gather(column->values, column->length, tarn_type_width(column->type), wanted,
+               taken->values);
+    if (tarn_type_is_bytes(column->type)) {
+        tarn_column_share_heaps(taken, column);
+        if (wanted.present)
+            tarn_views_clear_nulls(taken->views, wanted.present, wanted.count);
+    }
+    return TARN_OK;
+}
+
+static tarn_status take(const tarn_column *column, selection wanted, tarn_column **out,
+                        tarn_error *err)
+{
+    tarn_column *taken = NULL;
+
+    TARN_TRY(tarn_column_new(column->type, wanted.count, &taken, err));
+    tarn_status status = take_validity(column, wanted, taken, err);
+    if (status == TARN_OK)
+        status = take_values(column, wanted, taken, err);
+    return tarn_column_yield(taken, status, out);
+}
+
+tarn_status tarn_column_take(const tarn_column *column, const uint32_t *rows, size_t count,
+                             tarn_column **out, tarn_error *err)
+{
+    return take(column, (selection){rows, count, NULL}, out, err);
+}
+
+/* Returns whether every row is present. */
+TARN_VECTORIZED static bool split_nulls(const uint32_t *restrict rows, size_t count,
+                                        uint32_t *restrict within, uint8_t *restrict present)
+{
+    uint8_t all = 1;
+    for (size_t i = 0; i < count; i++) {
+        present[i] = rows[i] != TARN_NULL_ROW;
+        within[i] = rows[i] != TARN_NULL_ROW ? rows[i] : 0;
+        all &= present[i];
+    }
+    return all;
+}
+
+tarn_status tarn_column_take_or_null(const tarn_column *column, const uint32_t *rows, size_t count,
+                                     tarn_column **out, tarn_error *err)
+{
+    if (column->length == 0)
+        return tarn_column_new_nulls(column->type, count, out, err);
+    tarn_buffer *scratch = tarn_buffer_new(count * (sizeof *rows + 1));
+    if (!scratch)
+        return tarn_fail_no_memory(err);
+
+    uint32_t *within = (uint32_t *)scratch->data;
+    uint8_t *present = (uint8_t *)(within + count);
+    bool all_present = split_nulls(rows, count, within, present);
+    tarn_status status =
+        take(column, (selection){within, count, all_present ? NULL : present}, out, err);
+    tarn_buffer_release(scratch);
+    return status;
+}
+
+static tarn_status append_views(tarn_column *whole, size_t at, const tarn_column *part,
+                                tarn_error *err)
+{
+    uint32_t first = 0;
+    uint32_t last = 0;
+    uint32_t shift = 0;
+
+    if (tarn_views_heap_range(part, &first, &last)) {
+        TARN_TRY(tarn_column_add_heaps(whole, part->heaps + first, last - first + 1, &shift, err));
+        shift -= first;
+    }
+    tarn_views_rebase(part->views, part->length, shift, whole->views + at);
+    return TARN_OK;
+}
+
+static void append_offsets(uint32_t *restrict to, const uint32_t *restrict from, size_t count)
+{
+    uint32_t shift = to[0] - from[0];
+    for (size_t i = 1; i <= count; i++)
+        to[i] = from[i] + shift;
+}
+
+/* Everything but the children. */
+static tarn_status append_part(tarn_column *whole, size_t at, const tarn_column *part, size_t width,
+                               tarn_error *err)
+{
+    if (part->valid) {
+        TARN_TRY(tarn_column_add_validity(whole, err));
+        memcpy(whole->valid + at, part->valid, part->length);
+    }
+    if (part->heap_count > 0)
+        return append_views(whole, at, part, err);
+    if (tarn_type_is_list(whole->type))
+        append_offsets(whole->offsets + at, part->offsets, part->length);
+    else if (width > 0 && part->length > 0)
+        memcpy((uint8_t *)whole->values + at * width, part->values, part->length * width);
+    return TARN_OK;
+}
+
+/* A child that the first part leaves unread stays so. */
+static tarn_status concat_children(tarn_column *const *parts, size_t count, tarn_column *whole,
+                                   tarn_error *err)
+{
+    tarn_buffer *scratch = tarn_buffer_new(count * sizeof(tarn_column *));
+    if (!scratch)
+        return tarn_fail_no_memory(err);
+    tarn_column **children = (tarn_column **)scratch->data;
+    tarn_status status = TARN_OK;
+
+    if (tarn_type_is_list(whole->type)) {
+        size_t sliced = 0;
+        while (sliced < count &&
+               (status = slice_items(parts[sliced], &children[sliced], err)) == TARN_OK)
+            sliced++;
+        if (status == TARN_OK)
+            status = tarn_column_concat(children, count, &whole->children[0], err);
+        while (sliced > 0)
+            tarn_column_release(children[--sliced]);
+    } else {
+        for (size_t i = 0; i < whole->child_count && status == TARN_OK; i++) {
+            for (size_t k = 0; k < count; k++)
+                children[k] = parts[k]->children[i];
+            if (children[0])
+                status = tarn_column_concat(children, count, &whole->children[i], err);
+        }
+    }
+    tarn_buffer_release(scratch);
+    return status;
+}
+
+tarn_status tarn_column_concat(tarn_column *const *parts, size_t count, tarn_column **out,
+                               tarn_error *err)
+{
+    assert(count > 0);
+    if (count == 1) {
+        *out = tarn_column_retain(parts[0]);
+        return TARN_OK;
+    }
+    size_t length = 0;
+    for (size_t i = 0; i < count; i++)
+        length += parts[i]->length;
+
+    tarn_column *whole = NULL;
+    tarn_status status = TARN_OK;
+    TARN_TRY(tarn_column_new(parts[0]->type, length, &whole, err));
+    if (tarn_type_is_list(whole->type))
+        whole->offsets[0] = 0;
+    size_t width = tarn_type_width(whole->type);
+    for (size_t i = 0, at = 0; i < count && status == TARN_OK; at += parts[i++]->length)
+        status = append_part(whole, at, parts[i], width, err);
+    if (status == TARN_OK && whole->child_count > 0)
+        status = concat_children(parts, count, whole, err);
+    return tarn_column_yield(whole, status, out);
+}
+
+static tarn_status compact_text(const tarn_column *column, size_t start, size_t count,
+                                tarn_column *compact, tarn_error *err)
+{
+    tarn_views_size size = tarn_views_measure(column->views + start, count);
+    if (size.heap_bytes == 0) {
+        memcpy(compact->views + start, column->views + start, count * sizeof(tarn_view));
+        return TARN_OK;
+    }
+    if (size.heap_bytes > COMPACT_HEAP_BYTES && count > 1) {
+        TARN_TRY(compact_text(column, start, count / 2, compact, err));
+        return compact_text(column, start + count / 2, count - count / 2, compact, err);
+    }
+    tarn_buffer *heap = tarn_buffer_new(size.heap_bytes);
+    if (!heap)
+        return tarn_fail_no_memory(err);
+    uint32_t index = 0;
+    tarn_status status = tarn_column_add_heap(compact, heap, &index, err);
+    if (status == TARN_OK)
+        tarn_views_repack(column, start, count, size.longest, heap->data, index,
+                          compact->views + start);
+    tarn_buffer_release(heap);
+    return status;
+}
+
+static tarn_status compact_bytes(const tarn_column *column, tarn_column **out, tarn_error *err)
+{
+    tarn_column *compact = NULL;
+
+    TARN_TRY(tarn_column_new(column->type, column->length, &compact, err));
+    compact->valid = column->valid;
+    compact->valid_buffer = tarn_buffer_retain(column->valid_buffer);
+    return tarn_column_yield(compact, compact_text(column, 0, column->length, compact, err), out);
+}
+
+static tarn_status compact_lists(const tarn_column *column, tarn_column **out, tarn_error *err)
+{
+    tarn_column *compact = NULL;
+    tarn_column *items = NULL;
+    tarn_status status = TARN_OK;
+
+    TARN_TRY(tarn_column_new(column->type, column->length, &compact, err));
+    compact->offsets[0] = 0;
+    TARN_TRY_DONE(append_part(compact, 0, column, sizeof(uint32_t), err));
+    TARN_TRY_DONE(slice_items(column, &items, err));
+    status = tarn_column_compact(items, &compact->children[0], err);
+done:
+    tarn_column_release(items);
+    return tarn_column_yield(compact, status, out);
+}
+
+tarn_status tarn_column_compact(const tarn_column *column, tarn_column **out, tarn_error *err)
+{
+    if (column->heap_count > 0)
+        return compact_bytes(column, out, err);
+    if (tarn_type_is_list(column->type))
+        return compact_lists(column, out, err);
+
+    tarn_column *compact = NULL;
+    tarn_status status = TARN_OK;
+    TARN_TRY(tarn_column_share(column, column->type, 0, column->length, &compact, err));
+    for (size_t i = 0; i < column->child_count && status == TARN_OK; i++) {
+        if (column->children[i])
+            status = tarn_column_compact(column->children[i], &compact->children[i], err);
+    }
+    return tarn_column_yield(compact, status, out);
+}
