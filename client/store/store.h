@@ -1,13 +1,17 @@
 /*
  * Object storage: a local directory or an S3 prefix. Objects never change once written. Keys are
- * relative to the store, with `/` between their parts. A store is thread-safe and works after
- * fork(); it outlives its objects and uploads.
+ * relative to the store, with `/` between their parts, none of which is empty, `.` or `..`.
+ *
+ * A store is thread-safe and outlives its objects and uploads. After fork() the child can use the
+ * store; objects and uploads that were open at the time it can only close.
  */
 #ifndef TARN_STORE_STORE_H
 #define TARN_STORE_STORE_H
 
 #include "common/base/bytes.h"
 #include "common/base/interrupt.h"
+
+#define TARN_STORE_MAX_KEY_BYTES 1024
 
 typedef struct tarn_store tarn_store;
 typedef struct tarn_object tarn_object;
@@ -37,6 +41,15 @@ typedef tarn_status (*tarn_store_visitor)(void *context, const char *key, uint64
 TARN_CHECKED tarn_status tarn_store_list(tarn_store *store, const char *folder,
                                          tarn_store_visitor visit, void *context, tarn_error *err);
 
+typedef bool (*tarn_store_chooser)(void *context, const char *key);
+/*
+ * Frees the space that killed writers hold below a folder: discards each unfinished upload for
+ * whose key `choose` returns true. A writer that is still at work on it then fails.
+ */
+TARN_CHECKED tarn_status tarn_store_discard_unfinished(tarn_store *store, const char *folder,
+                                                       tarn_store_chooser choose, void *context,
+                                                       tarn_error *err);
+
 #define TARN_SIZE_UNKNOWN UINT64_MAX
 
 typedef struct {
@@ -44,7 +57,10 @@ typedef struct {
     uint64_t len;
 } tarn_extent;
 
-/* A missing object is TARN_NOT_FOUND, here or at the first read. Reads are thread-safe. */
+/*
+ * A missing object is TARN_NOT_FOUND and one of another size is TARN_CORRUPT, here or at the first
+ * read. With a known size this makes no request. Reads, prefetches and forgets are thread-safe.
+ */
 TARN_CHECKED tarn_status tarn_object_open(tarn_store *store, const char *key, uint64_t size,
                                           tarn_object **out, tarn_error *err);
 void tarn_object_close(tarn_object *object);
@@ -62,12 +78,17 @@ TARN_CHECKED tarn_status tarn_object_read(tarn_object *object, uint64_t offset, 
 void tarn_object_prefetch(tarn_object *object, const tarn_extent *extents, size_t count);
 void tarn_object_forget(tarn_object *object, tarn_extent extent);
 
-/* An object appears whole, at finish, or not at all. One thread uses an upload at a time. */
+/* An object appears whole or not at all. One thread uses an upload at a time. */
 TARN_CHECKED tarn_status tarn_upload_open(tarn_store *store, const char *key, tarn_upload **out,
                                           tarn_error *err);
 /* Copies the bytes and sends them on in the background. After a failure, every call fails. */
 TARN_CHECKED tarn_status tarn_upload_write(tarn_upload *upload, const void *data, size_t len,
                                            tarn_error *err);
+/*
+ * Ends the writing and begins to finish, without waiting unless too much is already under way. From
+ * here on the object may appear, even if the upload is closed. Optional: finish also seals.
+ */
+TARN_CHECKED tarn_status tarn_upload_seal(tarn_upload *upload, tarn_error *err);
 /* On success the object is durable. TARN_EXISTS if the key is taken. */
 TARN_CHECKED tarn_status tarn_upload_finish(tarn_upload *upload, tarn_error *err);
 /* Discards an upload that did not finish. */
