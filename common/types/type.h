@@ -103,6 +103,24 @@ static inline bool tarn_type_is_bytes(const tarn_type *type)
     return tarn_type_is_text(type) || type->kind == TARN_TYPE_BINARY;
 }
 
+/* Integers, decimals and floats. */
+static inline bool tarn_type_is_number(const tarn_type *type)
+{
+    return type->kind >= TARN_TYPE_INT8 && type->kind <= TARN_TYPE_DECIMAL;
+}
+
+/* Dates and timestamps. */
+static inline bool tarn_type_is_moment(const tarn_type *type)
+{
+    return type->kind == TARN_TYPE_DATE || type->kind == TARN_TYPE_TIMESTAMP;
+}
+
+/* Values are in tarn_value's `bytes`: text, binary, fixed binary and UUIDs. */
+static inline bool tarn_type_holds_bytes(const tarn_type *type)
+{
+    return type->kind >= TARN_TYPE_STRING && type->kind <= TARN_TYPE_UUID;
+}
+
 /* Each row is a range of the one child's rows. */
 static inline bool tarn_type_is_list(const tarn_type *type)
 {
@@ -124,10 +142,15 @@ size_t tarn_type_width(const tarn_type *type);
 /* A shared instance of a kind that has no parameters. */
 const tarn_type *tarn_type_simple(tarn_kind kind);
 
-/* Whether both hold the same values: layouts, ids, nullability and list item names aside. */
+/*
+ * Whether both hold the same values: layouts, ids, nullability, the names of zones and the names
+ * inside lists and maps aside.
+ */
 bool tarn_type_equal(const tarn_type *a, const tarn_type *b);
 
-/* Whether a flat column may change from one to the other with no rewrite, keeping its order bytes.
+/*
+ * Whether a flat column may change from one to the other with no rewrite, keeping its order bytes.
+ * False for equal types. The null type widens to every other flat type.
  */
 bool tarn_type_widens(const tarn_type *from, const tarn_type *to);
 
@@ -137,7 +160,10 @@ TARN_CHECKED tarn_status tarn_type_copy(tarn_arena *arena, const tarn_type *type
 /* Checks the limits above, parameters, and that sibling names are distinct, valid UTF-8. */
 TARN_CHECKED tarn_status tarn_schema_check(const tarn_schema *schema, tarn_error *err);
 
-/* Direct children, or NULL. By name, an exact match wins over the only one that differs in case. */
+/*
+ * Direct children, or NULL. By name, an exact match wins over the only one that differs in case.
+ * Each takes linear time: in a loop over columns, use schema_index.h.
+ */
 const tarn_field *tarn_schema_find(const tarn_schema *schema, const char *name);
 const tarn_field *tarn_schema_find_id(const tarn_schema *schema, int32_t id);
 /* As tarn_schema_find, but fails with TARN_INVALID and a message that lists the columns. */
