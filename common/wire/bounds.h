@@ -1,0 +1,22 @@
+/* A file's column bounds: as messages on the wire, and packed into one value in the catalog. */
+#ifndef TARN_WIRE_BOUNDS_H
+#define TARN_WIRE_BOUNDS_H
+
+#include "common/types/order.h"
+#include "tarn/v1/catalog.pb-c.h"
+
+/* The daemon refuses a longer bound, on a column or on the whole key. */
+#define TARN_BOUND_MAX_BYTES 256
+
+/* Initializes *out, which borrows the bounds' bytes. */
+void tarn_wire_bounds_encode(int32_t field_id, const tarn_bounds *bounds,
+                             Tarn__V1__ColumnBounds *out);
+
+/* For each column: its id as a varint, a byte of flags, then each bound that it has, after its
+ * length as a varint. */
+void tarn_wire_bounds_pack(Tarn__V1__ColumnBounds *const *columns, size_t count, tarn_builder *out);
+
+/* Reads the next packed column, borrowing its bytes. False at the end, or on damage. */
+bool tarn_wire_bounds_next(tarn_cursor *packed, int32_t *field_id, tarn_bounds *out);
+
+#endif
