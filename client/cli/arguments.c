@@ -1,0 +1,295 @@
+#include "client/cli/arguments.h"
+
+#include "common/base/arithmetic.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#define WORD_MAX_BYTES 32
+
+/* Insertions, deletions, changes and swaps of neighbours. */
+static size_t edit_distance(const char *a, size_t a_len, const char *b, size_t b_len)
+{
+    size_t cost[WORD_MAX_BYTES + 1][WORD_MAX_BYTES + 1];
+
+    for (size_t i = 0; i <= a_len; i++) {
+        for (size_t j = 0; j <= b_len; j++) {
+            if (i == 0 || j == 0) {
+                cost[i][j] = i + j;
+                continue;
+            }
+            size_t best = cost[i - 1][j - 1] + (tolower((uint8_t)a[i - 1]) != b[j - 1]);
+            best = TARN_MIN(best, TARN_MIN(cost[i - 1][j], cost[i][j - 1]) + 1);
+            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+                best = TARN_MIN(best, cost[i - 2][j - 2] + 1);
+            cost[i][j] = best;
+        }
+    }
+    return cost[a_len][b_len];
+}
+
+void cli_suggestion_offer(cli_suggestion *suggestion, const char *candidate)
+{
+    size_t typed_len = strlen(suggestion->typed);
+    size_t len = strlen(candidate);
+
+    if (typed_len > WORD_MAX_BYTES || len > WORD_MAX_BYTES)
+        return;
+    bool begins = typed_len >= 3 && strncmp(suggestion->typed, candidate, typed_len) == 0;
+    size_t distance = begins ? 1 : edit_distance(suggestion->typed, typed_len, candidate, len);
+    if (distance <= (len + 1) / 3 && (!suggestion->best || distance < suggestion->distance)) {
+        suggestion->best = candidate;
+        suggestion->distance = distance;
+    }
+}
+
+static tarn_status find_flag(cli_call *call, const char *word, const cli_flag **out,
+                             tarn_error *err)
+{
+    const cli_flag *groups[] = {call->command->flags, call->command->file_flags};
+    bool is_long = word[1] == '-';
+    cli_suggestion suggestion = {.typed = word + 1 + is_long};
+
+    for (size_t i = 0; i < TARN_COUNT(groups); i++) {
+        for (const cli_flag *flag = groups[i]; flag && flag->name; flag++) {
+            if (is_long ? strcmp(word + 2, flag->name) == 0 : word[1] == flag->letter && !word[2]) {
+                *out = flag;
+                return TARN_OK;
+            }
+            cli_suggestion_offer(&suggestion, flag->name);
+        }
+    }
+    if (suggestion.best)
+        return cli_misuse(call, err, "unknown option %s; did you mean --%s?", word,
+                          suggestion.best);
+    return cli_misuse(call, err, "unknown option %s", word);
+}
+
+/* Reads the flag at words[*at], and moves past its value if that is the next word. */
+static tarn_status parse_flag(cli_call *call, char **words, size_t count, size_t *at,
+                              tarn_error *err)
+{
+    const char *word = words[*at];
+    size_t len = strcspn(word, "=");
+    const char *value = word[len] ? word + len + 1 : NULL;
+    const char *name = tarn_arena_copy(&call->arena, word, len);
+    const cli_flag *flag;
+
+    if (!name)
+        return tarn_fail_no_memory(err);
+    TARN_TRY(find_flag(call, name, &flag, err));
+    if (value && !flag->value)
+        return cli_misuse(call, err, "%s takes no value", name);
+    if (!value && flag->value) {
+        if (*at + 1 == count)
+            return cli_misuse(call, err, "%s needs a value: %s %s", name, name, flag->value);
+        value = words[++*at];
+    }
+    if (!flag->repeats && cli_has(call, flag->name))
+        return cli_misuse(call, err, "%s is given twice", name);
+    call->settings[call->setting_count++] = (cli_setting){flag, value ? value : ""};
+    return TARN_OK;
+}
+
+tarn_status cli_parse(cli_call *call, char **words, size_t count, tarn_error *err)
+{
+    const cli_command *command = call->command;
+    bool flags_ended = false;
+
+    call->operands = TARN_ARENA_NEW(&call->arena, const char *, count);
+    call->settings = TARN_ARENA_NEW(&call->arena, cli_setting, count);
+    if (!call->operands || !call->settings)
+        return tarn_fail_no_memory(err);
+
+    for (size_t at = 0; at < count; at++) {
+        const char *word = words[at];
+        bool is_flag = !flags_ended && word[0] == '-' && word[1];
+        if (is_flag && (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0)) {
+            call->wants_help = true;
+            return TARN_OK;
+        }
+        if (is_flag && strcmp(word, "--") == 0)
+            flags_ended = true;
+        else if (is_flag && !command->passes_flags)
+            TARN_TRY(parse_flag(call, words, count, &at, err));
+        else
+            call->operands[call->operand_count++] = word;
+    }
+    if (call->operand_count < command->min_operands)
+        return cli_misuse(call, err, "%s needs %s", command->name, command->operands);
+    if (call->operand_count > command->max_operands)
+        return cli_misuse(call, err, "unexpected argument '%s'",
+                          call->operands[command->max_operands]);
+    return TARN_OK;
+}
+
+const char *cli_value(const cli_call *call, const char *flag)
+{
+    for (size_t i = 0; i < call->setting_count; i++) {
+        if (strcmp(call->settings[i].flag->name, flag) == 0)
+            return call->settings[i].value;
+    }
+    return NULL;
+}
+
+bool cli_has(const cli_call *call, const char *flag)
+{
+    return cli_value(call, flag) != NULL;
+}
+
+tarn_status cli_parse_number(cli_call *call, const char *what, const char *text, int64_t most,
+                             int64_t *out, tarn_error *err)
+{
+    char *end;
+
+    errno = 0;
+    long long number = strtoll(text, &end, 10);
+    if (!isdigit((uint8_t)text[0]) || *end)
+        return cli_misuse(call, err, "%s must be a whole number, 0 or more, not '%s'", what, text);
+    if (errno != 0 || number > most)
+        return cli_misuse(call, err, "%s can be at most %" PRId64 ", not %s", what, most, text);
+    *out = number;
+    return TARN_OK;
+}
+
+tarn_status cli_number(cli_call *call, const char *flag, int64_t most, int64_t *out,
+                       tarn_error *err)
+{
+    const char *text = cli_value(call, flag);
+
+    if (!text)
+        return TARN_OK;
+    const char *what = tarn_arena_printf(&call->arena, "--%s", flag);
+    return what ? cli_parse_number(call, what, text, most, out, err) : tarn_fail_no_memory(err);
+}
+
+tarn_status cli_choice(cli_call *call, const char *flag, const char *const *choices, int *out,
+                       tarn_error *err)
+{
+    const char *text = cli_value(call, flag);
+    tarn_builder all = {0};
+
+    if (!text)
+        return TARN_OK;
+    for (int i = 0; choices[i]; i++) {
+        if (strcasecmp(text, choices[i]) == 0) {
+            *out = i;
+            return TARN_OK;
+        }
+    }
+    for (size_t i = 0; choices[i]; i++)
+        tarn_builder_printf(&all, "%s%s", i == 0 ? "" : choices[i + 1] ? ", " : " or ", choices[i]);
+    tarn_status status =
+        cli_misuse(call, err, "--%s is %s, not '%s'", flag, tarn_builder_string(&all), text);
+    tarn_builder_free(&all);
+    return status;
+}
+
+static size_t item_length(const char *text)
+{
+    size_t len = 0;
+    size_t depth = 0;
+
+    for (bool quoted = false; text[len] && (text[len] != ',' || quoted || depth > 0); len++) {
+        quoted ^= text[len] == '"';
+        if (!quoted && text[len] == '(')
+            depth++;
+        if (!quoted && text[len] == ')' && depth > 0)
+            depth--;
+    }
+    return len;
+}
+
+static void unquote(char *name)
+{
+    size_t len = strlen(name);
+    size_t kept = 0;
+
+    if (len < 2 || name[0] != '"' || name[len - 1] != '"')
+        return;
+    for (size_t i = 1; i < len - 1; i += name[i] == '"' ? 2 : 1)
+        name[kept++] = name[i];
+    name[kept] = '\0';
+}
+
+static tarn_status split(cli_call *call, const char *flag, bool unquoting, tarn_strings *out,
+                         tarn_error *err)
+{
+    const char *text = cli_value(call, flag);
+    size_t count = 0;
+
+    if (!text)
+        return TARN_OK;
+    const char **items = TARN_ARENA_NEW(&call->arena, const char *, strlen(text) / 2 + 1);
+    if (!items)
+        return tarn_fail_no_memory(err);
+    do {
+        text += strspn(text, " ");
+        size_t span = item_length(text);
+        size_t len = span;
+        while (len > 0 && text[len - 1] == ' ')
+            len--;
+        if (len == 0)
+            return cli_misuse(call, err, "--%s has an empty name in its list", flag);
+        char *item = tarn_arena_copy(&call->arena, text, len);
+        if (!item)
+            return tarn_fail_no_memory(err);
+        if (unquoting)
+            unquote(item);
+        items[count++] = item;
+        text += span;
+    } while (*text++);
+    *out = (tarn_strings){items, count};
+    return TARN_OK;
+}
+
+tarn_status cli_list(cli_call *call, const char *flag, tarn_strings *out, tarn_error *err)
+{
+    return split(call, flag, false, out, err);
+}
+
+tarn_status cli_names(cli_call *call, const char *flag, tarn_strings *out, tarn_error *err)
+{
+    return split(call, flag, true, out, err);
+}
+
+tarn_status cli_pairs(cli_call *call, const char *flag, tarn_pairs *out, tarn_error *err)
+{
+    tarn_pair *pairs = TARN_ARENA_NEW(&call->arena, tarn_pair, call->setting_count);
+    size_t count = 0;
+
+    if (!pairs)
+        return tarn_fail_no_memory(err);
+    for (size_t i = 0; i < call->setting_count; i++) {
+        const cli_setting *setting = &call->settings[i];
+        if (strcmp(setting->flag->name, flag) != 0)
+            continue;
+        size_t len = strcspn(setting->value, "=");
+        if (len == 0 || !setting->value[len])
+            return cli_misuse(call, err, "--%s takes %s, not '%s'", flag, setting->flag->value,
+                              setting->value);
+        const char *name = tarn_arena_copy(&call->arena, setting->value, len);
+        if (!name)
+            return tarn_fail_no_memory(err);
+        pairs[count++] = (tarn_pair){name, setting->value + len + 1};
+    }
+    *out = (tarn_pairs){pairs, count};
+    return TARN_OK;
+}
+
+tarn_status cli_needs(cli_call *call, const char *flag, const char *other, tarn_error *err)
+{
+    if (cli_has(call, flag) && !cli_has(call, other))
+        return cli_misuse(call, err, "--%s needs --%s", flag, other);
+    return TARN_OK;
+}
+
+tarn_status cli_excludes(cli_call *call, const char *flag, const char *other, tarn_error *err)
+{
+    if (cli_has(call, flag) && cli_has(call, other))
+        return cli_misuse(call, err, "--%s and --%s cannot be used together", flag, other);
+    return TARN_OK;
+}

@@ -1,0 +1,66 @@
+/*
+ * A command of `tarn`, and one call of it. To add a command, define a cli_command beside the
+ * function that runs it and list it in main.c. Parsing, help and suggestions follow from that.
+ */
+#ifndef TARN_CLI_COMMAND_H
+#define TARN_CLI_COMMAND_H
+
+#include "client/include/tarn.h"
+#include "common/base/arena.h"
+
+/* Arrays of flags end with one that has no name. */
+typedef struct {
+    const char *name;
+    const char *value; /* what help calls its value; NULL: it takes none */
+    const char *help;
+    char letter;
+    bool repeats;
+} cli_flag;
+
+#define CLI_JSON_FLAG                                       \
+    {                                                       \
+        .name = "json", .help = "report as JSON, on stdout" \
+    }
+
+typedef struct cli_call cli_call;
+
+typedef struct {
+    const char *name;
+    const char *operands; /* as the usage line shows them */
+    size_t min_operands;
+    size_t max_operands;
+    bool passes_flags; /* flags are another program's, and count as operands */
+    const char *summary;
+    const char *details;
+    const char *examples;
+    const cli_flag *flags;
+    const cli_flag *file_flags;
+    tarn_status (*run)(cli_call *call, tarn_error *err);
+} cli_command;
+
+typedef struct {
+    const cli_flag *flag;
+    const char *value;
+} cli_setting;
+
+struct cli_call {
+    const cli_command *command;
+    tarn_arena arena;
+    const char **operands;
+    size_t operand_count;
+    cli_setting *settings;
+    size_t setting_count;
+    bool wants_help;
+    bool misused;        /* the failure is in the command line itself */
+    tarn_client *client; /* these two are opened on request, and closed when the call ends */
+    tarn_table *table;
+};
+
+#define cli_misuse(call, err, ...) \
+    ((call)->misused = true, tarn_fail(err, TARN_INVALID, __VA_ARGS__))
+
+extern const cli_command cli_create, cli_tables, cli_describe, cli_drop, cli_namespace;
+extern const cli_command cli_write, cli_commit, cli_abort, cli_compact, cli_rollback;
+extern const cli_command cli_read, cli_files, cli_log, cli_psql;
+
+#endif

@@ -1,0 +1,28 @@
+/* What the command shares with the person running it: signals, messages and the progress line. */
+#ifndef TARN_CLI_CONSOLE_H
+#define TARN_CLI_CONSOLE_H
+
+#include "common/base/error.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+
+/* The first SIGINT, SIGTERM or SIGHUP asks the work to stop. A second one ends the process. */
+void cli_signals_catch(void);
+/* The signal that asked, or 0. */
+int cli_signal_caught(void);
+
+/* Users' text, with control characters escaped. */
+void cli_print_text(FILE *to, const char *text, size_t len);
+/* One line on standard error. Its arguments may be users' text. */
+void cli_say(const char *format, ...) TARN_PRINTF(1, 2);
+
+/* Shows a line on standard error, if that is a terminal and the work turns out to be long. */
+void cli_progress_start(const char *label);
+void cli_progress_stop(void);
+/* These fit libtarn's callbacks. */
+void cli_progress_bytes(void *unused, uint64_t bytes, uint64_t total_bytes);
+void cli_progress_rows(void *unused, uint64_t rows);
+
+#endif

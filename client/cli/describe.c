@@ -1,0 +1,108 @@
+#include "client/cli/arguments.h"
+#include "client/cli/cells.h"
+#include "client/cli/console.h"
+#include "client/cli/session.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#define LABEL "%-14s"
+
+static void print_cell(cli_cells cells, int64_t row)
+{
+    tarn_bytes text = cli_cells_text(cells, row);
+    cli_print_text(stdout, (const char *)text.data, text.len);
+}
+
+static void print_text(const char *label, cli_cells text)
+{
+    if (cli_cells_text(text, 0).len == 0)
+        return;
+    printf(LABEL, label);
+    print_cell(text, 0);
+    putchar('\n');
+}
+
+static void print_number(const char *label, cli_cells number)
+{
+    printf(LABEL "%" PRId64 "\n", label, cli_cells_integer(number, 0));
+}
+
+/* A list of text, or a map of it. Returns whether there was anything to print. */
+static bool print_items(const char *label, cli_cells list)
+{
+    cli_cells items = cli_cells_child(list, 0);
+    bool is_map = items.schema->n_children > 0;
+    int64_t start = cli_cells_offset(list, 0);
+    int64_t end = cli_cells_offset(list, 1);
+
+    for (int64_t i = start; i < end; i++) {
+        if (i == start)
+            printf(LABEL, label);
+        if (is_map) {
+            print_cell(cli_cells_child(items, 0), i);
+            putchar('=');
+        }
+        print_cell(is_map ? cli_cells_child(items, 1) : items, i);
+        fputs(i + 1 < end ? ", " : "\n", stdout);
+    }
+    return start < end;
+}
+
+static tarn_status print_description(cli_call *call, cli_cells table, tarn_error *err)
+{
+    print_text("Table", cli_cells_field(table, "name"));
+    print_number("Version", cli_cells_field(table, "version"));
+    if (print_items("Key", cli_cells_field(table, "key")))
+        print_number("Buckets", cli_cells_field(table, "buckets"));
+    print_text("Sequence", cli_cells_field(table, "sequence"));
+    print_items("Partition by", cli_cells_field(table, "partition_by"));
+    print_items("Properties", cli_cells_field(table, "properties"));
+    print_number("Files", cli_cells_field(table, "files"));
+    print_number("Stored rows", cli_cells_field(table, "stored_rows"));
+    print_number("Bytes", cli_cells_field(table, "bytes"));
+    print_text("Location", cli_cells_field(table, "location"));
+    print_text("Id", cli_cells_field(table, "id"));
+    putchar('\n');
+    if (fflush(stdout) != 0 && errno != EPIPE)
+        return tarn_fail_errno(err, TARN_IO, errno, "cannot write to standard output");
+
+    cli_cells columns = cli_cells_child(cli_cells_field(table, "columns"), 0);
+    struct ArrowArrayStream rows = cli_cells_stream(&columns);
+    return cli_report_rows(call, &rows, err);
+}
+
+static tarn_status run_describe(cli_call *call, tarn_error *err)
+{
+    struct ArrowArrayStream rows;
+    struct ArrowSchema schema = {0};
+    struct ArrowArray row = {0};
+    tarn_status status;
+
+    TARN_TRY(cli_open_table(call, err));
+    TARN_TRY(tarn_table_describe(call->table, &rows, err));
+    if (cli_has(call, "json"))
+        return tarn_file_write(call->client, &rows, "-",
+                               &(tarn_file_write_options){.format = TARN_FORMAT_JSONL}, err);
+    TARN_TRY_DONE(rows.get_schema(&rows, &schema) == 0 ? TARN_OK : tarn_fail_no_memory(err));
+    TARN_TRY_DONE(tarn_arrow_next(&rows, &row, err));
+    status = print_description(call, (cli_cells){&schema, &row}, err);
+done:
+    if (row.release)
+        row.release(&row);
+    if (schema.release)
+        schema.release(&schema);
+    rows.release(&rows);
+    return status;
+}
+
+const cli_command cli_describe = {
+    .name = "describe",
+    .operands = "TABLE",
+    .min_operands = 1,
+    .max_operands = 1,
+    .summary = "Show a table's columns, key, partitioning and size",
+    .details = "Stored rows include those that later upserts replaced, until compaction.\n",
+    .flags = (const cli_flag[]){CLI_JSON_FLAG, {0}},
+    .run = run_describe,
+};

@@ -1,0 +1,107 @@
+/* Commands that scan a table. */
+#include "client/cli/arguments.h"
+#include "client/cli/console.h"
+#include "client/cli/file_flags.h"
+#include "client/cli/session.h"
+
+#include <unistd.h>
+
+static tarn_status open_scan(cli_call *call, tarn_scan **out, tarn_error *err)
+{
+    tarn_strings columns = {0};
+    int64_t version = -1;
+    int64_t limit = -1;
+
+    TARN_TRY(cli_names(call, "columns", &columns, err));
+    TARN_TRY(cli_number(call, "version", INT64_MAX, &version, err));
+    TARN_TRY(cli_number(call, "limit", INT64_MAX, &limit, err));
+    TARN_TRY(cli_open_table(call, err));
+    tarn_scan_options options = {
+        .columns = columns.count > 0 ? &columns : NULL,
+        .where = cli_value(call, "where"),
+        .version = version >= 0 ? &version : NULL,
+        .limit = limit >= 0 ? &(uint64_t){(uint64_t)limit} : NULL,
+    };
+    return tarn_scan_open(call->table, &options, out, err);
+}
+
+static tarn_status run_read(cli_call *call, tarn_error *err)
+{
+    const char *path = cli_has(call, "output") ? cli_value(call, "output") : "-";
+    bool to_stdout = strcmp(path, "-") == 0;
+    tarn_file_write_options options = {.progress = cli_progress_rows};
+    struct ArrowArrayStream rows;
+    tarn_scan *scan;
+
+    TARN_TRY(cli_excludes(call, "json", "format", err));
+    TARN_TRY(cli_format(call, &options.format, err));
+    if (cli_has(call, "json"))
+        options.format = TARN_FORMAT_JSON;
+    if (options.format == TARN_FORMAT_AUTO && to_stdout && isatty(STDOUT_FILENO))
+        options.format = TARN_FORMAT_TABLE;
+    TARN_TRY(open_scan(call, &scan, err));
+
+    /* Rows on a terminal, or in a pipe that may end in a pager, would be drawn over. */
+    if (!to_stdout || lseek(STDOUT_FILENO, 0, SEEK_CUR) >= 0)
+        cli_progress_start("Reading");
+    tarn_status status = tarn_scan_read(scan, NULL, &rows, err);
+    if (status == TARN_OK)
+        status = tarn_file_write(call->client, &rows, path, &options, err);
+    tarn_scan_close(scan);
+    return status;
+}
+
+const cli_command cli_read = {
+    .name = "read",
+    .operands = "TABLE",
+    .min_operands = 1,
+    .max_operands = 1,
+    .summary = "Print a table's rows, or save them in a file",
+    .details = "The format follows the file's extension. Without -o it is an aligned table on a\n"
+               "terminal, and CSV anywhere else.\n",
+    .flags =
+        (const cli_flag[]){
+            {.name = "columns", .value = "COLS", .help = "only these columns, in this order"},
+            {.name = "where", .value = "EXPR", .help = "only rows that pass a SQL condition"},
+            {.name = "limit", .letter = 'n', .value = "N", .help = "at most N rows"},
+            {.name = "version", .value = "N", .help = "the table as it was at version N"},
+            {.name = "format",
+             .value = "FORMAT",
+             .help = "table, csv, tsv, jsonl, json or parquet"},
+            {.name = "json", .help = "the same as --format json"},
+            {.name = "output", .letter = 'o', .value = "FILE", .help = "a path or an s3:// URL"},
+            {0},
+        },
+    .examples = "  tarn read shop.orders --columns id,total --where \"city = 'Oslo'\" --limit 10\n"
+                "  tarn read shop.orders --version 3 -o orders.parquet\n",
+    .run = run_read,
+};
+
+static tarn_status run_files(cli_call *call, tarn_error *err)
+{
+    struct ArrowArrayStream rows;
+    tarn_scan *scan;
+
+    TARN_TRY(open_scan(call, &scan, err));
+    tarn_status status = tarn_scan_files(scan, &rows, err);
+    if (status == TARN_OK)
+        status = cli_report_rows(call, &rows, err);
+    tarn_scan_close(scan);
+    return status;
+}
+
+const cli_command cli_files = {
+    .name = "files",
+    .operands = "TABLE",
+    .min_operands = 1,
+    .max_operands = 1,
+    .summary = "List a table's Parquet files, in merge order",
+    .flags =
+        (const cli_flag[]){
+            {.name = "where", .value = "EXPR", .help = "only files that this filter would read"},
+            {.name = "version", .value = "N", .help = "the files of version N"},
+            CLI_JSON_FLAG,
+            {0},
+        },
+    .run = run_files,
+};
