@@ -12,6 +12,15 @@ size_t tarn_utf8_decode(const uint8_t *text, size_t len, uint32_t *code);
 /* The length of the longest valid prefix: len if all of it is valid. */
 size_t tarn_utf8_valid_prefix(const uint8_t *text, size_t len);
 
+/* The bytes in the first `count` characters of valid text, or len if it has fewer. */
+static inline size_t tarn_utf8_skip(const uint8_t *text, size_t len, size_t count)
+{
+    for (size_t i = 0; i < len; i++)
+        if ((text[i] & 0xc0) != 0x80 && count-- == 0)
+            return i;
+    return len;
+}
+
 /* C0, DEL and C1: what a terminal would act on rather than show. */
 static inline bool tarn_utf8_is_control(uint32_t code)
 {

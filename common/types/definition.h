@@ -64,5 +64,8 @@ typedef struct {
 bool tarn_definition_is_key(const tarn_definition *definition, size_t column);
 
 const char *tarn_merge_operator_name(tarn_merge_operator merge);
+/* In any case. TARN_INVALID lists the names. */
+TARN_CHECKED tarn_status tarn_merge_operator_parse(const char *name, tarn_merge_operator *out,
+                                                   tarn_error *err);
 
 #endif

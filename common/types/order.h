@@ -24,6 +24,36 @@
 /* The bytes that each value takes, or 0 if that varies. */
 size_t tarn_order_width(const tarn_type *type);
 
+/* The 8-byte forms as numbers, which compare as the bytes do; and the same stored big-endian. */
+static inline uint64_t tarn_order_of_int64(int64_t value)
+{
+    return (uint64_t)value ^ (uint64_t)1 << 63;
+}
+
+static inline uint64_t tarn_order_of_real(double value)
+{
+    uint64_t bits = 0x7ff8000000000000U;
+
+    value += 0.0;
+    if (!__builtin_isnan(value))
+        memcpy(&bits, &value, sizeof bits);
+    return bits ^ ((0 - (bits >> 63)) | (uint64_t)1 << 63);
+}
+
+static inline void tarn_order_store_word(uint64_t word, uint8_t *out)
+{
+    word = __builtin_bswap64(word);
+    memcpy(out, &word, sizeof word);
+}
+
+#define TARN_ORDER_NUMBER_MAX_BYTES 16
+
+/* Undelimited, with no allocation: the result is in `room`, or is the value's own bytes. */
+tarn_bytes tarn_order_encode(const tarn_type *type, const tarn_value *value,
+                             uint8_t room[TARN_ORDER_NUMBER_MAX_BYTES]);
+/* The reverse, which checks nothing. A number must have tarn_order_width() bytes. */
+tarn_value tarn_order_decode(const tarn_type *type, tarn_bytes bytes);
+
 /* The value is not null. `delimited` matters only where the width varies. */
 void tarn_order_append(const tarn_type *type, const tarn_value *value, bool delimited,
                        tarn_builder *out);
@@ -33,7 +63,12 @@ TARN_CHECKED tarn_status tarn_order_read(tarn_arena *arena, const tarn_type *typ
                                          tarn_cursor *cursor, bool delimited, tarn_value *out,
                                          tarn_error *err);
 
-/* The high half of the key's XXH3-64, times the count, over 2^32. */
+/* The steps of that read. Delimited bytes come still escaped, and unescaping never adds to them. */
+tarn_bytes tarn_order_take_delimited(tarn_cursor *cursor);
+tarn_bytes tarn_order_unescape(tarn_bytes escaped, uint8_t *room);
+bool tarn_order_is_value(const tarn_type *type, tarn_bytes bytes);
+
+/* The high half of the key's XXH3-64, times the count, over 2^32. Inline in bucket.h. */
 uint32_t tarn_order_bucket(tarn_bytes key, uint32_t bucket_count);
 
 /* What is known of one column in some rows. {0} claims nothing. */

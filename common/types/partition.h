@@ -16,6 +16,31 @@ typedef struct {
     tarn_partition_range *ranges;
 } tarn_scope;
 
+/* Reads `region`, `day(ts)` or `truncate(4, zip)`, and checks it. */
+TARN_CHECKED tarn_status tarn_partition_part_parse(const tarn_schema *schema, const char *text,
+                                                   tarn_partition_part *out, tarn_error *err);
+/* Whether the transform suits the column's type. */
+TARN_CHECKED tarn_status tarn_partition_part_check(const tarn_schema *schema,
+                                                   const tarn_partition_part *part,
+                                                   tarn_error *err);
+
+/* A part's value, which never falls as the source rises. Bytes are borrowed from the source. */
+tarn_value tarn_partition_transform(const tarn_definition *definition, size_t part,
+                                    const tarn_value *source);
+/* The type of that value. It is wider than the source's where truncating may leave its range. */
+const tarn_type *tarn_partition_part_type(const tarn_definition *definition, size_t part);
+
+/* A partition's parts, transformed. Their bytes point into the partition or `storage`. */
+typedef struct {
+    tarn_value values[TARN_PARTITION_MAX_PARTS];
+    uint8_t storage[TARN_PARTITION_MAX_BYTES];
+} tarn_partition_values;
+
+/* TARN_INVALID if the bytes are not a partition of this table. */
+TARN_CHECKED tarn_status tarn_partition_read(const tarn_definition *definition,
+                                             tarn_bytes partition, tarn_partition_values *out,
+                                             tarn_error *err);
+
 /* Appends one part of a partition, given the source column's value, which may be null. */
 void tarn_partition_append(const tarn_definition *definition, size_t part, const tarn_value *source,
                            tarn_builder *out);
