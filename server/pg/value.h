@@ -83,6 +83,9 @@ static inline tarn_pg_param tarn_pg_uuid(const tarn_uuid *uuid)
     return tarn_pg_bytes(uuid->bytes, sizeof uuid->bytes);
 }
 
+/* Appends the value as PostgreSQL receives it, without its length. */
+void tarn_pg_param_encode(tarn_pg_param param, tarn_builder *out);
+
 /* A one-dimensional array parameter. Start from {.type = TARN_PG_INT8}. */
 typedef struct {
     tarn_pg_type type;

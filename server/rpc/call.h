@@ -12,7 +12,7 @@ typedef struct tarn_call tarn_call;
 struct tarn_call {
     const ProtobufCMethodDescriptor *method;
     const ProtobufCMessage *request; /* of the method's input type; its strings are UTF-8 */
-    const char *token;               /* "" if none was sent; not yet checked */
+    const char *token;               /* as the caller sent it; not yet checked */
     tarn_arena arena;                /* has a budget; holds the request, and ends with the call */
 };
 

@@ -1,0 +1,201 @@
+#include "server/rpc/connect.h"
+
+#include "common/connect/message.h"
+#include "common/connect/protocol.h"
+#include "server/log/log.h"
+#include "server/rpc/json.h"
+
+#include <stdlib.h>
+#include <strings.h>
+
+#define BEARER "Bearer "
+
+typedef struct {
+    tarn_call call; /* first, so that a call is its exchange */
+    tarn_http_request *request;
+    bool json;
+    void (*gone)(tarn_call *call, void *context);
+    void *gone_context;
+} connect_exchange;
+
+static void send_error(tarn_http_request *request, int http_status, const tarn_error *error)
+{
+    tarn_builder body = {0};
+
+    if (error->status == TARN_UNAUTHENTICATED)
+        tarn_http_add_header(request, "WWW-Authenticate", "Bearer");
+    tarn_connect_write_error(error, &body);
+    tarn_http_reply(request, http_status, TARN_CONNECT_JSON_TYPE, &body);
+}
+
+void tarn_connect_refuse(tarn_http_request *request, const tarn_error *error)
+{
+    send_error(request, tarn_connect_http_status(error->status), error);
+}
+
+static void end_call(tarn_call *call)
+{
+    tarn_arena_free(&call->arena);
+    free(call);
+}
+
+void tarn_call_fail(tarn_call *call, const tarn_error *error)
+{
+    if (error->status == TARN_INTERNAL || error->status == TARN_CORRUPT ||
+        error->status == TARN_IO || error->status == TARN_NO_MEMORY)
+        tarn_log(TARN_LOG_ERROR, "%s: %s", call->method->name, error->message);
+    tarn_connect_refuse(((connect_exchange *)call)->request, error);
+    end_call(call);
+}
+
+void tarn_call_reply(tarn_call *call, const ProtobufCMessage *response)
+{
+    connect_exchange *exchange = (connect_exchange *)call;
+    tarn_builder body = {0};
+    tarn_error error;
+
+    if (!exchange->json) {
+        tarn_message_encode(response, &body);
+    } else if (tarn_json_encode(response, &body, &error) != TARN_OK) {
+        tarn_builder_free(&body);
+        tarn_call_fail(call, &error);
+        return;
+    }
+    tarn_http_reply(exchange->request, 200,
+                    exchange->json ? TARN_CONNECT_JSON_TYPE : TARN_CONNECT_PROTO_TYPE, &body);
+    end_call(call);
+}
+
+static void on_gone(void *context)
+{
+    connect_exchange *exchange = context;
+
+    exchange->gone(&exchange->call, exchange->gone_context);
+}
+
+void tarn_call_watch(tarn_call *call, void (*gone)(tarn_call *call, void *context), void *context)
+{
+    connect_exchange *exchange = (connect_exchange *)call;
+
+    exchange->gone = gone;
+    exchange->gone_context = context;
+    tarn_http_watch(exchange->request, gone ? on_gone : NULL, exchange);
+}
+
+/* The path is /package.Service/Method. */
+static const ProtobufCMethodDescriptor *find_method(const ProtobufCServiceDescriptor *service,
+                                                    const char *path)
+{
+    size_t len = strlen(service->name);
+
+    if (path[0] != '/' || strncmp(path + 1, service->name, len) != 0 || path[len + 1] != '/')
+        return NULL;
+    return protobuf_c_service_descriptor_get_method_by_name(service, path + len + 2);
+}
+
+static bool has_type(const tarn_http_request *request, const char *type)
+{
+    const char *header = tarn_http_header(request, "Content-Type");
+    size_t len = strcspn(header, "; \t");
+
+    return len == strlen(type) && strncasecmp(header, type, len) == 0;
+}
+
+static bool is_absent_or(const tarn_http_request *request, const char *header, const char *value)
+{
+    const char *given = tarn_http_header(request, header);
+    return !*given || strcasecmp(given, value) == 0;
+}
+
+/* Returns 0, or the HTTP status with which the protocol refuses such a request. */
+static int check_envelope(const connect_exchange *exchange, tarn_error *err)
+{
+    tarn_http_request *request = exchange->request;
+
+    if (!exchange->call.method) {
+        tarn_error_set(err, TARN_UNSUPPORTED, "this daemon has no method %.200s",
+                       tarn_http_path(request));
+        return 404;
+    }
+    if (!tarn_http_is_post(request)) {
+        tarn_http_add_header(request, "Allow", "POST");
+        tarn_error_set(err, TARN_UNSUPPORTED, "call %s with POST", exchange->call.method->name);
+        return 405;
+    }
+    if (!exchange->json && !has_type(request, TARN_CONNECT_PROTO_TYPE)) {
+        tarn_http_add_header(request, "Accept-Post",
+                             TARN_CONNECT_JSON_TYPE ", " TARN_CONNECT_PROTO_TYPE);
+        tarn_error_set(err, TARN_UNSUPPORTED, "set Content-Type to %s or %s",
+                       TARN_CONNECT_JSON_TYPE, TARN_CONNECT_PROTO_TYPE);
+        return 415;
+    }
+    if (!is_absent_or(request, "Content-Encoding", "identity")) {
+        tarn_error_set(err, TARN_UNSUPPORTED, "the only Content-Encoding supported is identity");
+        return 501;
+    }
+    if (!is_absent_or(request, "Connect-Protocol-Version", "1")) {
+        tarn_error_set(err, TARN_INVALID, "the only Connect-Protocol-Version supported is 1");
+        return 400;
+    }
+    return 0;
+}
+
+static tarn_status read_token(connect_exchange *exchange, tarn_error *err)
+{
+    const char *header = tarn_http_header(exchange->request, "Authorization");
+
+    if (strncasecmp(header, BEARER, strlen(BEARER)) != 0)
+        return tarn_fail(err, TARN_UNAUTHENTICATED,
+                         "the call has no token; send \"Authorization: Bearer $TARN_TOKEN\"");
+    header += strlen(BEARER);
+    exchange->call.token = header + strspn(header, " ");
+    return TARN_OK;
+}
+
+static tarn_status read_request(connect_exchange *exchange, tarn_error *err)
+{
+    tarn_call *call = &exchange->call;
+    const ProtobufCMessageDescriptor *type = call->method->input;
+    tarn_bytes body = tarn_http_body(exchange->request);
+    ProtobufCMessage *request = NULL;
+
+    if (!exchange->json) {
+        TARN_TRY(tarn_message_check(type, body, err));
+        TARN_TRY(tarn_message_decode(&call->arena, type, body, &request, err));
+    } else if (body.len <= TARN_CONNECT_MAX_JSON_BYTES) {
+        TARN_TRY(tarn_json_decode(&call->arena, type, body, &request, err));
+    } else {
+        return tarn_fail(err, TARN_TOO_LARGE, "a JSON body is limited to %zu MiB; send %s",
+                         TARN_CONNECT_MAX_JSON_BYTES / TARN_MIB, TARN_CONNECT_PROTO_TYPE);
+    }
+    call->request = request;
+    return TARN_OK;
+}
+
+void tarn_connect_serve(const tarn_connect_service *service, tarn_http_request *request)
+{
+    connect_exchange *exchange = malloc(sizeof *exchange);
+    tarn_error error;
+
+    if (!exchange) {
+        tarn_error_set(&error, TARN_UNAVAILABLE, "the daemon is out of memory");
+        tarn_connect_refuse(request, &error);
+        return;
+    }
+    *exchange = (connect_exchange){
+        .call = {.method = find_method(service->descriptor, tarn_http_path(request)),
+                 .arena = {.limit_bytes = TARN_CONNECT_CALL_MEMORY_BYTES}},
+        .request = request,
+        .json = has_type(request, TARN_CONNECT_JSON_TYPE)};
+
+    int refusal = check_envelope(exchange, &error);
+    if (refusal) {
+        send_error(request, refusal, &error);
+        end_call(&exchange->call);
+    } else if (read_token(exchange, &error) != TARN_OK ||
+               read_request(exchange, &error) != TARN_OK) {
+        tarn_call_fail(&exchange->call, &error);
+    } else {
+        service->handle(&exchange->call, service->context);
+    }
+}
