@@ -7,6 +7,8 @@
 
 /* The daemon refuses a longer bound, on a column or on the whole key. */
 #define TARN_BOUND_MAX_BYTES 256
+/* Packing leaves out the columns that would start past this, so wide tables plan quickly too. */
+#define TARN_PACKED_BOUNDS_BYTES (16 * TARN_KIB)
 
 /* Initializes *out, which borrows the bounds' bytes. */
 void tarn_wire_bounds_encode(int32_t field_id, const tarn_bounds *bounds,

@@ -1,0 +1,97 @@
+#include "common/types/properties.h"
+
+#include "common/base/arithmetic.h"
+#include "common/base/ascii.h"
+#include "common/base/units.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+#define COMPRESSION_LEVEL_MAX 22
+#define TARGET_FILE_MIN_BYTES TARN_KIB
+#define TARGET_FILE_MAX_BYTES (64 * TARN_GIB)
+#define ROW_GROUP_MAX_ROWS 100000000
+
+static tarn_status parse_count(const char *value, uint64_t most, uint64_t *out, tarn_error *err)
+{
+    char *end = NULL;
+
+    errno = 0;
+    uint64_t count = strtoull(value, &end, 10);
+    if (!tarn_ascii_is_digit(*value) || *end || errno != 0 || count < 1 || count > most)
+        return tarn_fail(err, TARN_INVALID, "\"%.100s\" is not a whole number from 1 to %" PRIu64,
+                         value, most);
+    *out = count;
+    return TARN_OK;
+}
+
+static tarn_status set_compression(tarn_properties *properties, const char *value, tarn_error *err)
+{
+    static const char *const CODECS[] = {"zstd", "snappy", "lz4", "gzip", "brotli", "none"};
+
+    for (size_t i = 0; i < TARN_COUNT(CODECS); i++) {
+        if (tarn_ascii_compare_caseless(value, CODECS[i]) == 0) {
+            properties->compression = CODECS[i];
+            return TARN_OK;
+        }
+    }
+    return tarn_fail(err, TARN_INVALID,
+                     "\"%.100s\" is not one of zstd, snappy, lz4, gzip, brotli and none", value);
+}
+
+static tarn_status set_level(tarn_properties *properties, const char *value, tarn_error *err)
+{
+    uint64_t level = 0;
+
+    TARN_TRY(parse_count(value, COMPRESSION_LEVEL_MAX, &level, err));
+    properties->compression_level = (int)level;
+    return TARN_OK;
+}
+
+static tarn_status set_file_size(tarn_properties *properties, const char *value, tarn_error *err)
+{
+    uint64_t bytes = 0;
+
+    TARN_TRY(tarn_parse_size(value, &bytes, err));
+    if (bytes < TARGET_FILE_MIN_BYTES || bytes > TARGET_FILE_MAX_BYTES)
+        return tarn_fail(err, TARN_INVALID, "\"%.100s\" is not between 1KiB and 64GiB", value);
+    properties->target_file_bytes = bytes;
+    return TARN_OK;
+}
+
+static tarn_status set_group_rows(tarn_properties *properties, const char *value, tarn_error *err)
+{
+    return parse_count(value, ROW_GROUP_MAX_ROWS, &properties->row_group_rows, err);
+}
+
+static const struct {
+    const char *name;
+    tarn_status (*set)(tarn_properties *, const char *value, tarn_error *);
+} KNOWN[] = {
+    {"compression", set_compression},
+    {"compression_level", set_level},
+    {"target_file_size", set_file_size},
+    {"row_group_rows", set_group_rows},
+};
+
+tarn_status tarn_properties_set(tarn_properties *properties, const char *name, const char *value,
+                                tarn_error *err)
+{
+    if (!*name || strlen(name) > TARN_PROPERTY_NAME_MAX_BYTES)
+        return tarn_fail(err, TARN_INVALID, "a property's name must be 1 to %d bytes",
+                         TARN_PROPERTY_NAME_MAX_BYTES);
+    if (strlen(value) > TARN_PROPERTY_VALUE_MAX_BYTES)
+        return tarn_fail(err, TARN_TOO_LARGE, "property %s: a value has at most %d bytes", name,
+                         TARN_PROPERTY_VALUE_MAX_BYTES);
+
+    for (size_t i = 0; i < TARN_COUNT(KNOWN); i++) {
+        if (strcmp(name, KNOWN[i].name) != 0)
+            continue;
+        tarn_status status = KNOWN[i].set(properties, value, err);
+        if (status != TARN_OK)
+            tarn_error_prefix(err, "property %s", name);
+        return status;
+    }
+    return TARN_OK;
+}
