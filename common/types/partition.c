@@ -12,6 +12,11 @@ static const char *const transform_names[] = {
     [TARN_TRANSFORM_HOUR] = "hour",         [TARN_TRANSFORM_TRUNCATE] = "truncate",
 };
 
+const char *tarn_transform_name(tarn_transform transform)
+{
+    return transform_names[transform];
+}
+
 static const tarn_type *source_type(const tarn_definition *definition, size_t part)
 {
     return &definition->schema.children[definition->parts[part].column].type;

@@ -16,6 +16,8 @@ typedef struct {
     tarn_partition_range *ranges;
 } tarn_scope;
 
+const char *tarn_transform_name(tarn_transform transform);
+
 /* Reads `region`, `day(ts)` or `truncate(4, zip)`, and checks it. */
 TARN_CHECKED tarn_status tarn_partition_part_parse(const tarn_schema *schema, const char *text,
                                                    tarn_partition_part *out, tarn_error *err);
