@@ -1,0 +1,47 @@
+/* Folds each key's stored rows into one. The writer, reads and compaction all come through here. */
+#ifndef TARN_COMPUTE_FOLD_H
+#define TARN_COMPUTE_FOLD_H
+
+#include "client/compute/sort.h"
+#include "client/compute/stored.h"
+#include "common/expr/expr.h"
+
+/* What to make of the rows. */
+typedef struct {
+    const tarn_stored *stored;
+    const bool *wanted; /* for each of the table's columns; those that the filter reads, too */
+    /*
+     * Older rows may lie beneath these, so deletes and absence are kept, in the hidden columns.
+     * Otherwise the result is what the table reads as.
+     */
+    bool is_partial;
+    const tarn_expr *filter; /* applied to the folded rows; may be NULL */
+} tarn_fold_goal;
+
+/* Consecutive rows of a window, from one run. */
+typedef struct {
+    size_t length;
+    const bool *has; /* for each of the table's columns: whether the run carries it */
+} tarn_segment;
+
+/* Stored rows, oldest first, with every row of each key that is among them. */
+typedef struct {
+    const tarn_segment *segments;
+    size_t segment_count;
+    /* The rows to fold. Only a window of one segment may leave some out. */
+    tarn_ordering ordering;
+    const tarn_column *ops; /* these two span all the segments; NULL if there are none */
+    const tarn_column *absent;
+    /* One column of the segments that have it, joined. Called once for each, from any thread. */
+    tarn_status (*fetch)(void *context, size_t column, tarn_column **out, tarn_error *);
+    void *context;
+} tarn_window;
+
+/*
+ * A stored batch in key order, with the key and the wanted columns, or NULL if no row is left.
+ * Overwrites the ordering.
+ */
+TARN_CHECKED tarn_status tarn_fold(const tarn_fold_goal *goal, const tarn_window *window,
+                                   tarn_pool *pool, tarn_batch **out, tarn_error *err);
+
+#endif

@@ -1,0 +1,353 @@
+/*
+ * Rows are sorted by one 8-byte word of their keys with a radix sort, most significant digit
+ * first. Only rows whose words tie ever look at the rest of their keys.
+ */
+#include "client/compute/sort.h"
+
+#define WORD_BYTES sizeof(uint64_t)
+#define INSERTION_ROWS 24
+#define COMPARISON_ROWS 6
+#define DIGIT_MAX_BITS 12
+#define PARALLEL_ROWS 100000
+#define MAX_SLICES 64
+#define PREFETCH_ROWS 16
+
+typedef struct {
+    uint64_t word;
+    uint32_t row;
+    uint32_t repeats;
+} entry;
+
+/* Entries, and as much room again to move them through. */
+typedef struct {
+    entry *entries;
+    entry *spare;
+    size_t count;
+} span;
+
+typedef struct {
+    size_t count;
+    uint32_t ends[(size_t)1 << DIGIT_MAX_BITS];
+} digits;
+
+static span part_of(span whole, size_t start, size_t end)
+{
+    return (span){whole.entries + start, whole.spare + start, end - start};
+}
+
+/* Keys shorter than depth + 8 are padded with zeros. */
+static uint64_t word_at(tarn_bytes key, size_t depth)
+{
+    uint64_t word = 0;
+
+    if (key.len >= depth + WORD_BYTES) {
+        memcpy(&word, key.data + depth, WORD_BYTES);
+        return __builtin_bswap64(word);
+    }
+    for (size_t at = depth; at < key.len; at++)
+        word |= (uint64_t)key.data[at] << (8 * (WORD_BYTES - 1 - (at - depth)));
+    return word;
+}
+
+/* The first place, from depth on, where the keys differ or one of them ends. */
+static size_t skip_shared_bytes(const tarn_column *keys, span rows, size_t depth)
+{
+    tarn_bytes first = tarn_column_bytes(keys, rows.entries[0].row);
+    size_t shared = first.len;
+
+    /* From the back, because the last of sorted rows differs soonest. */
+    for (size_t i = rows.count - 1; i > 0 && shared > depth; i--) {
+        tarn_bytes key = tarn_column_bytes(keys, rows.entries[i].row);
+        size_t at = depth;
+        shared = TARN_MIN(shared, key.len);
+        while (at < shared && word_at(key, at) == word_at(first, at))
+            at += WORD_BYTES;
+        if (at < shared)
+            at += (size_t)__builtin_clzll(word_at(key, at) ^ word_at(first, at)) / 8;
+        shared = TARN_MIN(shared, at);
+    }
+    return TARN_MAX(shared, depth);
+}
+
+/* Returns whether any key has bytes at that depth. */
+static bool load_words(const tarn_column *keys, span rows, size_t depth)
+{
+    size_t longest = 0;
+
+    for (size_t i = 0; i < rows.count; i++) {
+        if (i + PREFETCH_ROWS < rows.count)
+            __builtin_prefetch(tarn_column_bytes(keys, rows.entries[i + PREFETCH_ROWS].row).data);
+        tarn_bytes key = tarn_column_bytes(keys, rows.entries[i].row);
+        rows.entries[i].word = word_at(key, depth);
+        longest = TARN_MAX(longest, key.len);
+    }
+    return longest > depth;
+}
+
+static void insert_by_word(const entry *from, entry *to, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        entry moving = from[i];
+        size_t at = i;
+        for (; at > 0 && to[at - 1].word > moving.word; at--)
+            to[at] = to[at - 1];
+        to[at] = moving;
+    }
+}
+
+/* Moves the entries to the spare room, grouped by digit. Returns false if they are in order. */
+static bool distribute(span rows, digits *out)
+{
+    uint64_t lowest = rows.entries[0].word;
+    uint64_t highest = lowest;
+    bool descends = false;
+
+    for (size_t i = 1; i < rows.count; i++) {
+        uint64_t word = rows.entries[i].word;
+        descends |= word < highest;
+        lowest = TARN_MIN(lowest, word);
+        highest = TARN_MAX(highest, word);
+    }
+    if (!descends)
+        return false;
+
+    unsigned range_bits = 64 - (unsigned)__builtin_clzll(highest - lowest);
+    unsigned bits = TARN_MIN(65 - (unsigned)__builtin_clzll(rows.count), DIGIT_MAX_BITS);
+    unsigned shift = range_bits > bits ? range_bits - bits : 0;
+    size_t count = ((highest - lowest) >> shift) + 1;
+    uint32_t *ends = out->ends;
+
+    memset(ends, 0, count * sizeof *ends);
+    for (size_t i = 0; i < rows.count; i++)
+        ends[(rows.entries[i].word - lowest) >> shift]++;
+    uint32_t start = 0;
+    for (size_t digit = 0; digit < count; digit++) {
+        uint32_t size = ends[digit];
+        ends[digit] = start;
+        start += size;
+    }
+    for (size_t i = 0; i < rows.count; i++)
+        rows.spare[ends[(rows.entries[i].word - lowest) >> shift]++] = rows.entries[i];
+    out->count = count;
+    return true;
+}
+
+static void sort_by_word(span rows);
+
+/* Finishes digits [first, last) of a distribution, back in the entries. */
+static void sort_digits(span rows, const digits *groups, size_t first, size_t last)
+{
+    size_t pending = first ? groups->ends[first - 1] : 0;
+    size_t start = pending;
+
+    for (size_t digit = first; digit < last; digit++) {
+        size_t end = groups->ends[digit];
+        if (end - start > INSERTION_ROWS) {
+            /* One insertion pass serves all the small groups since the last large one. */
+            insert_by_word(rows.spare + pending, rows.entries + pending, start - pending);
+            memcpy(rows.entries + start, rows.spare + start, (end - start) * sizeof(entry));
+            sort_by_word(part_of(rows, start, end));
+            pending = end;
+        }
+        start = end;
+    }
+    insert_by_word(rows.spare + pending, rows.entries + pending, start - pending);
+}
+
+/* Each level uses up at least six bits, so it recurses at most eleven deep. */
+static void sort_by_word(span rows)
+{
+    digits groups;
+
+    if (rows.count <= INSERTION_ROWS)
+        insert_by_word(rows.entries, rows.entries, rows.count);
+    else if (distribute(rows, &groups))
+        sort_digits(rows, &groups, 0, groups.count);
+}
+
+static void insert_by_key(const tarn_column *keys, span rows)
+{
+    for (size_t i = 1; i < rows.count; i++) {
+        entry moving = rows.entries[i];
+        tarn_bytes key = tarn_column_bytes(keys, moving.row);
+        size_t at = i;
+        int order = 1;
+        for (; at > 0; at--) {
+            order = tarn_bytes_compare(tarn_column_bytes(keys, rows.entries[at - 1].row), key);
+            if (order <= 0)
+                break;
+            rows.entries[at] = rows.entries[at - 1];
+        }
+        moving.repeats = order == 0;
+        rows.entries[at] = moving;
+    }
+}
+
+static void mark_equal_words(span rows)
+{
+    for (size_t i = 1; i < rows.count; i++)
+        rows.entries[i].repeats = rows.entries[i].word == rows.entries[i - 1].word;
+}
+
+/* Sorts rows by their next word. Returns false if that settled them, and otherwise its end. */
+static bool sort_deeper(const tarn_column *keys, span rows, size_t *depth)
+{
+    *depth = skip_shared_bytes(keys, rows, *depth);
+    bool has_bytes = load_words(keys, rows, *depth);
+
+    /* Only zero padding can hide a difference now. */
+    for (size_t i = 0; !has_bytes && i < rows.count; i++)
+        rows.entries[i].word = keys->views[rows.entries[i].row].len;
+    sort_by_word(rows);
+    if (!has_bytes)
+        mark_equal_words(rows);
+    *depth += WORD_BYTES;
+    return has_bytes;
+}
+
+/*
+ * Orders the rows whose words, which end at `depth`, tie. A tie of over half the rows is left to
+ * the loop, so that recursion stays shallow however long the keys are.
+ */
+static void settle_ties(const tarn_column *keys, span rows, size_t depth)
+{
+    if (tarn_keys_are_words(keys)) {
+        mark_equal_words(rows);
+        return;
+    }
+    for (;;) {
+        span most = {0};
+        for (size_t start = 0, end = 1; end < rows.count; start = end++) {
+            if (rows.entries[end].word != rows.entries[start].word)
+                continue;
+            while (end < rows.count && rows.entries[end].word == rows.entries[start].word)
+                end++;
+            span tied = part_of(rows, start, end);
+            size_t deeper = depth;
+            if (tied.count <= COMPARISON_ROWS)
+                insert_by_key(keys, tied);
+            else if (tied.count > rows.count / 2)
+                most = tied;
+            else if (sort_deeper(keys, tied, &deeper))
+                settle_ties(keys, tied, deeper);
+        }
+        if (most.count == 0 || !sort_deeper(keys, most, &depth))
+            return;
+        rows = most;
+    }
+}
+
+/* Sorts what lies around the sorted span, then merges the two. Leaves the result in the entries. */
+static void sort_around(span rows, tarn_sorted_span sorted)
+{
+    size_t sorted_count = sorted.end - sorted.start;
+    size_t rest_count = rows.count - sorted_count;
+    entry *rest = rows.spare;
+    entry *kept = rows.spare + rest_count;
+
+    memcpy(rest, rows.entries, sorted.start * sizeof(entry));
+    memcpy(rest + sorted.start, rows.entries + sorted.end,
+           (rows.count - sorted.end) * sizeof(entry));
+    memcpy(kept, rows.entries + sorted.start, sorted_count * sizeof(entry));
+    sort_by_word((span){rest, rows.entries, rest_count});
+
+    const entry *rest_end = kept;
+    const entry *kept_end = kept + sorted_count;
+    entry *out = rows.entries;
+    while (rest < rest_end && kept < kept_end) {
+        size_t from_rest = ((tarn_uint128)rest->word << 64 | rest->row) <
+                           ((tarn_uint128)kept->word << 64 | kept->row);
+        *out++ = kept[(rest - kept) & -(ptrdiff_t)from_rest];
+        rest += from_rest;
+        kept += 1 - from_rest;
+    }
+    memcpy(out, rest, (size_t)(rest_end - rest) * sizeof(entry));
+    memcpy(out + (rest_end - rest), kept, (size_t)(kept_end - kept) * sizeof(entry));
+}
+
+typedef struct {
+    const tarn_column *keys;
+    span rows;
+    size_t depth;
+    size_t cuts[MAX_SLICES + 1];
+    digits groups;
+} parallel_sort;
+
+static tarn_status sort_slice(void *context, size_t slice, tarn_error *err)
+{
+    const parallel_sort *sort = context;
+    size_t first = sort->cuts[slice];
+    size_t last = sort->cuts[slice + 1];
+
+    (void)err;
+    if (first == last)
+        return TARN_OK;
+    sort_digits(sort->rows, &sort->groups, first, last);
+    size_t start = first ? sort->groups.ends[first - 1] : 0;
+    settle_ties(sort->keys, part_of(sort->rows, start, sort->groups.ends[last - 1]), sort->depth);
+    return TARN_OK;
+}
+
+static tarn_status sort_in_slices(const tarn_column *keys, span rows, size_t depth, tarn_pool *pool,
+                                  tarn_error *err)
+{
+    parallel_sort sort = {.keys = keys, .rows = rows, .depth = depth};
+    size_t slices = TARN_MIN(4 * tarn_pool_threads(pool), MAX_SLICES);
+
+    if (!distribute(rows, &sort.groups)) {
+        settle_ties(keys, rows, depth);
+        return TARN_OK;
+    }
+    for (size_t slice = 1, digit = 0; slice <= slices; slice++) {
+        while (digit < sort.groups.count && sort.groups.ends[digit] <= rows.count * slice / slices)
+            digit++;
+        sort.cuts[slice] = digit;
+    }
+    return tarn_pool_run(pool, sort_slice, &sort, slices, err);
+}
+
+/* Returns the depth at which the words end. */
+static size_t load_entries(const tarn_column *keys, const uint32_t *from, span rows)
+{
+    if (tarn_keys_are_words(keys)) {
+        for (size_t i = 0; i < rows.count; i++)
+            rows.entries[i] = (entry){((const uint64_t *)keys->values)[from[i]], from[i], 0};
+        return WORD_BYTES;
+    }
+    for (size_t i = 0; i < rows.count; i++)
+        rows.entries[i] = (entry){.row = from[i]};
+    size_t depth = skip_shared_bytes(keys, rows, 0);
+    load_words(keys, rows, depth);
+    return depth + WORD_BYTES;
+}
+
+tarn_status tarn_sort(const tarn_column *keys, tarn_sorted_span sorted, tarn_pool *pool,
+                      const tarn_ordering *ordering, tarn_error *err)
+{
+    size_t count = ordering->count;
+
+    if (count == 0)
+        return TARN_OK;
+    tarn_buffer *room = tarn_buffer_new(2 * count * sizeof(entry));
+    if (!room)
+        return tarn_fail_no_memory(err);
+
+    tarn_status status = TARN_OK;
+    span rows = {(entry *)room->data, (entry *)room->data + count, count};
+    size_t depth = load_entries(keys, ordering->rows, rows);
+    if (sorted.end - sorted.start > count / 4) {
+        sort_around(rows, sorted);
+        settle_ties(keys, rows, depth);
+    } else if (count >= PARALLEL_ROWS && tarn_pool_threads(pool) > 1) {
+        status = sort_in_slices(keys, rows, depth, pool, err);
+    } else {
+        sort_by_word(rows);
+        settle_ties(keys, rows, depth);
+    }
+    for (size_t i = 0; i < count; i++) {
+        ordering->rows[i] = rows.entries[i].row;
+        ordering->repeats[i] = (uint8_t)rows.entries[i].repeats;
+    }
+    tarn_buffer_release(room);
+    return status;
+}

@@ -1,0 +1,278 @@
+#include "client/compute/spill.h"
+
+#include "client/arrow/select.h"
+#include "common/base/cursor.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define ALIGNMENT 16
+#define NO_COLUMN UINT64_MAX
+
+struct tarn_spill {
+    pthread_mutex_t lock;
+    int fd;
+    uint64_t size;
+    const char *directory;
+};
+
+/* Each column of a block begins with this, followed by its parts in the same order. */
+typedef struct {
+    uint64_t length;
+    uint32_t has_validity;
+    uint32_t heap_count;
+} column_header;
+
+typedef struct {
+    tarn_run run;
+    tarn_spill *spill;
+    const tarn_schema *schema;
+    tarn_cursor blocks;
+} spill_run;
+
+tarn_status tarn_spill_new(tarn_spill **out, tarn_error *err)
+{
+    tarn_spill *spill = calloc(1, sizeof *spill);
+    const char *directory = getenv("TMPDIR");
+
+    if (!spill)
+        return tarn_fail_no_memory(err);
+    pthread_mutex_init(&spill->lock, NULL);
+    spill->fd = -1;
+    /* Not /tmp, which is often memory. */
+    spill->directory = directory && *directory ? directory : "/var/tmp";
+    *out = spill;
+    return TARN_OK;
+}
+
+void tarn_spill_free(tarn_spill *spill)
+{
+    if (!spill)
+        return;
+    if (spill->fd >= 0)
+        close(spill->fd);
+    pthread_mutex_destroy(&spill->lock);
+    free(spill);
+}
+
+static tarn_status fail_io(const tarn_spill *spill, int number, tarn_error *err)
+{
+    return tarn_fail_errno(err, TARN_IO, number,
+                           "cannot spill rows to %s (TMPDIR names another directory)",
+                           spill->directory);
+}
+
+static tarn_status reserve(tarn_spill *spill, tarn_spill_block *block, tarn_error *err)
+{
+    tarn_status status = TARN_OK;
+
+    pthread_mutex_lock(&spill->lock);
+    if (spill->fd < 0) {
+        char path[PATH_MAX];
+        snprintf(path, sizeof path, "%s/tarn-spill-XXXXXX", spill->directory);
+        spill->fd = mkostemp(path, O_CLOEXEC);
+        if (spill->fd < 0 || unlink(path) != 0)
+            status = fail_io(spill, errno, err);
+    }
+    block->offset = spill->size;
+    spill->size += block->len;
+    pthread_mutex_unlock(&spill->lock);
+    return status;
+}
+
+static tarn_status transfer(const tarn_spill *spill, tarn_spill_block block, uint8_t *data,
+                            bool is_write, tarn_error *err)
+{
+    for (size_t moved = 0; moved < block.len;) {
+        off_t offset = (off_t)(block.offset + moved);
+        ssize_t step = is_write ? pwrite(spill->fd, data + moved, block.len - moved, offset)
+                                : pread(spill->fd, data + moved, block.len - moved, offset);
+        if (step == 0 || (step < 0 && errno != EINTR))
+            return fail_io(spill, step == 0 ? EIO : errno, err);
+        moved += step > 0 ? (size_t)step : 0;
+    }
+    return TARN_OK;
+}
+
+static size_t aligned(size_t len)
+{
+    return tarn_divide_up(len, ALIGNMENT) * ALIGNMENT;
+}
+
+static void put(tarn_builder *out, const void *data, size_t len)
+{
+    static const uint8_t zeros[ALIGNMENT];
+
+    tarn_builder_append(out, data, len);
+    tarn_builder_append(out, zeros, aligned(len) - len);
+}
+
+static size_t values_bytes(const tarn_column *column)
+{
+    return (column->length + tarn_type_is_list(column->type)) * tarn_type_width(column->type);
+}
+
+/* The column is compact: its lists have no spare items, nor its heaps spare text. */
+static void put_column(tarn_builder *out, const tarn_column *column)
+{
+    column_header header = {.length = NO_COLUMN};
+
+    if (column)
+        header =
+            (column_header){column->length, column->valid != NULL, (uint32_t)column->heap_count};
+    put(out, &header, sizeof header);
+    if (!column)
+        return;
+    if (column->valid)
+        put(out, column->valid, column->length);
+    put(out, column->values, values_bytes(column));
+    for (size_t i = 0; i < column->heap_count; i++) {
+        put(out, &column->heaps[i]->size, sizeof(size_t));
+        put(out, column->heaps[i]->data, column->heaps[i]->size);
+    }
+    for (size_t i = 0; i < column->child_count; i++)
+        put_column(out, column->children[i]);
+}
+
+static tarn_status write_block(tarn_spill *spill, const tarn_batch *batch, size_t start,
+                               size_t count, tarn_builder *bytes, tarn_builder *blocks,
+                               tarn_error *err)
+{
+    tarn_batch *slice = NULL;
+    tarn_batch *compact = NULL;
+    tarn_status status = TARN_OK;
+
+    TARN_TRY_DONE(tarn_column_slice(batch, start, count, &slice, err));
+    TARN_TRY_DONE(tarn_column_compact(slice, &compact, err));
+    bytes->len = 0;
+    put_column(bytes, compact);
+    TARN_TRY_DONE(tarn_builder_check(bytes, err));
+
+    tarn_spill_block block = {.len = bytes->len};
+    TARN_TRY_DONE(reserve(spill, &block, err));
+    TARN_TRY_DONE(transfer(spill, block, bytes->data, true, err));
+    tarn_builder_append(blocks, &block, sizeof block);
+    status = tarn_builder_check(blocks, err);
+done:
+    tarn_column_release(compact);
+    tarn_column_release(slice);
+    return status;
+}
+
+tarn_status tarn_spill_write(tarn_spill *spill, const tarn_batch *batch, size_t block_bytes,
+                             tarn_builder *blocks, tarn_error *err)
+{
+    size_t rows = tarn_divide_up(batch->length, tarn_column_size(batch) / block_bytes + 1);
+    tarn_builder bytes = {0};
+    tarn_status status = TARN_OK;
+
+    for (size_t start = 0; status == TARN_OK && start < batch->length; start += rows)
+        status = write_block(spill, batch, start, TARN_MIN(rows, batch->length - start), &bytes,
+                             blocks, err);
+    tarn_builder_free(&bytes);
+    return status;
+}
+
+typedef struct {
+    tarn_buffer *block;
+    uint8_t *at;
+} loader;
+
+static void *get(loader *from, size_t len)
+{
+    uint8_t *data = from->at;
+
+    from->at += aligned(len);
+    return data;
+}
+
+static tarn_status load_heap(loader *from, tarn_column *column, tarn_error *err)
+{
+    size_t size = *(size_t *)get(from, sizeof size);
+    tarn_buffer *heap = tarn_buffer_slice(from->block, get(from, size), size);
+    uint32_t index = 0;
+    tarn_status status =
+        heap ? tarn_column_add_heap(column, heap, &index, err) : tarn_fail_no_memory(err);
+
+    tarn_buffer_release(heap);
+    return status;
+}
+
+/* The column points into the block. On failure *out may hold part of it, to be released. */
+static tarn_status load_column(loader *from, const tarn_type *type, tarn_column **out,
+                               tarn_error *err)
+{
+    const column_header *header = get(from, sizeof *header);
+
+    if (header->length == NO_COLUMN)
+        return TARN_OK;
+    TARN_TRY(tarn_column_new(type, 0, out, err));
+
+    tarn_column *column = *out;
+    column->length = header->length;
+    if (header->has_validity) {
+        tarn_buffer_release(column->valid_buffer);
+        column->valid_buffer = tarn_buffer_retain(from->block);
+        column->valid = get(from, column->length);
+    }
+    tarn_buffer_release(column->values_buffer);
+    column->values_buffer = tarn_buffer_retain(from->block);
+    column->values = get(from, values_bytes(column));
+    for (size_t i = 0; i < header->heap_count; i++)
+        TARN_TRY(load_heap(from, column, err));
+    for (size_t i = 0; i < column->child_count; i++)
+        TARN_TRY(load_column(from, &type->children[i].type, &column->children[i], err));
+    return TARN_OK;
+}
+
+static tarn_status next_block(tarn_run *run, size_t rows, tarn_chunk *out, tarn_error *err)
+{
+    spill_run *self = (spill_run *)run;
+    tarn_spill_block block = {tarn_cursor_uint(&self->blocks, sizeof block.offset), 0};
+    tarn_batch *batch = NULL;
+
+    (void)rows;
+    *out = (tarn_chunk){0};
+    block.len = tarn_cursor_uint(&self->blocks, sizeof block.len);
+    if (block.len == 0)
+        return TARN_OK;
+
+    tarn_buffer *bytes = tarn_buffer_new(block.len);
+    if (!bytes)
+        return tarn_fail_no_memory(err);
+    tarn_status status = transfer(self->spill, block, bytes->data, false, err);
+    if (status == TARN_OK)
+        status = load_column(&(loader){bytes, bytes->data}, self->schema, &batch, err);
+    if (status == TARN_OK)
+        out->batch = tarn_column_retain(batch);
+    tarn_column_release(batch);
+    tarn_buffer_release(bytes);
+    return status;
+}
+
+static void close_run(tarn_run *run)
+{
+    free(run);
+}
+
+tarn_status tarn_spill_open_run(tarn_spill *spill, const tarn_schema *schema, const bool *has,
+                                tarn_bytes blocks, tarn_run **out, tarn_error *err)
+{
+    spill_run *self = malloc(sizeof *self);
+
+    if (!self)
+        return tarn_fail_no_memory(err);
+    *self = (spill_run){
+        .run = {.has = has, .next = next_block, .close = close_run},
+        .spill = spill,
+        .schema = schema,
+        .blocks = tarn_cursor_over(blocks),
+    };
+    *out = &self->run;
+    return TARN_OK;
+}

@@ -1,0 +1,89 @@
+#include "client/compute/stored.h"
+
+#include <stdlib.h>
+
+tarn_status tarn_stored_init(tarn_arena *arena, const tarn_definition *definition, tarn_stored *out,
+                             tarn_error *err)
+{
+    size_t count = definition->schema.child_count;
+    tarn_field *fields = TARN_ARENA_NEW(arena, tarn_field, count + 2);
+
+    if (!fields)
+        return tarn_fail_no_memory(err);
+    memcpy(fields, definition->schema.children, count * sizeof *fields);
+    fields[count] = (tarn_field){TARN_OP_COLUMN, TARN_OP_FIELD_ID, false, {.kind = TARN_TYPE_INT8}};
+    fields[count + 1] =
+        (tarn_field){TARN_ABSENT_COLUMN, TARN_ABSENT_FIELD_ID, false, {.kind = TARN_TYPE_BINARY}};
+    *out = (tarn_stored){
+        .definition = definition,
+        .schema = {.kind = TARN_TYPE_STRUCT, .child_count = count + 2, .children = fields},
+        .op = count,
+        .absent = count + 1,
+    };
+
+    /* A delete carries no values. */
+    for (size_t column = 0; definition->key_count > 0 && column < count; column++)
+        fields[column].nullable = !tarn_stored_leads(out, column);
+    return TARN_OK;
+}
+
+bool tarn_stored_leads(const tarn_stored *stored, size_t column)
+{
+    return column >= stored->op || column == stored->definition->sequence ||
+           tarn_definition_is_key(stored->definition, column);
+}
+
+size_t tarn_stored_absent_bytes(const tarn_stored *stored)
+{
+    int32_t highest = 0;
+
+    for (size_t column = 0; column < stored->op; column++)
+        highest = TARN_MAX(highest, stored->schema.children[column].id);
+    return (size_t)highest / 8 + 1;
+}
+
+void tarn_absent_append(tarn_absent_builder *builder, tarn_bytes bitmap)
+{
+    tarn_builder *heap = &builder->heap;
+
+    while (bitmap.len > 0 && bitmap.data[bitmap.len - 1] == 0)
+        bitmap.len--;
+    if (bitmap.len > TARN_VIEW_INLINE_BYTES &&
+        (heap->len < bitmap.len ||
+         memcmp(heap->data + heap->len - bitmap.len, bitmap.data, bitmap.len) != 0))
+        tarn_builder_append(heap, bitmap.data, bitmap.len);
+
+    tarn_view view =
+        tarn_view_of(bitmap.data, (uint32_t)bitmap.len, 0, (uint32_t)(heap->len - bitmap.len));
+    tarn_builder_append(&builder->views, &view, sizeof view);
+    builder->any |= bitmap.len > 0;
+}
+
+tarn_status tarn_absent_finish(tarn_absent_builder *builder, tarn_column **out, tarn_error *err)
+{
+    tarn_column *column = NULL;
+    tarn_buffer *heap = NULL;
+    uint32_t index = 0;
+    tarn_status status = TARN_OK;
+
+    TARN_TRY_DONE(tarn_builder_check(&builder->views, err));
+    TARN_TRY_DONE(tarn_builder_check(&builder->heap, err));
+    if (builder->any) {
+        TARN_TRY_DONE(tarn_column_new(tarn_type_simple(TARN_TYPE_BINARY),
+                                      builder->views.len / sizeof(tarn_view), &column, err));
+        memcpy(column->views, builder->views.data, builder->views.len);
+    }
+    if (builder->heap.len > 0) {
+        heap = tarn_buffer_wrap(builder->heap.data, builder->heap.len, free, builder->heap.data);
+        builder->heap = (tarn_builder){0};
+        TARN_TRY_DONE(heap ? tarn_column_add_heap(column, heap, &index, err)
+                           : tarn_fail_no_memory(err));
+    }
+    *out = tarn_column_retain(column);
+done:
+    tarn_buffer_release(heap);
+    tarn_column_release(column);
+    tarn_builder_free(&builder->views);
+    tarn_builder_free(&builder->heap);
+    return status;
+}

@@ -1,0 +1,58 @@
+/*
+ * Rows as a table stores them: its columns, then two hidden ones that say what each row does. A
+ * stored batch leaves NULL each column that it lacks or that was not asked for.
+ */
+#ifndef TARN_COMPUTE_STORED_H
+#define TARN_COMPUTE_STORED_H
+
+#include "client/arrow/column.h"
+#include "common/types/definition.h"
+
+/* The values of the op column. Without the column, every row is a put. */
+typedef enum {
+    TARN_OP_PUT = 0,
+    TARN_OP_DELETE = 1,
+    TARN_OP_REPLACE = 2,
+} tarn_op;
+
+typedef struct {
+    const tarn_definition *definition;
+    tarn_schema schema;
+    size_t op;     /* the index of the op column, which is also the number of the table's columns */
+    size_t absent; /* the index of the bitmaps, by field id, of what each put does not carry */
+} tarn_stored;
+
+/* Borrows the definition. */
+TARN_CHECKED tarn_status tarn_stored_init(tarn_arena *arena, const tarn_definition *definition,
+                                          tarn_stored *out, tarn_error *err);
+
+/* Whether a merge reads the column before the others: the key, the sequence or a hidden one. */
+bool tarn_stored_leads(const tarn_stored *stored, size_t column);
+
+/* Bytes in an absent bitmap that can name every column. Stored ones may be shorter or longer. */
+size_t tarn_stored_absent_bytes(const tarn_stored *stored);
+
+static inline bool tarn_absent_has(tarn_bytes bitmap, int32_t field_id)
+{
+    size_t id = (size_t)field_id;
+    return id / 8 < bitmap.len && (bitmap.data[id / 8] >> (id % 8) & 1);
+}
+
+static inline void tarn_absent_add(uint8_t *bitmap, int32_t field_id)
+{
+    bitmap[field_id / 8] |= (uint8_t)(1U << (field_id % 8));
+}
+
+/* Builds an absent column. Start from {0}; a row like the one before shares its bytes. */
+typedef struct {
+    tarn_builder views;
+    tarn_builder heap;
+    bool any;
+} tarn_absent_builder;
+
+void tarn_absent_append(tarn_absent_builder *builder, tarn_bytes bitmap);
+/* Frees the builder, whatever the outcome. *out is NULL if no row lacks anything. */
+TARN_CHECKED tarn_status tarn_absent_finish(tarn_absent_builder *builder, tarn_column **out,
+                                            tarn_error *err);
+
+#endif
