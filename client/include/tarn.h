@@ -62,7 +62,7 @@ typedef struct {
     const char *url;
     const char *token;
     size_t threads;      /* for each operation; 0: $TARN_THREADS, or every processor */
-    size_t memory_bytes; /* for each write, scan or compaction; 0: $TARN_MEMORY, or 384 MiB */
+    size_t memory_bytes; /* for each write, scan or compaction; 0: $TARN_MEMORY, or the default */
     int64_t retry_ms;    /* how long to ride out a daemon that has gone away; 0: 30 seconds */
     /* Polled during long work, from any thread. Returning true fails it with TARN_CANCELLED. */
     bool (*interrupted)(void *context);

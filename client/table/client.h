@@ -1,0 +1,44 @@
+/* What every handle shares: the daemon, storage, and the limits on an operation. Thread-safe. */
+#ifndef TARN_TABLE_CLIENT_H
+#define TARN_TABLE_CLIENT_H
+
+#include "client/include/tarn.h"
+#include "client/parquet/footer.h"
+#include "client/rpc/rpc.h"
+
+#include <stdatomic.h>
+
+struct tarn_client {
+    size_t threads;
+    size_t memory_bytes;
+    tarn_interrupt interrupt;
+    tarn_footer_cache *footers;
+    /* Private. */
+    atomic_size_t references;
+    tarn_rpc *rpc;
+    tarn_error no_rpc; /* why there is none: reading a split or a file needs no daemon */
+    _Atomic(struct tarn_open_store *) stores;
+};
+
+/* Each reference ends with tarn_client_close(). */
+tarn_client *tarn_client_retain(tarn_client *client);
+
+/* As tarn_rpc_call(). */
+TARN_CHECKED tarn_status tarn_client_call(tarn_client *client, tarn_arena *arena,
+                                          const ProtobufCMessage *request, void *response,
+                                          tarn_error *err);
+
+/* The store for a table's location. It lasts as long as the client. */
+TARN_CHECKED tarn_status tarn_client_store(tarn_client *client, const char *location,
+                                           tarn_store **out, tarn_error *err);
+
+/* Protobuf-c's strings are not const, though packing only reads them. NULL becomes "". */
+static inline char *tarn_request_text(const char *text)
+{
+    return (char *)(text ? text : "");
+}
+
+/* A fresh id, with which the daemon knows a request that is repeated after a lost reply. */
+TARN_CHECKED tarn_status tarn_request_id(char out[TARN_ID_BYTES], tarn_error *err);
+
+#endif

@@ -1,0 +1,199 @@
+#include "client/table/table.h"
+
+#include "client/arrow/export.h"
+#include "client/arrow/import.h"
+#include "common/wire/definition.h"
+#include "common/wire/message.h"
+
+#include <stdlib.h>
+
+tarn_status tarn_table_state_decode(tarn_arena *arena, const Tarn__V1__Table *message,
+                                    const tarn_table_state **out, tarn_error *err)
+{
+    tarn_table_state *state = TARN_ARENA_NEW(arena, tarn_table_state, 1);
+
+    if (!state)
+        return tarn_fail_no_memory(err);
+    TARN_TRY(tarn_wire_table_decode(arena, message, &state->definition, err));
+    TARN_TRY(tarn_stored_init(arena, &state->definition, &state->stored, err));
+    for (size_t i = 0; i < message->n_properties; i++) {
+        const Tarn__V1__Pair *property = message->properties[i];
+        TARN_TRY(tarn_properties_set(&state->properties, property->name, property->value, err));
+    }
+    state->message = message;
+    *out = state;
+    return TARN_OK;
+}
+
+/* By name, or by id if the name is NULL. */
+static tarn_status get_table(tarn_client *client, tarn_arena *arena, const char *name, int64_t id,
+                             const tarn_table_state **out, tarn_error *err)
+{
+    Tarn__V1__GetTableRequest request = TARN__V1__GET_TABLE_REQUEST__INIT;
+    Tarn__V1__GetTableResponse *response = NULL;
+
+    request.name = tarn_request_text(name);
+    request.table_id = id;
+    TARN_TRY(tarn_client_call(client, arena, &request.base, &response, err));
+    return tarn_table_state_decode(arena, response->table, out, err);
+}
+
+tarn_status tarn_table_load(const tarn_table *table, tarn_arena *arena,
+                            const tarn_table_state **out, tarn_error *err)
+{
+    return get_table(table->client, arena, NULL, table->id, out, err);
+}
+
+static tarn_status new_handle(tarn_client *client, const tarn_table_state *state, tarn_table **out,
+                              tarn_error *err)
+{
+    size_t size = strlen(state->message->name) + 1;
+    tarn_table *table = malloc(sizeof *table + size);
+
+    if (!table)
+        return tarn_fail_no_memory(err);
+    table->client = tarn_client_retain(client);
+    table->id = state->message->id;
+    memcpy(table->name, state->message->name, size);
+    *out = table;
+    return TARN_OK;
+}
+
+static tarn_status encode_pairs(tarn_arena *arena, tarn_pairs pairs, Tarn__V1__Pair ***out,
+                                size_t *count, tarn_error *err)
+{
+    *out = tarn_wire_new_list(arena, &tarn__v1__pair__descriptor, pairs.count);
+    if (!*out)
+        return tarn_fail_no_memory(err);
+    for (size_t i = 0; i < pairs.count; i++) {
+        (*out)[i]->name = tarn_request_text(pairs.items[i].name);
+        (*out)[i]->value = tarn_request_text(pairs.items[i].value);
+    }
+    *count = pairs.count;
+    return TARN_OK;
+}
+
+static tarn_status create(tarn_client *client, tarn_arena *arena, const char *name,
+                          const struct ArrowSchema *arrow, const tarn_table_options *options,
+                          tarn_table **out, tarn_error *err)
+{
+    Tarn__V1__CreateTableRequest request = TARN__V1__CREATE_TABLE_REQUEST__INIT;
+    Tarn__V1__CreateTableResponse *response = NULL;
+    const tarn_table_state *state = NULL;
+    tarn_schema schema;
+    char id[TARN_ID_BYTES];
+
+    TARN_TRY(tarn_request_id(id, err));
+    TARN_TRY(tarn_import_schema(arena, arrow, &schema, err));
+    TARN_TRY(tarn_wire_schema_encode(arena, &schema, &request.fields, &request.n_fields, err));
+    TARN_TRY(encode_pairs(arena, options->merge, &request.merge, &request.n_merge, err));
+    TARN_TRY(
+        encode_pairs(arena, options->properties, &request.properties, &request.n_properties, err));
+    request.name = tarn_request_text(name);
+    request.request_id = id;
+    request.key = (char **)options->key.items;
+    request.n_key = options->key.count;
+    request.partition_by = (char **)options->partition_by.items;
+    request.n_partition_by = options->partition_by.count;
+    request.buckets = options->buckets;
+    request.sequence = tarn_request_text(options->sequence);
+    TARN_TRY(tarn_client_call(client, arena, &request.base, &response, err));
+    TARN_TRY(tarn_table_state_decode(arena, response->table, &state, err));
+    return out ? new_handle(client, state, out, err) : TARN_OK;
+}
+
+tarn_status tarn_table_create(tarn_client *client, const char *name,
+                              const struct ArrowSchema *schema, const tarn_table_options *options,
+                              tarn_table **out, tarn_error *err)
+{
+    static const tarn_table_options defaults;
+    tarn_arena arena = {0};
+    tarn_status status =
+        create(client, &arena, name, schema, options ? options : &defaults, out, err);
+
+    tarn_arena_free(&arena);
+    return status;
+}
+
+tarn_status tarn_table_open(tarn_client *client, const char *name, tarn_table **out,
+                            tarn_error *err)
+{
+    tarn_arena arena = {0};
+    const tarn_table_state *state = NULL;
+    tarn_status status = get_table(client, &arena, name, 0, &state, err);
+
+    if (status == TARN_OK)
+        status = new_handle(client, state, out, err);
+    tarn_arena_free(&arena);
+    return status;
+}
+
+void tarn_table_close(tarn_table *table)
+{
+    if (!table)
+        return;
+    tarn_client_close(table->client);
+    free(table);
+}
+
+tarn_status tarn_table_drop(tarn_client *client, const char *name, tarn_error *err)
+{
+    Tarn__V1__DropTableRequest request = TARN__V1__DROP_TABLE_REQUEST__INIT;
+    Tarn__V1__DropTableResponse *response = NULL;
+    tarn_arena arena = {0};
+    const tarn_table_state *state = NULL;
+    tarn_status status = get_table(client, &arena, name, 0, &state, err);
+
+    if (status == TARN_OK) {
+        request.table_id = state->message->id;
+        status = tarn_client_call(client, &arena, &request.base, &response, err);
+    }
+    tarn_arena_free(&arena);
+    return status;
+}
+
+const char *tarn_table_name(const tarn_table *table)
+{
+    return table->name;
+}
+
+tarn_status tarn_table_version(tarn_table *table, int64_t *out, tarn_error *err)
+{
+    return tarn_snapshot(table->client, &table, 1, out, err);
+}
+
+tarn_status tarn_table_schema(tarn_table *table, struct ArrowSchema *out, tarn_error *err)
+{
+    tarn_arena arena = {0};
+    const tarn_table_state *state = NULL;
+    tarn_status status = tarn_table_load(table, &arena, &state, err);
+
+    if (status == TARN_OK)
+        status = tarn_export_schema(&state->definition.schema, false, out, err);
+    tarn_arena_free(&arena);
+    return status;
+}
+
+tarn_status tarn_snapshot(tarn_client *client, tarn_table *const *tables, size_t count,
+                          int64_t *versions, tarn_error *err)
+{
+    Tarn__V1__SnapshotRequest request = TARN__V1__SNAPSHOT_REQUEST__INIT;
+    Tarn__V1__SnapshotResponse *response = NULL;
+    tarn_arena arena = {0};
+    tarn_status status = TARN_OK;
+
+    request.table_ids = TARN_ARENA_NEW(&arena, int64_t, count);
+    if (!request.table_ids)
+        return tarn_fail_no_memory(err);
+    for (; request.n_table_ids < count; request.n_table_ids++)
+        request.table_ids[request.n_table_ids] = tables[request.n_table_ids]->id;
+    TARN_TRY_DONE(tarn_client_call(client, &arena, &request.base, &response, err));
+    if (response->n_versions != count)
+        status = tarn_fail(err, TARN_INTERNAL, "the daemon gave %zu versions for %zu tables",
+                           response->n_versions, count);
+    for (size_t i = 0; status == TARN_OK && i < count; i++)
+        versions[i] = response->versions[i];
+done:
+    tarn_arena_free(&arena);
+    return status;
+}

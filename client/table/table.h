@@ -1,0 +1,36 @@
+/* A handle on a table, and what the table is at one version. */
+#ifndef TARN_TABLE_TABLE_H
+#define TARN_TABLE_TABLE_H
+
+#include "client/compute/stored.h"
+#include "client/table/client.h"
+#include "common/types/properties.h"
+#include "tarn/v1/catalog.pb-c.h"
+
+struct tarn_table {
+    tarn_client *client;
+    int64_t id;
+    char name[];
+};
+
+/* Lives in an arena, with its message, and never changes. */
+typedef struct {
+    const Tarn__V1__Table *message; /* the id, name, version and location */
+    tarn_definition definition;
+    tarn_stored stored;
+    tarn_properties properties;
+} tarn_table_state;
+
+static inline bool tarn_table_is_keyed(const tarn_table_state *state)
+{
+    return state->definition.key_count > 0;
+}
+
+TARN_CHECKED tarn_status tarn_table_state_decode(tarn_arena *arena, const Tarn__V1__Table *message,
+                                                 const tarn_table_state **out, tarn_error *err);
+
+/* Asks the daemon for the latest. */
+TARN_CHECKED tarn_status tarn_table_load(const tarn_table *table, tarn_arena *arena,
+                                         const tarn_table_state **out, tarn_error *err);
+
+#endif
