@@ -102,37 +102,19 @@ static contexts *thread_contexts(void)
     return own;
 }
 
-static size_t total_len(const tarn_bytes *parts, size_t count)
-{
-    size_t len = 0;
+/* The frame format is that of RFC 8878. */
+enum {
+    FRAME_SINGLE_SEGMENT = 0x20,
+    FRAME_FOUR_BYTE_SIZE = 0x80,
+    BLOCK_HEADER_BYTES = 3,
+    BLOCK_IS_LAST = 1,
+    BLOCK_TYPE_RLE = 1,
+};
 
-    for (size_t i = 0; i < count; i++)
-        len += parts[i].len;
-    return len;
-}
-
-/* A frame of raw blocks (RFC 8878), which needs no context. */
-static void zstd_store(tarn_bytes in, tarn_builder *out)
-{
-    enum {
-        SINGLE_SEGMENT = 0x20,
-        FOUR_BYTE_SIZE = 0x80
-    };
-    const uint32_t magic = ZSTD_MAGICNUMBER;
-    const uint32_t size = (uint32_t)in.len;
-    bool is_short = size <= UINT8_MAX;
-    tarn_cursor rest = tarn_cursor_over(in);
-
-    tarn_builder_append(out, &magic, sizeof magic);
-    tarn_builder_byte(out, is_short ? SINGLE_SEGMENT : SINGLE_SEGMENT | FOUR_BYTE_SIZE);
-    tarn_builder_append(out, &size, is_short ? 1 : sizeof size);
-    do {
-        tarn_bytes block = tarn_cursor_take(&rest, TARN_MIN(rest.left, ZSTD_BLOCKSIZE_MAX));
-        uint32_t header = (uint32_t)block.len << 3 | (rest.left == 0);
-        tarn_builder_append(out, &header, 3);
-        tarn_builder_append(out, block.data, block.len);
-    } while (rest.left > 0);
-}
+/* A single segment is its own window, and this is the largest that every decoder accepts. */
+#define SPLICED_MAX_BYTES (8 * TARN_MIB)
+/* Less than this does not repay a code table. */
+#define CODED_MIN_BYTES 128
 
 static size_t zstd_entropy(ZSTD_CCtx *encoder, tarn_bytes in, uint8_t *out, size_t capacity)
 {
@@ -144,16 +126,13 @@ static size_t zstd_entropy(ZSTD_CCtx *encoder, tarn_bytes in, uint8_t *out, size
     return ZSTD_compressSequences(encoder, out, capacity, &none, 0, in.data, in.len);
 }
 
-static tarn_status zstd_compress(int level, tarn_effort effort, tarn_bytes in, tarn_builder *out,
-                                 tarn_error *err)
+static tarn_status zstd_frame(int level, tarn_effort effort, tarn_bytes in, tarn_builder *out,
+                              tarn_error *err)
 {
-    if (effort == TARN_EFFORT_STORE || in.len == 0) {
-        zstd_store(in, out);
-        return tarn_builder_check(out, err);
-    }
     contexts *own = thread_contexts();
     size_t capacity = ZSTD_compressBound(in.len);
     uint8_t *room = tarn_builder_reserve(out, capacity);
+
     if (own && !own->zstd_encoder)
         own->zstd_encoder = ZSTD_createCCtx();
     if (!room || !own || !own->zstd_encoder)
@@ -167,6 +146,62 @@ static tarn_status zstd_compress(int level, tarn_effort effort, tarn_bytes in, t
         return tarn_fail(err, TARN_NO_MEMORY, "zstd failed: %s", ZSTD_getErrorName(len));
     out->len += len;
     return TARN_OK;
+}
+
+/* Appends at least one block, and marks the final one as a frame's last. */
+static tarn_status zstd_blocks(int level, tarn_effort effort, tarn_bytes in, tarn_builder *out,
+                               tarn_error *err)
+{
+    if (effort == TARN_EFFORT_STORE || in.len < CODED_MIN_BYTES) {
+        tarn_cursor rest = tarn_cursor_over(in);
+        do {
+            tarn_bytes block = tarn_cursor_take(&rest, TARN_MIN(rest.left, ZSTD_BLOCKSIZE_MAX));
+            uint32_t header = (uint32_t)block.len << 3 | (rest.left == 0 ? BLOCK_IS_LAST : 0);
+            tarn_builder_append(out, &header, BLOCK_HEADER_BYTES);
+            tarn_builder_append(out, block.data, block.len);
+        } while (rest.left > 0);
+        return tarn_builder_check(out, err);
+    }
+    size_t start = out->len;
+    TARN_TRY(zstd_frame(level, effort, in, out, err));
+    size_t header_len = ZSTD_frameHeaderSize(out->data + start, out->len - start);
+    out->len -= header_len;
+    memmove(out->data + start, out->data + start + header_len, out->len - start);
+    return TARN_OK;
+}
+
+static void unmark_last_block(uint8_t *block)
+{
+    while (!(block[0] & BLOCK_IS_LAST)) {
+        uint32_t header = 0;
+        memcpy(&header, block, BLOCK_HEADER_BYTES);
+        block += BLOCK_HEADER_BYTES + ((header >> 1 & 3) == BLOCK_TYPE_RLE ? 1 : header >> 3);
+    }
+    block[0] ^= BLOCK_IS_LAST;
+}
+
+/*
+ * One frame from blocks that were compressed apart. The head's have no matches, so they leave the
+ * decoder's recent offsets as the body's first block expects them.
+ */
+static tarn_status zstd_splice(int level, tarn_effort effort, tarn_bytes head, tarn_bytes body,
+                               tarn_builder *out, tarn_error *err)
+{
+    const uint32_t magic = ZSTD_MAGICNUMBER;
+    const uint32_t size = (uint32_t)(head.len + body.len);
+    bool is_short = size <= UINT8_MAX;
+
+    tarn_builder_append(out, &magic, sizeof magic);
+    tarn_builder_byte(out, FRAME_SINGLE_SEGMENT | (is_short ? 0 : FRAME_FOUR_BYTE_SIZE));
+    tarn_builder_append(out, &size, is_short ? 1 : sizeof size);
+    if (head.len > 0) {
+        size_t start = out->len;
+        TARN_TRY(zstd_blocks(level, TARN_EFFORT_ENTROPY, head, out, err));
+        if (body.len == 0)
+            return TARN_OK;
+        unmark_last_block(out->data + start);
+    }
+    return zstd_blocks(level, effort, body, out, err);
 }
 
 /* Given room for the worst case, the encoders below fail only for want of memory. */
@@ -227,14 +262,14 @@ static bool brotli_encode(int level, tarn_bytes in, tarn_builder *out)
     return true;
 }
 
-static tarn_status compress_whole(tarn_compression compression, tarn_effort effort, tarn_bytes in,
-                                  tarn_builder *out, tarn_error *err)
+static tarn_status compress_whole(tarn_compression compression, tarn_bytes in, tarn_builder *out,
+                                  tarn_error *err)
 {
     bool encoded;
 
     switch (compression.codec) {
     case TARN_CODEC_ZSTD:
-        return zstd_compress(compression.level, effort, in, out, err);
+        return zstd_frame(compression.level, TARN_EFFORT_FULL, in, out, err);
     case TARN_CODEC_SNAPPY:
         encoded = snappy_encode(in, out);
         break;
@@ -254,18 +289,19 @@ static tarn_status compress_whole(tarn_compression compression, tarn_effort effo
     return encoded ? TARN_OK : tarn_fail_no_memory(err);
 }
 
-tarn_status tarn_codec_compress(tarn_compression compression, tarn_effort effort,
-                                const tarn_bytes *parts, size_t part_count, tarn_builder *out,
-                                tarn_error *err)
+tarn_status tarn_codec_compress(tarn_compression compression, tarn_effort effort, tarn_bytes head,
+                                tarn_bytes body, tarn_builder *out, tarn_error *err)
 {
-    tarn_builder joined = {0};
+    if (compression.codec == TARN_CODEC_ZSTD && head.len + body.len <= SPLICED_MAX_BYTES)
+        return zstd_splice(compression.level, effort, head, body, out, err);
 
-    tarn_builder_reserve(&joined, total_len(parts, part_count));
-    for (size_t i = 0; i < part_count; i++)
-        tarn_builder_append(&joined, parts[i].data, parts[i].len);
+    tarn_builder joined = {0};
+    tarn_builder_reserve(&joined, head.len + body.len);
+    tarn_builder_append(&joined, head.data, head.len);
+    tarn_builder_append(&joined, body.data, body.len);
     tarn_status status = tarn_builder_check(&joined, err);
     if (status == TARN_OK)
-        status = compress_whole(compression, effort, tarn_builder_bytes(&joined), out, err);
+        status = compress_whole(compression, tarn_builder_bytes(&joined), out, err);
     tarn_builder_free(&joined);
     return status;
 }

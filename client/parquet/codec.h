@@ -20,13 +20,19 @@ typedef enum {
 TARN_CHECKED tarn_status tarn_compression_parse(const char *name, int level, tarn_compression *out,
                                                 tarn_error *err);
 
+/* A level above the default asks for small files, so no page then gets less than full effort. */
+static inline bool tarn_compression_has_efforts(tarn_compression compression)
+{
+    return compression.codec == TARN_CODEC_ZSTD && compression.level == 1;
+}
+
 /*
- * Appends the parts, joined and compressed, to `out`. Together they are under 2 GiB. zstd gives
- * each part code tables of its own, so split the data where its nature changes.
+ * Appends `head` and `body`, joined and compressed, to `out`. Together they are under 2 GiB. The
+ * effort is for the body; zstd keeps the head, which is of another nature, out of its code tables.
  */
 TARN_CHECKED tarn_status tarn_codec_compress(tarn_compression compression, tarn_effort effort,
-                                             const tarn_bytes *parts, size_t part_count,
-                                             tarn_builder *out, tarn_error *err);
+                                             tarn_bytes head, tarn_bytes body, tarn_builder *out,
+                                             tarn_error *err);
 
 /*
  * Fills exactly out_len bytes or fails with TARN_CORRUPT. A codec that Tarn lacks, or a number that

@@ -32,12 +32,15 @@ typedef struct {
     const tarn_bounds *bounds;
 } tarn_parquet_summary;
 
-/* The schema and the options' arrays are borrowed until close. */
+/* The schema and the options' arrays are borrowed until close. Options may be NULL. */
 TARN_CHECKED tarn_status tarn_parquet_writer_open(const tarn_schema *schema,
                                                   const tarn_parquet_write_options *options,
                                                   tarn_parquet_sink sink, tarn_pool *pool,
                                                   tarn_parquet_writer **out, tarn_error *err);
-/* Retains the batch, which may be of any size. Fields that are not nullable hold no nulls. */
+/*
+ * Retains the batch, which may be of any size; its type must live until close. Fields that are not
+ * nullable hold no nulls. A failure may be that of earlier rows, and every later call repeats it.
+ */
 TARN_CHECKED tarn_status tarn_parquet_writer_write(tarn_parquet_writer *writer,
                                                    const tarn_batch *batch, tarn_error *err);
 /* The bytes given to the sink so far. */
