@@ -118,21 +118,24 @@ static tarn_status fill_validity(tarn_column *column, bool valid, tarn_error *er
     return TARN_OK;
 }
 
+tarn_status tarn_column_add_values(tarn_column *column, tarn_error *err)
+{
+    if (column->type->kind == TARN_TYPE_NULL || column->type->kind == TARN_TYPE_STRUCT)
+        return TARN_OK;
+    column->values_buffer = tarn_buffer_new(values_size(column->type, column->length));
+    if (!column->values_buffer)
+        return tarn_fail_no_memory(err);
+    column->values = column->values_buffer->data;
+    return TARN_OK;
+}
+
 tarn_status tarn_column_new(const tarn_type *type, size_t length, tarn_column **out,
                             tarn_error *err)
 {
     tarn_column *column = NULL;
-    tarn_status status = TARN_OK;
 
     TARN_TRY(tarn_column_new_bare(type, length, &column, err));
-    if (type->kind != TARN_TYPE_NULL && type->kind != TARN_TYPE_STRUCT) {
-        column->values_buffer = tarn_buffer_new(values_size(type, length));
-        if (column->values_buffer)
-            column->values = column->values_buffer->data;
-        else
-            status = tarn_fail_no_memory(err);
-    }
-    return tarn_column_yield(column, status, out);
+    return tarn_column_yield(column, tarn_column_add_values(column, err), out);
 }
 
 tarn_status tarn_column_new_nulls(const tarn_type *type, size_t length, tarn_column **out,

@@ -68,6 +68,8 @@ TARN_CHECKED tarn_status tarn_column_new_bare(const tarn_type *type, size_t leng
 /* Every row null. */
 TARN_CHECKED tarn_status tarn_column_new_nulls(const tarn_type *type, size_t length,
                                                tarn_column **out, tarn_error *err);
+/* Gives a bare column its values, not set. */
+TARN_CHECKED tarn_status tarn_column_add_values(tarn_column *column, tarn_error *err);
 /* Gives a column that has no validity one with every row valid. */
 TARN_CHECKED tarn_status tarn_column_add_validity(tarn_column *column, tarn_error *err);
 /* Retains the heap, unless it is the last one already, and gives its index. */

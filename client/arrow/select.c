@@ -30,8 +30,7 @@ tarn_status tarn_column_slice(const tarn_column *column, size_t start, size_t le
     return tarn_column_yield(slice, status, out);
 }
 
-/* The rows of a list's child that it covers. */
-static tarn_status slice_items(const tarn_column *list, tarn_column **out, tarn_error *err)
+tarn_status tarn_column_items(const tarn_column *list, tarn_column **out, tarn_error *err)
 {
     uint32_t first = list->offsets[0];
     return tarn_column_slice(list->children[0], first, list->offsets[list->length] - first, out,
@@ -260,7 +259,7 @@ static tarn_status concat_children(tarn_column *const *parts, size_t count, tarn
     if (tarn_type_is_list(whole->type)) {
         size_t sliced = 0;
         while (sliced < count &&
-               (status = slice_items(parts[sliced], &children[sliced], err)) == TARN_OK)
+               (status = tarn_column_items(parts[sliced], &children[sliced], err)) == TARN_OK)
             sliced++;
         if (status == TARN_OK)
             status = tarn_column_concat(children, count, &whole->children[0], err);
@@ -346,7 +345,7 @@ static tarn_status compact_lists(const tarn_column *column, tarn_column **out, t
     TARN_TRY(tarn_column_new(column->type, column->length, &compact, err));
     compact->offsets[0] = 0;
     TARN_TRY_DONE(append_part(compact, 0, column, sizeof(uint32_t), err));
-    TARN_TRY_DONE(slice_items(column, &items, err));
+    TARN_TRY_DONE(tarn_column_items(column, &items, err));
     status = tarn_column_compact(items, &compact->children[0], err);
 done:
     tarn_column_release(items);

@@ -10,6 +10,10 @@
 TARN_CHECKED tarn_status tarn_column_slice(const tarn_column *column, size_t start, size_t length,
                                            tarn_column **out, tarn_error *err);
 
+/* The slice of a list column's child that its rows cover. */
+TARN_CHECKED tarn_status tarn_column_items(const tarn_column *list, tarn_column **out,
+                                           tarn_error *err);
+
 /* Row i of the result is row rows[i] of the column. */
 TARN_CHECKED tarn_status tarn_column_take(const tarn_column *column, const uint32_t *rows,
                                           size_t count, tarn_column **out, tarn_error *err);
