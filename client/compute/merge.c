@@ -7,7 +7,6 @@
 
 #define CHUNKS_HELD 2
 #define MIN_CHUNK_ROWS 64
-#define SPILL_BLOCK_BYTES (256 * TARN_KIB)
 
 typedef struct {
     tarn_chunk chunk;
@@ -28,7 +27,8 @@ typedef struct {
     bool has_ended;
 } cursor;
 
-struct tarn_merge {
+typedef struct {
+    tarn_stream stream;
     tarn_merge_options options;
     tarn_arena arena;
     tarn_spill *spill;
@@ -41,9 +41,9 @@ struct tarn_merge {
     cursor **active; /* oldest first */
     size_t active_count;
     tarn_excerpt *excerpts;
-};
+} merger;
 
-static tarn_status open_cursor(const tarn_merge *merge, const cursor *at, tarn_run **out,
+static tarn_status open_cursor(const merger *merge, const cursor *at, tarn_run **out,
                                tarn_error *err)
 {
     if (!at->is_spilled)
@@ -88,7 +88,7 @@ static int by_upper(const void *a, const void *b)
 }
 
 /* Queues every cursor, and returns the most that any one key needs open. */
-static size_t queue_cursors(tarn_merge *merge)
+static size_t queue_cursors(merger *merge)
 {
     cursor **ending = merge->active;
     size_t most = 0;
@@ -109,7 +109,7 @@ static size_t queue_cursors(tarn_merge *merge)
 }
 
 typedef struct {
-    tarn_merge *merge;
+    merger *merge;
     size_t first;
 } cursor_range;
 
@@ -120,13 +120,12 @@ static tarn_status open_in_range(void *context, size_t index, tarn_run **out, ta
 }
 
 /* Merges adjacent inputs into one spilled run, which M1 allows. */
-static tarn_status spill_range(tarn_merge *merge, size_t first, size_t count, cursor *out,
+static tarn_status spill_range(merger *merge, size_t first, size_t count, cursor *out,
                                tarn_error *err)
 {
     tarn_merge_input *inputs = TARN_ARENA_NEW(&merge->arena, tarn_merge_input, count);
     tarn_merge_options options = merge->options;
-    tarn_merge *inner = NULL;
-    tarn_batch *batch = NULL;
+    tarn_stream *inner = NULL;
 
     if (!inputs)
         return tarn_fail_no_memory(err);
@@ -140,19 +139,16 @@ static tarn_status spill_range(tarn_merge *merge, size_t first, size_t count, cu
     options.context = &(cursor_range){merge, first};
     TARN_TRY(tarn_merge_open(&options, &inner, err));
 
-    tarn_status status = TARN_OK;
-    while (status == TARN_OK && (status = tarn_merge_next(inner, &batch, err)) == TARN_OK &&
-           batch) {
-        out->known.rows += batch->length;
-        status = tarn_spill_write(merge->spill, batch, SPILL_BLOCK_BYTES, &out->blocks, err);
-        tarn_column_release(batch);
-    }
-    tarn_merge_close(inner);
+    tarn_spill_sink spilled =
+        tarn_spill_sink_to(merge->spill, TARN_SPILL_BLOCK_BYTES, &out->blocks);
+    tarn_status status = tarn_sink_fill(&spilled.sink, inner, err);
+    out->known.rows = spilled.rows;
+    tarn_stream_close(inner);
     return status;
 }
 
 /* One pass from the newest inputs, which tend to be the small ones, until few enough are left. */
-static tarn_status reduce_inputs(tarn_merge *merge, tarn_error *err)
+static tarn_status reduce_inputs(merger *merge, tarn_error *err)
 {
     size_t fan_in = merge->options.fan_in;
 
@@ -174,7 +170,7 @@ static tarn_status reduce_inputs(tarn_merge *merge, tarn_error *err)
     return TARN_OK;
 }
 
-static tarn_status prepare_spill(tarn_merge *merge, tarn_error *err)
+static tarn_status prepare_spill(merger *merge, tarn_error *err)
 {
     const tarn_fold_goal *goal = &merge->options.goal;
     bool *columns = TARN_ARENA_NEW(&merge->arena, bool, goal->stored->op);
@@ -187,7 +183,7 @@ static tarn_status prepare_spill(tarn_merge *merge, tarn_error *err)
     return tarn_spill_new(&merge->spill, err);
 }
 
-static tarn_status start(tarn_merge *merge, tarn_error *err)
+static tarn_status start(merger *merge, tarn_error *err)
 {
     double total = 1;
 
@@ -215,7 +211,7 @@ static size_t rows_held(const cursor *at)
     return rows - at->start;
 }
 
-static tarn_status refill(const tarn_merge *merge, cursor *at, tarn_error *err)
+static tarn_status refill(const merger *merge, cursor *at, tarn_error *err)
 {
     size_t rows = TARN_MAX(at->chunk_rows, TARN_MIN(MIN_CHUNK_ROWS, merge->options.window_rows));
 
@@ -238,11 +234,11 @@ static tarn_status refill(const tarn_merge *merge, cursor *at, tarn_error *err)
 
 static tarn_status refill_active(void *context, size_t index, tarn_error *err)
 {
-    const tarn_merge *merge = context;
+    const merger *merge = context;
     return refill(merge, merge->active[index], err);
 }
 
-static void retire_ended(tarn_merge *merge)
+static void retire_ended(merger *merge)
 {
     size_t kept = 0;
 
@@ -275,7 +271,7 @@ static void tighten(bound *limit, const cursor *at)
     limit->is_set = true;
 }
 
-static tarn_status activate_next(tarn_merge *merge, cursor **out, tarn_error *err)
+static tarn_status activate_next(merger *merge, cursor **out, tarn_error *err)
 {
     cursor *at = *merge->waiting++;
     size_t place = merge->active_count++;
@@ -289,8 +285,7 @@ static tarn_status activate_next(tarn_merge *merge, cursor **out, tarn_error *er
 }
 
 /* Opens the inputs that the window reaches. Returns with *stop set if it must end before one. */
-static tarn_status find_bound(tarn_merge *merge, bound *limit, const tarn_bytes **stop,
-                              tarn_error *err)
+static tarn_status find_bound(merger *merge, bound *limit, const tarn_bytes **stop, tarn_error *err)
 {
     for (size_t i = 0; i < merge->active_count; i++)
         tighten(limit, merge->active[i]);
@@ -324,7 +319,7 @@ static size_t rows_in_window(const held_chunk *held, size_t start, const bound *
     return count;
 }
 
-static size_t cut_excerpts(tarn_merge *merge, const bound *limit, const tarn_bytes *stop)
+static size_t cut_excerpts(merger *merge, const bound *limit, const tarn_bytes *stop)
 {
     size_t count = 0;
 
@@ -350,7 +345,7 @@ static size_t cut_excerpts(tarn_merge *merge, const bound *limit, const tarn_byt
     return count;
 }
 
-static void advance(tarn_merge *merge)
+static void advance(merger *merge)
 {
     size_t total = 0;
 
@@ -368,7 +363,7 @@ static void advance(tarn_merge *merge)
     }
 }
 
-static tarn_status merge_window(tarn_merge *merge, tarn_batch **out, tarn_error *err)
+static tarn_status merge_window(merger *merge, tarn_batch **out, tarn_error *err)
 {
     const tarn_merge_options *options = &merge->options;
     bound limit = {0};
@@ -395,8 +390,9 @@ static tarn_status merge_window(tarn_merge *merge, tarn_batch **out, tarn_error 
     return is_stuck ? activate_next(merge, &only, err) : TARN_OK;
 }
 
-tarn_status tarn_merge_next(tarn_merge *merge, tarn_batch **out, tarn_error *err)
+static tarn_status next_batch(tarn_stream *stream, tarn_batch **out, tarn_error *err)
 {
+    merger *merge = (merger *)stream;
     tarn_batch *batch = NULL;
 
     if (!merge->is_started)
@@ -409,36 +405,37 @@ tarn_status tarn_merge_next(tarn_merge *merge, tarn_batch **out, tarn_error *err
     return TARN_OK;
 }
 
-tarn_status tarn_merge_open(const tarn_merge_options *options, tarn_merge **out, tarn_error *err)
+static void close_merge(tarn_stream *stream)
+{
+    merger *merge = (merger *)stream;
+
+    for (size_t i = 0; i < merge->count; i++)
+        close_cursor(&merge->cursors[i]);
+    tarn_spill_free(merge->spill);
+    tarn_arena_free(&merge->arena);
+    free(merge);
+}
+
+tarn_status tarn_merge_open(const tarn_merge_options *options, tarn_stream **out, tarn_error *err)
 {
     size_t count = options->input_count;
-    tarn_merge *merge = calloc(1, sizeof *merge);
+    merger *merge = calloc(1, sizeof *merge);
 
     if (!merge)
         return tarn_fail_no_memory(err);
+    merge->stream = (tarn_stream){&options->goal.stored->schema, next_batch, close_merge};
     merge->options = *options;
     merge->cursors = TARN_ARENA_NEW(&merge->arena, cursor, count);
     merge->waiting = TARN_ARENA_NEW(&merge->arena, cursor *, count);
     merge->active = TARN_ARENA_NEW(&merge->arena, cursor *, count);
     merge->excerpts = TARN_ARENA_NEW(&merge->arena, tarn_excerpt, CHUNKS_HELD * count);
     if (!merge->cursors || !merge->waiting || !merge->active || !merge->excerpts) {
-        tarn_merge_close(merge);
+        close_merge(&merge->stream);
         return tarn_fail_no_memory(err);
     }
     for (; merge->count < count; merge->count++)
         merge->cursors[merge->count] =
             (cursor){.known = options->inputs[merge->count], .input = merge->count};
-    *out = merge;
+    *out = &merge->stream;
     return TARN_OK;
-}
-
-void tarn_merge_close(tarn_merge *merge)
-{
-    if (!merge)
-        return;
-    for (size_t i = 0; i < merge->count; i++)
-        close_cursor(&merge->cursors[i]);
-    tarn_spill_free(merge->spill);
-    tarn_arena_free(&merge->arena);
-    free(merge);
 }

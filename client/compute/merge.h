@@ -2,11 +2,10 @@
 #ifndef TARN_COMPUTE_MERGE_H
 #define TARN_COMPUTE_MERGE_H
 
+#include "client/arrow/stream.h"
 #include "client/compute/fold.h"
 #include "client/compute/run.h"
 #include "common/base/interrupt.h"
-
-typedef struct tarn_merge tarn_merge;
 
 /* What is known of a run before it is opened. */
 typedef struct {
@@ -28,11 +27,11 @@ typedef struct {
     const tarn_interrupt *interrupt;
 } tarn_merge_options;
 
-/* Copies the options, and borrows what they point at. */
-TARN_CHECKED tarn_status tarn_merge_open(const tarn_merge_options *options, tarn_merge **out,
+/*
+ * A stream of stored batches in key order, as tarn_fold() gives them. Copies the options, and
+ * borrows what they point at.
+ */
+TARN_CHECKED tarn_status tarn_merge_open(const tarn_merge_options *options, tarn_stream **out,
                                          tarn_error *err);
-/* The next stored batch in key order, as tarn_fold() gives it, or NULL at the end. */
-TARN_CHECKED tarn_status tarn_merge_next(tarn_merge *merge, tarn_batch **out, tarn_error *err);
-void tarn_merge_close(tarn_merge *merge);
 
 #endif

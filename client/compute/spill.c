@@ -164,18 +164,24 @@ done:
     return status;
 }
 
-tarn_status tarn_spill_write(tarn_spill *spill, const tarn_batch *batch, size_t block_bytes,
-                             tarn_builder *blocks, tarn_error *err)
+static tarn_status write_batch(tarn_sink *sink, const tarn_batch *batch, tarn_error *err)
 {
-    size_t rows = tarn_divide_up(batch->length, tarn_column_size(batch) / block_bytes + 1);
+    tarn_spill_sink *self = (tarn_spill_sink *)sink;
+    size_t rows = tarn_divide_up(batch->length, tarn_column_size(batch) / self->block_bytes + 1);
     tarn_builder bytes = {0};
     tarn_status status = TARN_OK;
 
     for (size_t start = 0; status == TARN_OK && start < batch->length; start += rows)
-        status = write_block(spill, batch, start, TARN_MIN(rows, batch->length - start), &bytes,
-                             blocks, err);
+        status = write_block(self->spill, batch, start, TARN_MIN(rows, batch->length - start),
+                             &bytes, self->blocks, err);
     tarn_builder_free(&bytes);
+    self->rows += batch->length;
     return status;
+}
+
+tarn_spill_sink tarn_spill_sink_to(tarn_spill *spill, size_t block_bytes, tarn_builder *blocks)
+{
+    return (tarn_spill_sink){{.write = write_batch}, spill, block_bytes, blocks, 0};
 }
 
 typedef struct {
@@ -211,18 +217,17 @@ static tarn_status load_column(loader *from, const tarn_type *type, tarn_column 
 
     if (header->length == NO_COLUMN)
         return TARN_OK;
-    TARN_TRY(tarn_column_new(type, 0, out, err));
+    TARN_TRY(tarn_column_new_bare(type, header->length, out, err));
 
     tarn_column *column = *out;
-    column->length = header->length;
     if (header->has_validity) {
-        tarn_buffer_release(column->valid_buffer);
         column->valid_buffer = tarn_buffer_retain(from->block);
         column->valid = get(from, column->length);
     }
-    tarn_buffer_release(column->values_buffer);
-    column->values_buffer = tarn_buffer_retain(from->block);
-    column->values = get(from, values_bytes(column));
+    if (tarn_type_width(type) > 0) {
+        column->values_buffer = tarn_buffer_retain(from->block);
+        column->values = get(from, values_bytes(column));
+    }
     for (size_t i = 0; i < header->heap_count; i++)
         TARN_TRY(load_heap(from, column, err));
     for (size_t i = 0; i < column->child_count; i++)

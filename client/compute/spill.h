@@ -3,6 +3,10 @@
 #define TARN_COMPUTE_SPILL_H
 
 #include "client/compute/run.h"
+#include "client/compute/sink.h"
+
+/* Small enough that the blocks of a wide merge stay in the processor's cache. */
+#define TARN_SPILL_BLOCK_BYTES (256 * TARN_KIB)
 
 typedef struct tarn_spill tarn_spill;
 
@@ -15,10 +19,16 @@ typedef struct {
 TARN_CHECKED tarn_status tarn_spill_new(tarn_spill **out, tarn_error *err);
 void tarn_spill_free(tarn_spill *spill);
 
-/* Writes a stored batch, and appends to `blocks` a tarn_spill_block for each part of it. */
-TARN_CHECKED tarn_status tarn_spill_write(tarn_spill *spill, const tarn_batch *batch,
-                                          size_t block_bytes, tarn_builder *blocks,
-                                          tarn_error *err);
+/* A sink that needs no finishing or closing. `blocks` gets a list of tarn_spill_block. */
+typedef struct {
+    tarn_sink sink;
+    tarn_spill *spill;
+    size_t block_bytes;
+    tarn_builder *blocks;
+    uint64_t rows; /* written so far */
+} tarn_spill_sink;
+
+tarn_spill_sink tarn_spill_sink_to(tarn_spill *spill, size_t block_bytes, tarn_builder *blocks);
 
 /* A run of those blocks. It borrows every argument. */
 TARN_CHECKED tarn_status tarn_spill_open_run(tarn_spill *spill, const tarn_schema *schema,

@@ -33,6 +33,27 @@ bool tarn_stored_leads(const tarn_stored *stored, size_t column)
            tarn_definition_is_key(stored->definition, column);
 }
 
+tarn_status tarn_stored_blank(const tarn_type *hidden, size_t length, tarn_column **out,
+                              tarn_error *err)
+{
+    TARN_TRY(tarn_column_new(hidden, length, out, err));
+    memset((*out)->values, 0, length * tarn_type_width(hidden));
+    return TARN_OK;
+}
+
+bool tarn_stored_is_blank(const tarn_column *hidden, size_t start, size_t count)
+{
+    uint8_t any = 0;
+
+    if (!hidden)
+        return true;
+    size_t width = tarn_type_width(hidden->type);
+    const uint8_t *bytes = (const uint8_t *)hidden->values + start * width;
+    for (size_t i = 0; i < count * width; i++)
+        any |= bytes[i];
+    return any == 0;
+}
+
 size_t tarn_stored_absent_bytes(const tarn_stored *stored)
 {
     int32_t highest = 0;

@@ -29,6 +29,12 @@ TARN_CHECKED tarn_status tarn_stored_init(tarn_arena *arena, const tarn_definiti
 /* Whether a merge reads the column before the others: the key, the sequence or a hidden one. */
 bool tarn_stored_leads(const tarn_stored *stored, size_t column);
 
+/* A hidden column that says nothing: every row is a put, and none lacks anything. */
+TARN_CHECKED tarn_status tarn_stored_blank(const tarn_type *hidden, size_t length,
+                                           tarn_column **out, tarn_error *err);
+/* Whether some rows of a hidden column, which may be NULL, are like that. */
+bool tarn_stored_is_blank(const tarn_column *hidden, size_t start, size_t count);
+
 /* Bytes in an absent bitmap that can name every column. Stored ones may be shorter or longer. */
 size_t tarn_stored_absent_bytes(const tarn_stored *stored);
 

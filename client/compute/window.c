@@ -30,17 +30,12 @@ static tarn_status read_values(const source *from, const tarn_excerpt *excerpt, 
                               out, err);
 }
 
-/* Zeros mean a put in one hidden column, and that nothing is absent in the other. */
 static tarn_status read_hidden(const source *from, const tarn_excerpt *excerpt, size_t column,
                                tarn_column **out, tarn_error *err)
 {
-    const tarn_type *type = &from->stored->schema.children[column].type;
-
     if (excerpt->chunk->batch->children[column])
         return read_values(from, excerpt, column, out, err);
-    TARN_TRY(tarn_column_new(type, excerpt->count, out, err));
-    memset((*out)->values, 0, excerpt->count * tarn_type_width(type));
-    return TARN_OK;
+    return tarn_stored_blank(&from->stored->schema.children[column].type, excerpt->count, out, err);
 }
 
 static tarn_status read_keys(const source *from, const tarn_excerpt *excerpt, size_t column,
@@ -87,16 +82,8 @@ static tarn_status fetch_column(void *context, size_t column, tarn_column **out,
 
 static bool says_nothing(const tarn_excerpt *excerpt, size_t hidden)
 {
-    const tarn_column *column = excerpt->chunk->batch->children[hidden];
-    uint8_t any = 0;
-
-    if (!column)
-        return true;
-    size_t width = tarn_type_width(column->type);
-    const uint8_t *bytes = (const uint8_t *)column->values + excerpt->start * width;
-    for (size_t i = 0; i < excerpt->count * width; i++)
-        any |= bytes[i];
-    return any == 0;
+    return tarn_stored_is_blank(excerpt->chunk->batch->children[hidden], excerpt->start,
+                                excerpt->count);
 }
 
 static tarn_status join_hidden(const source *from, size_t hidden, tarn_column **out,

@@ -1,0 +1,290 @@
+#include "client/table/write/input.h"
+
+#include "client/compute/cast.h"
+#include "client/compute/evaluate.h"
+#include "client/table/write/mapping.h"
+#include "common/base/ascii.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#define PARALLEL_VALUES 65536
+
+typedef struct {
+    tarn_input base;
+    tarn_input_options options;
+    const tarn_stored *stored;
+    tarn_stream *source;
+    tarn_arena arena;
+    tarn_mapping mapping;
+    size_t cast_count; /* columns whose types differ */
+    /* The batch at hand. */
+    const tarn_batch *given;
+    tarn_batch *batch;
+} input;
+
+static tarn_status at_row(const input *self, size_t row, tarn_status status, tarn_error *err)
+{
+    tarn_error_prefix(err, "row %" PRIu64, self->base.rows + row + 1);
+    return status;
+}
+
+static tarn_status cast_column(void *context, size_t column, tarn_error *err)
+{
+    const input *self = context;
+    const tarn_field *field = &self->stored->schema.children[column];
+    size_t source = self->mapping.sources[column];
+    tarn_column **out = &self->batch->children[column];
+    size_t bad_row = SIZE_MAX;
+
+    if (!self->base.has[column])
+        return TARN_OK;
+    if (source == TARN_NO_COLUMN)
+        return tarn_column_new_nulls(&field->type, self->batch->length, out, err);
+    tarn_status status = tarn_cast(self->given->children[source], &field->type, TARN_CAST_BY_NAME,
+                                   out, &bad_row, err);
+    if (status == TARN_OK)
+        return TARN_OK;
+    tarn_error_prefix(err, "column '%s'", field->name);
+    return bad_row == SIZE_MAX ? status : at_row(self, bad_row, status, err);
+}
+
+/* An update's old row is deleted first, so that a changelog also replays into a sum. */
+static tarn_status parse_change(tarn_bytes text, uint8_t *op, tarn_error *err)
+{
+    if (text.len == 0 || tarn_ascii_spells(text, "insert") || tarn_ascii_spells(text, "upsert") ||
+        tarn_ascii_spells(text, "update_after"))
+        *op = TARN_OP_PUT;
+    else if (tarn_ascii_spells(text, "delete") || tarn_ascii_spells(text, "update_before"))
+        *op = TARN_OP_DELETE;
+    else
+        return tarn_fail(err, TARN_INVALID,
+                         TARN_INPUT_CHANGE " is '%.*s', not insert, upsert, update_before, "
+                                           "update_after or delete",
+                         (int)TARN_MIN(text.len, sizeof(tarn_short_text)), (const char *)text.data);
+    return TARN_OK;
+}
+
+static tarn_status mark_deletes(const input *self, tarn_error *err)
+{
+    const tarn_stored *stored = self->stored;
+    bool deletes_all = self->options.mode == TARN_WRITE_DELETE_KEYS;
+    tarn_column **ops = &self->batch->children[stored->op];
+
+    if (!deletes_all && self->mapping.change == TARN_NO_COLUMN)
+        return TARN_OK;
+    TARN_TRY(
+        tarn_column_new(&stored->schema.children[stored->op].type, self->batch->length, ops, err));
+    memset((*ops)->values, TARN_OP_DELETE, self->batch->length);
+    for (size_t row = 0; !deletes_all && row < self->batch->length; row++) {
+        tarn_bytes change = tarn_column_bytes(self->given->children[self->mapping.change], row);
+        if (parse_change(change, (uint8_t *)(*ops)->values + row, err) != TARN_OK)
+            return at_row(self, row, TARN_INVALID, err);
+    }
+    return TARN_OK;
+}
+
+static tarn_status name_absent(const input *self, tarn_bytes name, uint8_t *bitmap, tarn_error *err)
+{
+    char text[TARN_FIELD_NAME_MAX_BYTES + 1] = "";
+
+    memcpy(text, name.data, TARN_MIN(name.len, TARN_FIELD_NAME_MAX_BYTES));
+    const tarn_field *field = tarn_schema_index_find(&self->mapping.columns, text);
+    if (!field || strlen(text) != name.len)
+        return tarn_fail(err, TARN_INVALID, TARN_INPUT_ABSENT " names '%s', which is not a column",
+                         text);
+    tarn_absent_add(bitmap, field->id);
+    return TARN_OK;
+}
+
+static bool repeats_names(const tarn_column *lists, size_t row)
+{
+    const uint32_t *at = lists->offsets + row;
+
+    if (row == 0 || at[1] - at[0] != at[0] - at[-1])
+        return false;
+    for (uint32_t i = 0; i < at[1] - at[0]; i++) {
+        if (!tarn_bytes_equal(tarn_column_bytes(lists->children[0], at[0] + i),
+                              tarn_column_bytes(lists->children[0], at[-1] + i)))
+            return false;
+    }
+    return true;
+}
+
+static tarn_status mark_absent(const input *self, tarn_error *err)
+{
+    const tarn_column *lists = self->given->children[self->mapping.absent];
+    const tarn_column *names = lists->children[0];
+    size_t len = tarn_stored_absent_bytes(self->stored);
+    tarn_absent_builder builder = {0};
+    tarn_status status = TARN_OK;
+
+    if (names->type->kind == TARN_TYPE_NULL)
+        return TARN_OK;
+    uint8_t *bitmap = malloc(len);
+    if (!bitmap)
+        return tarn_fail_no_memory(err);
+    for (size_t row = 0; status == TARN_OK && row < lists->length; row++) {
+        if (!repeats_names(lists, row)) {
+            memset(bitmap, 0, len);
+            for (size_t i = lists->offsets[row]; status == TARN_OK && i < lists->offsets[row + 1];
+                 i++)
+                status = name_absent(self, tarn_column_bytes(names, i), bitmap, err);
+        }
+        if (status != TARN_OK)
+            at_row(self, row, status, err);
+        tarn_absent_append(&builder, (tarn_bytes){bitmap, len});
+    }
+    free(bitmap);
+    tarn_status finished = tarn_absent_finish(
+        &builder, &self->batch->children[self->stored->absent], status == TARN_OK ? err : NULL);
+    return status == TARN_OK ? finished : status;
+}
+
+static tarn_status fail_lack(const input *self, size_t column, bool is_absent, tarn_error *err)
+{
+    const tarn_definition *definition = self->stored->definition;
+    const tarn_field *field = &definition->schema.children[column];
+    const char *lack = is_absent ? "missing" : "NULL";
+
+    if (tarn_definition_is_key(definition, column))
+        return tarn_fail(err, TARN_INVALID, "key column '%s' is %s", field->name, lack);
+    if (column == definition->sequence)
+        return tarn_fail(err, TARN_INVALID, "sequence column '%s' is %s", field->name, lack);
+    if (field->nullable)
+        return tarn_fail(err, TARN_INVALID,
+                         "column '%s' is missing, and a table with a sequence takes whole rows",
+                         field->name);
+    return tarn_fail(err, TARN_INVALID, "column '%s' is %s, but the table says NOT NULL",
+                     field->name, lack);
+}
+
+/* A put may be a key's first row, so it must carry whatever cannot be NULL. */
+static tarn_status check_column(const input *self, size_t column, tarn_error *err)
+{
+    const tarn_definition *definition = self->stored->definition;
+    const tarn_field *field = &definition->schema.children[column];
+    const tarn_column *values = self->batch->children[column];
+    const tarn_column *ops = self->batch->children[self->stored->op];
+    const tarn_column *absent = self->batch->children[self->stored->absent];
+    bool leads = tarn_stored_leads(self->stored, column);
+    bool needs_value = leads || !field->nullable;
+    bool is_given = self->mapping.sources[column] != TARN_NO_COLUMN;
+
+    if (!needs_value && definition->sequence == TARN_NO_COLUMN)
+        return TARN_OK;
+    if (is_given && !absent && (!needs_value || tarn_column_null_count(values) == 0))
+        return TARN_OK;
+    for (size_t row = 0; row < self->batch->length; row++) {
+        if (!leads && ops && ((const uint8_t *)ops->values)[row] == TARN_OP_DELETE)
+            continue;
+        bool is_absent =
+            !is_given || (absent && tarn_absent_has(tarn_column_bytes(absent, row), field->id));
+        if (is_absent || (needs_value && !tarn_column_is_valid(values, row)))
+            return at_row(self, row, fail_lack(self, column, is_absent, err), err);
+    }
+    return TARN_OK;
+}
+
+static tarn_status check_filter(const input *self, tarn_error *err)
+{
+    size_t length = self->batch->length;
+    uint32_t *passing = malloc(length * sizeof *passing);
+    size_t count = 0;
+    size_t row = 0;
+
+    if (!passing)
+        return tarn_fail_no_memory(err);
+    tarn_status status = tarn_evaluate_filter(self->options.must_pass, self->batch->children,
+                                              length, passing, &count, err);
+    while (status == TARN_OK && row < count && passing[row] == row)
+        row++;
+    free(passing);
+    if (status != TARN_OK || row == length)
+        return status;
+    return tarn_fail(err, TARN_INVALID,
+                     "row %" PRIu64 " is outside the filter of the rows being overwritten",
+                     self->base.rows + row + 1);
+}
+
+static tarn_status conform(input *self, tarn_error *err)
+{
+    bool is_large =
+        self->cast_count > 1 && self->cast_count * self->batch->length >= PARALLEL_VALUES;
+
+    TARN_TRY(tarn_pool_run(is_large ? self->options.pool : NULL, cast_column, self,
+                           self->stored->op, err));
+    TARN_TRY(mark_deletes(self, err));
+    if (self->mapping.absent != TARN_NO_COLUMN)
+        TARN_TRY(mark_absent(self, err));
+    for (size_t column = 0; column < self->stored->op; column++)
+        TARN_TRY(check_column(self, column, err));
+    if (self->options.must_pass)
+        TARN_TRY(check_filter(self, err));
+    self->base.rows += self->batch->length;
+    return TARN_OK;
+}
+
+static tarn_status next_batch(tarn_stream *stream, tarn_batch **out, tarn_error *err)
+{
+    input *self = (input *)stream;
+    tarn_batch *given = NULL;
+
+    TARN_TRY(self->source->next(self->source, &given, err));
+    self->given = given;
+    self->batch = NULL;
+    tarn_status status =
+        given ? tarn_column_new(stream->schema, given->length, &self->batch, err) : TARN_OK;
+    if (self->batch)
+        status = conform(self, err);
+    tarn_column_release(given);
+    return tarn_column_yield(self->batch, status, out);
+}
+
+static void close_input(tarn_stream *stream)
+{
+    tarn_arena_free(&((input *)stream)->arena);
+    free(stream);
+}
+
+/* Only an upsert can leave a column out. Elsewhere a missing column is NULL. */
+static tarn_status choose_columns(input *self, tarn_error *err)
+{
+    const tarn_table_state *table = self->options.table;
+    bool fills = !tarn_table_is_keyed(table) || self->options.mode == TARN_WRITE_OVERWRITE;
+    bool *has = TARN_ARENA_NEW(&self->arena, bool, table->stored.op);
+
+    if (!has)
+        return tarn_fail_no_memory(err);
+    for (size_t column = 0; column < table->stored.op; column++) {
+        size_t source = self->mapping.sources[column];
+        has[column] = fills || source != TARN_NO_COLUMN;
+        self->cast_count += source != TARN_NO_COLUMN &&
+                            !tarn_type_equal(&self->source->schema->children[source].type,
+                                             &table->stored.schema.children[column].type);
+    }
+    self->base.has = has;
+    return TARN_OK;
+}
+
+tarn_status tarn_input_open(const tarn_input_options *options, tarn_stream *source,
+                            tarn_input **out, tarn_error *err)
+{
+    input *self = calloc(1, sizeof *self);
+
+    if (!self)
+        return tarn_fail_no_memory(err);
+    self->options = *options;
+    self->stored = &options->table->stored;
+    self->source = source;
+    self->base.stream = (tarn_stream){&self->stored->schema, next_batch, close_input};
+    tarn_status status = tarn_mapping_make(&self->arena, options->table, options->mode,
+                                           source->schema, &self->mapping, err);
+    if (status == TARN_OK)
+        status = choose_columns(self, err);
+    if (status == TARN_OK)
+        *out = &self->base;
+    else
+        close_input(&self->base.stream);
+    return status;
+}

@@ -1,0 +1,206 @@
+#include "client/table/write/uploads.h"
+
+#include "common/base/uuid.h"
+#include "common/wire/message.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+/* So many files can be flushing or in flight while later ones are encoded. */
+#define MAX_SEALED 64
+#define KEYS_AT_A_TIME 1000
+
+typedef struct {
+    Tarn__V1__File file;
+    size_t number;
+} record;
+
+struct tarn_uploads {
+    tarn_store *store;
+    const char *prefix;
+    pthread_mutex_t lock;
+    tarn_arena *arena;
+    Tarn__V1__File **files; /* each is the start of a record */
+    size_t count;
+    size_t capacity;
+    tarn_upload *sealed[MAX_SEALED];
+    size_t sealed_count;
+    bool is_finished;
+};
+
+tarn_status tarn_uploads_new(tarn_store *store, const char *commit_id, tarn_arena *arena,
+                             tarn_uploads **out, tarn_error *err)
+{
+    tarn_uuid fresh;
+    uint64_t writer;
+
+    /* Many processes can write for one commit. */
+    TARN_TRY(tarn_uuid_new(&fresh, err));
+    memcpy(&writer, fresh.bytes + sizeof writer, sizeof writer);
+    const char *prefix = tarn_arena_printf(arena, "%s-%016" PRIx64, commit_id, writer);
+    tarn_uploads *uploads = prefix ? calloc(1, sizeof *uploads) : NULL;
+    if (!uploads)
+        return tarn_fail_no_memory(err);
+    uploads->store = store;
+    uploads->prefix = prefix;
+    uploads->arena = arena;
+    pthread_mutex_init(&uploads->lock, NULL);
+    *out = uploads;
+    return TARN_OK;
+}
+
+/* Moves the bytes into the arena. */
+static bool keep(tarn_arena *arena, ProtobufCBinaryData *bytes)
+{
+    bytes->data = bytes->len ? tarn_arena_copy(arena, bytes->data, bytes->len) : NULL;
+    return bytes->data || bytes->len == 0;
+}
+
+static tarn_status add_record(tarn_uploads *uploads, tarn_group group, record **out,
+                              tarn_error *err)
+{
+    record *added = TARN_ARENA_NEW(uploads->arena, record, 1);
+
+    if (!added)
+        return tarn_fail_no_memory(err);
+    TARN_TRY(tarn_array_reserve(&uploads->files, uploads->count, &uploads->capacity,
+                                sizeof(Tarn__V1__File *), err));
+    tarn__v1__file__init(&added->file);
+    added->number = uploads->count;
+    added->file.bucket = group.bucket;
+    added->file.partition = tarn_wire_binary(group.partition);
+    added->file.key =
+        tarn_arena_printf(uploads->arena, "%s-%zu.parquet", uploads->prefix, added->number);
+    if (!added->file.key || !keep(uploads->arena, &added->file.partition))
+        return tarn_fail_no_memory(err);
+    uploads->files[uploads->count++] = &added->file;
+    *out = added;
+    return TARN_OK;
+}
+
+tarn_status tarn_uploads_begin(tarn_uploads *uploads, tarn_group group, size_t *number,
+                               tarn_upload **out, tarn_error *err)
+{
+    record *added = NULL;
+
+    pthread_mutex_lock(&uploads->lock);
+    tarn_status status = add_record(uploads, group, &added, err);
+    pthread_mutex_unlock(&uploads->lock);
+    TARN_TRY(status);
+    *number = added->number;
+    return tarn_upload_open(uploads->store, added->file.key, out, err);
+}
+
+static bool copy_contents(tarn_arena *arena, const Tarn__V1__File *from, Tarn__V1__File *to)
+{
+    to->rows = from->rows;
+    to->size = from->size;
+    to->key_lower = from->key_lower;
+    to->key_upper = from->key_upper;
+    to->bounds = tarn_wire_new_list(arena, &tarn__v1__column_bounds__descriptor, from->n_bounds);
+    if (!to->bounds || !keep(arena, &to->key_lower) || !keep(arena, &to->key_upper))
+        return false;
+    for (; to->n_bounds < from->n_bounds; to->n_bounds++) {
+        Tarn__V1__ColumnBounds *bounds = to->bounds[to->n_bounds];
+        *bounds = *from->bounds[to->n_bounds];
+        if (!keep(arena, &bounds->lower) || !keep(arena, &bounds->upper))
+            return false;
+    }
+    return true;
+}
+
+static tarn_status finish_upload(tarn_upload *upload, tarn_error *err)
+{
+    tarn_status status = upload ? tarn_upload_finish(upload, err) : TARN_OK;
+
+    tarn_upload_close(upload);
+    return status;
+}
+
+tarn_status tarn_uploads_end(tarn_uploads *uploads, size_t number, tarn_upload *upload,
+                             const Tarn__V1__File *contents, tarn_error *err)
+{
+    tarn_status status = tarn_upload_seal(upload, err);
+
+    if (status != TARN_OK) {
+        tarn_upload_close(upload);
+        return status;
+    }
+    pthread_mutex_lock(&uploads->lock);
+    bool is_copied = copy_contents(uploads->arena, contents, uploads->files[number]);
+    tarn_upload **place = &uploads->sealed[uploads->sealed_count++ % MAX_SEALED];
+    tarn_upload *oldest = *place;
+    *place = upload;
+    pthread_mutex_unlock(&uploads->lock);
+    TARN_TRY(finish_upload(oldest, err));
+    return is_copied ? TARN_OK : tarn_fail_no_memory(err);
+}
+
+/* Waits for every one, even after a failure, so that none appears after it has been deleted. */
+static tarn_status finish_sealed(tarn_uploads *uploads, tarn_error *err)
+{
+    tarn_status first = TARN_OK;
+
+    for (size_t i = 0; i < MAX_SEALED; i++) {
+        tarn_status status = finish_upload(uploads->sealed[i], first == TARN_OK ? err : NULL);
+        first = first == TARN_OK ? status : first;
+        uploads->sealed[i] = NULL;
+    }
+    return first;
+}
+
+static int by_group(const void *a, const void *b)
+{
+    const record *left = *(const record *const *)a;
+    const record *right = *(const record *const *)b;
+    int order = tarn_bytes_compare(tarn_wire_bytes(left->file.partition),
+                                   tarn_wire_bytes(right->file.partition));
+
+    if (order != 0)
+        return order;
+    if (left->file.bucket != right->file.bucket)
+        return left->file.bucket < right->file.bucket ? -1 : 1;
+    return (left->number > right->number) - (left->number < right->number);
+}
+
+tarn_status tarn_uploads_finish(tarn_uploads *uploads, tarn_file_list *out, tarn_error *err)
+{
+    size_t item_size = sizeof(Tarn__V1__File *);
+
+    TARN_TRY(finish_sealed(uploads, err));
+    Tarn__V1__File **files =
+        tarn_arena_copy(uploads->arena, uploads->files, uploads->count * item_size);
+    if (!files)
+        return tarn_fail_no_memory(err);
+    qsort(files, uploads->count, item_size, by_group);
+    uploads->is_finished = true;
+    *out = (tarn_file_list){files, uploads->count};
+    return TARN_OK;
+}
+
+void tarn_uploads_free(tarn_uploads *uploads)
+{
+    if (!uploads)
+        return;
+    if (!uploads->is_finished) {
+        finish_sealed(uploads, NULL);
+        tarn_file_list_delete((tarn_file_list){uploads->files, uploads->count}, uploads->store);
+    }
+    pthread_mutex_destroy(&uploads->lock);
+    free(uploads->files);
+    free(uploads);
+}
+
+void tarn_file_list_delete(tarn_file_list files, tarn_store *store)
+{
+    const char *keys[KEYS_AT_A_TIME];
+
+    for (size_t first = 0; first < files.count; first += KEYS_AT_A_TIME) {
+        size_t count = TARN_MIN(files.count - first, KEYS_AT_A_TIME);
+        for (size_t i = 0; i < count; i++)
+            keys[i] = files.items[first + i]->key;
+        if (tarn_store_remove(store, keys, count, NULL) != TARN_OK)
+            return;
+    }
+}
