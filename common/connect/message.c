@@ -68,30 +68,6 @@ tarn_status tarn_message_check(const ProtobufCMessageDescriptor *type, tarn_byte
     return check(type, body, 1, err);
 }
 
-static void *arena_take(void *arena, size_t size)
-{
-    return tarn_arena_alloc(arena, size);
-}
-
-static void arena_keep(void *arena, void *pointer)
-{
-    (void)arena;
-    (void)pointer;
-}
-
-tarn_status tarn_message_decode(tarn_arena *arena, const ProtobufCMessageDescriptor *type,
-                                tarn_bytes body, ProtobufCMessage **out, tarn_error *err)
-{
-    ProtobufCAllocator allocator = {arena_take, arena_keep, arena};
-    ProtobufCMessage *message = protobuf_c_message_unpack(type, &allocator, body.len, body.data);
-
-    if (!message)
-        return arena->exhausted ? tarn_message_fail_memory(arena, type, err)
-                                : fail_malformed(type, err);
-    *out = message;
-    return TARN_OK;
-}
-
 void tarn_message_encode(const ProtobufCMessage *message, tarn_builder *out)
 {
     uint8_t *room = tarn_builder_reserve(out, protobuf_c_message_get_packed_size(message));

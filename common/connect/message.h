@@ -1,4 +1,4 @@
-/* Protobuf messages to and from bytes. */
+/* Protobuf messages as the bodies of calls. */
 #ifndef TARN_CONNECT_MESSAGE_H
 #define TARN_CONNECT_MESSAGE_H
 
@@ -14,12 +14,6 @@
  */
 TARN_CHECKED tarn_status tarn_message_check(const ProtobufCMessageDescriptor *type, tarn_bytes body,
                                             tarn_error *err);
-
-/* *out lives in the arena: do not call free_unpacked on it. */
-TARN_CHECKED tarn_status tarn_message_decode(tarn_arena *arena,
-                                             const ProtobufCMessageDescriptor *type,
-                                             tarn_bytes body, ProtobufCMessage **out,
-                                             tarn_error *err);
 
 void tarn_message_encode(const ProtobufCMessage *message, tarn_builder *out);
 

@@ -8,7 +8,12 @@
 #define QUOTE(text) #text
 #define AS_TEXT(number) QUOTE(number)
 
-typedef enum { CONNECTING, SETTING_UP, READY, BROKEN } connection_state;
+typedef enum {
+    CONNECTING,
+    SETTING_UP,
+    READY,
+    BROKEN
+} connection_state;
 
 struct tarn_pg_connection {
     connection_state state;
@@ -32,14 +37,9 @@ static void ignore_notice(void *context, const char *message)
 PGconn *tarn_pg_connect(const char *url, bool blocking)
 {
     /* The keepalives find a dead peer of an idle connection, such as the listener, in a minute. */
-    static const char *const KEYS[] = {"fallback_application_name",
-                                       "connect_timeout",
-                                       "keepalives_idle",
-                                       "keepalives_interval",
-                                       "keepalives_count",
-                                       "dbname",
-                                       "client_encoding",
-                                       NULL};
+    static const char *const KEYS[] = {
+        "fallback_application_name", "connect_timeout", "keepalives_idle", "keepalives_interval",
+        "keepalives_count",          "dbname",          "client_encoding", NULL};
     const char *const values[] = {
         "tarnd", AS_TEXT(TARN_PG_CONNECT_TIMEOUT_SECONDS), "30", "10", "3", url, "UTF8", NULL};
     PGconn *pg =

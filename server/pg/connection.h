@@ -13,8 +13,8 @@ typedef struct tarn_pg_connection tarn_pg_connection;
 
 /* Each is called from the loop, as the last thing in its turn, so it may free the connection. */
 typedef struct {
-    void (*ready)(void *context);    /* connected, and the set-up has run */
-    void (*readable)(void *context); /* libpq has taken in more input */
+    void (*ready)(void *context);                          /* connected, and the set-up has run */
+    void (*readable)(void *context);                       /* libpq has taken in more input */
     void (*lost)(const tarn_error *reason, void *context); /* must free the connection */
 } tarn_pg_connection_events;
 

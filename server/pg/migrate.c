@@ -6,8 +6,6 @@
 
 #include <stdio.h>
 
-#define OLDEST_SERVER 15
-
 /*
  * The lock's key is "tarn" in ASCII. The schema is looked for before it is created, because
  * IF NOT EXISTS would demand the right to create it from a role that was simply given it.
@@ -65,9 +63,9 @@ static tarn_status check_server(PGconn *pg, tarn_error *err)
 
     int major = PQserverVersion(pg) / 10000;
     const char *encoding = PQparameterStatus(pg, "server_encoding");
-    if (major < OLDEST_SERVER)
+    if (major < TARN_PG_OLDEST_RELEASE)
         return tarn_fail(err, TARN_UNSUPPORTED, "this is PostgreSQL %d; Tarn needs %d or later",
-                         major, OLDEST_SERVER);
+                         major, TARN_PG_OLDEST_RELEASE);
     if (encoding && strcmp(encoding, "UTF8") != 0)
         return tarn_fail(err, TARN_UNSUPPORTED,
                          "the database %s has the encoding %s; create one with ENCODING 'UTF8'",

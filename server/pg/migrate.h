@@ -8,6 +8,8 @@
 
 #include "common/base/error.h"
 
+#define TARN_PG_OLDEST_RELEASE 15
+
 typedef struct {
     const char *name; /* 001_catalog.sql */
     const char *sql;

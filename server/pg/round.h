@@ -20,9 +20,9 @@ typedef struct {
     struct tarn_pg_step *steps;
     size_t step_count;
     size_t step_capacity;
-    size_t first;    /* the steps before it belong to earlier rounds */
-    size_t answered; /* the steps before it have had their result */
-    size_t previous; /* where the last finished round began */
+    size_t first;          /* the steps before it belong to earlier rounds */
+    size_t answered;       /* the steps before it have had their result */
+    size_t previous;       /* where the last finished round began */
     size_t prepared_count; /* how many of the connection's statements PostgreSQL has confirmed */
     tarn_builder params;   /* for each: its length as an int, then its bytes */
     bool failed;

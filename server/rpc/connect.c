@@ -2,6 +2,7 @@
 
 #include "common/connect/message.h"
 #include "common/connect/protocol.h"
+#include "common/wire/message.h"
 #include "server/log/log.h"
 #include "server/rpc/json.h"
 
@@ -161,7 +162,7 @@ static tarn_status read_request(connect_exchange *exchange, tarn_error *err)
 
     if (!exchange->json) {
         TARN_TRY(tarn_message_check(type, body, err));
-        TARN_TRY(tarn_message_decode(&call->arena, type, body, &request, err));
+        TARN_TRY(tarn_wire_unpack(&call->arena, type, body, &request, err));
     } else if (body.len <= TARN_CONNECT_MAX_JSON_BYTES) {
         TARN_TRY(tarn_json_decode(&call->arena, type, body, &request, err));
     } else {

@@ -1,0 +1,268 @@
+#include "server/daemon.h"
+
+#include "common/connect/environment.h"
+#include "common/connect/protocol.h"
+#include "server/log/log.h"
+#include "server/pg/migrate.h"
+#include "server/rpc/address.h"
+#include "server/rpc/connect.h"
+#include "server/service/service.h"
+#include "server/supervise/cluster.h"
+#include "server/supervise/directory.h"
+#include "tarn/v1/catalog.pb-c.h"
+
+#include <event2/event.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#define S3_SCHEME "s3://"
+#define MAX_CONNECTIONS 10000
+#define MAX_ARRIVING_BYTES (4 * TARN_CONNECT_MAX_REQUEST_BYTES)
+#define HTTP_TIMEOUT_MS 120000
+#define DRAIN_SECONDS 20
+
+static const int STOP_SIGNALS[] = {SIGTERM, SIGINT};
+
+typedef struct {
+    tarn_arena *arena;
+    const tarn_options *options;
+    tarn_directory directory;
+    tarn_address address; /* its socket passes to `http` */
+    const char *warehouse;
+    const char *postgres_url;
+    struct event_base *loop;
+    tarn_cluster *cluster; /* NULL with --postgres */
+    tarn_pg_pool *pool;
+    tarn_service *service;
+    tarn_connect_service catalog;
+    tarn_http *http;
+    struct event *signals[TARN_COUNT(STOP_SIGNALS)];
+    bool drained;
+} daemon_parts;
+
+static tarn_status open_directory(daemon_parts *parts, tarn_error *err)
+{
+    const char *path = parts->options->data;
+
+    if (!path)
+        TARN_TRY(tarn_environment_directory(parts->arena, &path, err));
+    return tarn_directory_open(parts->arena, path, &parts->directory, err);
+}
+
+static tarn_status listen_for_clients(daemon_parts *parts, tarn_error *err)
+{
+    const char *chosen = parts->options->listen;
+    tarn_status status =
+        tarn_address_listen(chosen ? chosen : TARN_OPTIONS_DEFAULT_LISTEN, &parts->address, err);
+
+    /* Another user's daemon may have the usual port. client.env tells our clients where we are. */
+    if (status == TARN_EXISTS && !chosen)
+        status = tarn_address_listen("127.0.0.1:0", &parts->address, err);
+    if (status == TARN_OK && !parts->address.loopback)
+        tarn_log(TARN_LOG_WARNING, "%s is not loopback, and tokens travel unencrypted", chosen);
+    return status;
+}
+
+static tarn_status resolve_warehouse(daemon_parts *parts, tarn_error *err)
+{
+    const char *place = parts->options->warehouse;
+
+    if (!place && !(place = tarn_arena_printf(parts->arena, "%s/warehouse", parts->directory.path)))
+        return tarn_fail_no_memory(err);
+    if (!parts->options->warehouse || !strstr(place, "://"))
+        return tarn_directory_make(parts->arena, place, 0777, &parts->warehouse, err);
+    if (strncmp(place, S3_SCHEME, strlen(S3_SCHEME)) != 0 ||
+        strcspn(place + strlen(S3_SCHEME), "/") == 0)
+        return tarn_fail(err, TARN_INVALID,
+                         "the warehouse %s is neither a directory nor s3://BUCKET/PREFIX", place);
+
+    size_t len = strlen(place);
+    while (place[len - 1] == '/')
+        len--;
+    parts->warehouse = tarn_arena_copy(parts->arena, place, len);
+    return parts->warehouse ? TARN_OK : tarn_fail_no_memory(err);
+}
+
+static void on_library_message(int severity, const char *message)
+{
+    if (severity >= EVENT_LOG_WARN)
+        tarn_log(TARN_LOG_WARNING, "libevent: %s", message);
+}
+
+/* evhttp changes what it waits for several times a call; a change list makes fewer system calls. */
+static tarn_status create_loop(daemon_parts *parts, tarn_error *err)
+{
+    struct event_config *config = event_config_new();
+
+    if (!config)
+        return tarn_fail_no_memory(err);
+    event_set_log_callback(on_library_message);
+    event_config_set_flag(config, EVENT_BASE_FLAG_NOLOCK | EVENT_BASE_FLAG_IGNORE_ENV |
+                                      EVENT_BASE_FLAG_EPOLL_USE_CHANGELIST);
+    parts->loop = event_base_new_with_config(config);
+    event_config_free(config);
+    return parts->loop ? TARN_OK : tarn_fail(err, TARN_IO, "cannot create an event loop");
+}
+
+static tarn_status open_database(daemon_parts *parts, tarn_error *err)
+{
+    parts->postgres_url = parts->options->postgres;
+    if (!parts->postgres_url) {
+        TARN_TRY(tarn_cluster_start(parts->directory.path, &parts->cluster, err));
+        TARN_TRY(tarn_cluster_supervise(parts->cluster, parts->loop, err));
+        parts->postgres_url = tarn_cluster_url(parts->cluster);
+    }
+    TARN_TRY(tarn_pg_migrate(parts->postgres_url, TARN_MIGRATIONS, TARN_MIGRATION_COUNT, err));
+    return tarn_pg_pool_new(parts->loop, parts->postgres_url, parts->options->pool_size,
+                            &parts->pool, err);
+}
+
+static void on_call(tarn_call *call, void *service)
+{
+    tarn_service_handle(service, call);
+}
+
+static tarn_status open_service(daemon_parts *parts, tarn_error *err)
+{
+    const tarn_service_options options = {.loop = parts->loop,
+                                          .pool = parts->pool,
+                                          .postgres_url = parts->postgres_url,
+                                          .warehouse = parts->warehouse,
+                                          .warehouse_is_default = !parts->options->warehouse,
+                                          .admin_token = parts->directory.token};
+
+    TARN_TRY(tarn_service_open(&options, &parts->service, err));
+    parts->catalog =
+        (tarn_connect_service){&tarn__v1__catalog__descriptor, on_call, parts->service};
+    return TARN_OK;
+}
+
+static void on_request(tarn_http_request *request, void *context)
+{
+    static const tarn_error STOPPING = {TARN_UNAVAILABLE, "the daemon is stopping"};
+    daemon_parts *parts = context;
+
+    if (tarn_http_is_draining(parts->http))
+        tarn_connect_refuse(request, &STOPPING);
+    else
+        tarn_connect_serve(&parts->catalog, request);
+}
+
+/* Raises the limit on open files, and keeps enough of them for PostgreSQL. */
+static size_t connection_limit(const daemon_parts *parts)
+{
+    const size_t reserved = parts->options->pool_size + 32;
+    struct rlimit files = {0};
+
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur =
+        TARN_MIN(files.rlim_max, TARN_MAX(files.rlim_cur, 2 * (rlim_t)MAX_CONNECTIONS));
+    setrlimit(RLIMIT_NOFILE, &files);
+    return TARN_MIN(files.rlim_cur > reserved ? files.rlim_cur - reserved : 1, MAX_CONNECTIONS);
+}
+
+static tarn_status open_http(daemon_parts *parts, tarn_error *err)
+{
+    const tarn_http_limits limits = {.max_connections = connection_limit(parts),
+                                     .max_body_bytes = TARN_CONNECT_MAX_REQUEST_BYTES,
+                                     .max_arriving_bytes = MAX_ARRIVING_BYTES,
+                                     .timeout_ms = HTTP_TIMEOUT_MS};
+    int fd = parts->address.fd;
+
+    parts->address.fd = -1;
+    return tarn_http_new(parts->loop, fd, &limits, on_request, parts, &parts->http, err);
+}
+
+static void on_drained(void *context)
+{
+    daemon_parts *parts = context;
+
+    parts->drained = true;
+    event_base_loopbreak(parts->loop);
+}
+
+static void on_stop_signal(evutil_socket_t number, short what, void *context)
+{
+    (void)number;
+    (void)what;
+    daemon_parts *parts = context;
+
+    if (tarn_http_is_draining(parts->http)) {
+        event_base_loopbreak(parts->loop);
+        return;
+    }
+    tarn_log(TARN_LOG_INFO, "stopping");
+    event_base_loopexit(parts->loop, &(struct timeval){.tv_sec = DRAIN_SECONDS});
+    tarn_http_drain(parts->http, on_drained, parts);
+    tarn_service_drain(parts->service);
+}
+
+/* Until now a signal ends the daemon outright, which its children and its files can bear. */
+static tarn_status catch_signals(daemon_parts *parts, tarn_error *err)
+{
+    for (size_t i = 0; i < TARN_COUNT(STOP_SIGNALS); i++) {
+        parts->signals[i] = evsignal_new(parts->loop, STOP_SIGNALS[i], on_stop_signal, parts);
+        if (!parts->signals[i] || event_add(parts->signals[i], NULL) != 0)
+            return tarn_fail_no_memory(err);
+    }
+    return TARN_OK;
+}
+
+/* What is quick to refuse comes first. */
+static tarn_status start(daemon_parts *parts, tarn_error *err)
+{
+    TARN_TRY(open_directory(parts, err));
+    TARN_TRY(listen_for_clients(parts, err));
+    TARN_TRY(resolve_warehouse(parts, err));
+    TARN_TRY(create_loop(parts, err));
+    TARN_TRY(open_database(parts, err));
+    TARN_TRY(open_service(parts, err));
+    TARN_TRY(open_http(parts, err));
+    TARN_TRY(catch_signals(parts, err));
+    return tarn_directory_announce(&parts->directory, parts->address.url, parts->postgres_url, err);
+}
+
+static void stop(daemon_parts *parts)
+{
+    tarn_http_free(parts->http);
+    if (parts->address.fd >= 0)
+        close(parts->address.fd);
+    if (parts->service)
+        tarn_service_close(parts->service);
+    tarn_pg_pool_free(parts->pool);
+    tarn_cluster_stop(parts->cluster);
+    tarn_directory_close(&parts->directory);
+    for (size_t i = 0; i < TARN_COUNT(STOP_SIGNALS); i++) {
+        if (parts->signals[i])
+            event_free(parts->signals[i]);
+    }
+    if (parts->loop)
+        event_base_free(parts->loop);
+}
+
+/* Unanswered calls still point into the service, so nothing of it can be freed. */
+static _Noreturn void abandon_calls(daemon_parts *parts)
+{
+    tarn_log(TARN_LOG_ERROR, "stopped with calls unanswered; their clients will ask again");
+    tarn_cluster_stop(parts->cluster);
+    tarn_directory_close(&parts->directory);
+    _exit(EXIT_FAILURE);
+}
+
+tarn_status tarn_daemon_run(tarn_arena *arena, const tarn_options *options, tarn_error *err)
+{
+    daemon_parts parts = {.arena = arena, .options = options, .address = {.fd = -1}};
+    tarn_status status = start(&parts, err);
+
+    if (status == TARN_OK) {
+        tarn_log(TARN_LOG_INFO, "ready at %s; clients' settings are in %s/" TARN_ENVIRONMENT_FILE,
+                 parts.address.url, parts.directory.path);
+        event_base_dispatch(parts.loop);
+        if (!parts.drained)
+            abandon_calls(&parts);
+    }
+    stop(&parts);
+    return status;
+}
