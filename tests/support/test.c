@@ -45,12 +45,22 @@ const char *test_directory(void)
     return path;
 }
 
+const char *test_run_directory(void)
+{
+    return scratch;
+}
+
 static int remove_entry(const char *path, const struct stat *info, int kind, struct FTW *walk)
 {
     (void)info;
     (void)kind;
     (void)walk;
     return remove(path);
+}
+
+void test_remove(const char *path)
+{
+    nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
 }
 
 int main(void)
@@ -68,6 +78,6 @@ int main(void)
     srunner_run_all(runner, CK_ENV);
     int passed = srunner_ntests_run(runner) > 0 && srunner_ntests_failed(runner) == 0;
     srunner_free(runner);
-    nftw(scratch, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+    test_remove(scratch);
     return passed ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -63,5 +63,9 @@ static inline size_t test_below(uint64_t *state, size_t limit)
 
 /* A new empty directory, removed when the run ends. */
 const char *test_directory(void);
+/* For what the tests of one run share. */
+const char *test_run_directory(void);
+/* Like rm -rf. */
+void test_remove(const char *path);
 
 #endif
