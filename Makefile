@@ -1,42 +1,142 @@
+# docs/development.md describes the targets.
 # SANITIZE=address,undefined builds into its own directory under build/.
 comma := ,
 BUILD ?= build$(if $(SANITIZE),/$(subst $(comma),-,$(SANITIZE)))
 CFLAGS ?= $(if $(SANITIZE),-O1,-O3) -g
+CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tarn
+PEERS := $(CACHE)/peers/bin
+RELEASE := -DTARN_RELEASE='$(shell sed -n 's/^.define TARN_VERSION //p' client/include/tarn.h)'
 
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wvla -Wformat=2 $(if $(CI),-Werror)
 SANITIZER := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -DTARN_SANITIZED)
 INCLUDES := -I. -I$(BUILD)/generated -Iclient/include -isystem /usr/include/postgresql -D_GNU_SOURCE
 COMPILE = $(CC) -std=c11 $(INCLUDES) $(WARNINGS) $(SANITIZER) -fPIC -fvisibility=hidden -pthread \
 	$(CPPFLAGS) $(CFLAGS)
-LINK = $(CC) $(SANITIZER) -pthread -Wl,--as-needed $(LDFLAGS)
+LINK = $(CC) $(SANITIZER) -pthread -Wl,--as-needed,-z,relro,-z,now $(LDFLAGS)
 
 COMMON_LIBS := -lprotobuf-c -lcrypto -ljansson -lm
 CLIENT_LIBS := -lcurl -lzstd -lsnappy -llz4 -ldeflate -lz -lbrotlienc -lbrotlidec -lexpat -lcsv -lyajl
 SERVER_LIBS := -lpq -levent
+ALL_LIBS := $(SERVER_LIBS) $(CLIENT_LIBS) $(COMMON_LIBS)
 
-sources = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
+files = $(sort $(shell find $(1) -name '$(2)' -not -path '*/build/*' 2>/dev/null))
+sources = $(call files,$(1),*.c)
 objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(1))
 
-PROTOS := $(shell find proto -name '*.proto' 2>/dev/null)
-GENERATED := $(PROTOS:proto/%.proto=$(BUILD)/generated/%.pb-c.c)
+GENERATED := $(patsubst proto/%.proto,$(BUILD)/generated/%.pb-c.c,$(call files,proto,*.proto))
 COMMON := $(call objects,$(call sources,common)) $(GENERATED:.c=.o)
 CLIENT := $(call objects,$(call sources,$(addprefix client/,rpc store arrow parquet formats compute table)))
-SERVER := $(call objects,$(filter-out server/main.c,$(call sources,server)))
+SERVER := $(call objects,$(filter-out server/main.c,$(call sources,server))) $(BUILD)/generated/migrations.o
 CLI := $(call objects,$(call sources,client/cli))
 SUPPORT := $(call objects,$(call sources,tests/support))
 ARCHIVES := $(addprefix $(BUILD)/archives/,server.a client.a common.a)
 
-.PHONY: all test clean
+# Each tests/bench/NAME.c and tests/fuzz/NAME.c is a program.
+BENCHMARKS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/bench/*.c))
+FUZZERS := $(patsubst tests/fuzz/%.c,%,$(wildcard tests/fuzz/*.c))
+FUZZ_SECONDS ?= 20
+
+# For the targets that first install what they need. It uses every processor unless told otherwise.
+SUBMAKE = $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+IN_PEERS = PATH="$(abspath $(BUILD))/bin:$(PEERS):$$PATH" PYTHONPATH="$(CURDIR)/client/python" \
+	TARN_BUILD="$(abspath $(BUILD))" TARN_LIBRARY="$(abspath $(BUILD))/lib/libtarn.so"
+
+.PHONY: all deps demo test check interop bench benchmarks fuzz lint tidy format clean FORCE
 .SECONDARY:
+.DELETE_ON_ERROR:
+MAKEFLAGS += --no-builtin-rules
+
 all: $(BUILD)/bin/tarnd $(BUILD)/bin/tarn $(BUILD)/lib/libtarn.so
+
+deps:
+	@deploy/install-packages.sh build run
+
+demo:
+	@deploy/install-packages.sh build run demo
+	+@$(SUBMAKE) all
+	@PATH="$(abspath $(BUILD))/bin:$$PATH" deploy/demo.sh
+
+test:
+	@deploy/install-packages.sh build run demo test
+	+@$(SUBMAKE) check
+	+@$(SUBMAKE) check SANITIZE=address,undefined BUILD=$(BUILD)/address-undefined
+
+check: all $(BUILD)/tests/unit $(BUILD)/tests/integration
+	+@$(SUBMAKE) --output-sync run-unit run-integration
+
+run-%: FORCE
+	@echo "$(BUILD)/tests/$*"; $(BUILD)/tests/$*
+
+interop:
+	@deploy/install-packages.sh build run demo test interop
+	@deploy/install-peers.sh "$(CACHE)" peers delta node
+	+@$(SUBMAKE) all $(BUILD)/tests/unit $(BUILD)/tests/integration
+	$(IN_PEERS) python -m pytest tests/interop $(ARGS)
+
+bench:
+	@deploy/install-packages.sh build run demo test interop
+	@deploy/install-peers.sh "$(CACHE)" peers delta
+	+@$(SUBMAKE) all benchmarks
+	$(IN_PEERS) python tests/bench/run.py $(ARGS)
+
+benchmarks: $(BENCHMARKS)
+
+fuzz:
+	@deploy/install-packages.sh build fuzz
+	+@$(SUBMAKE) $(FUZZERS:%=fuzz-%) CC=clang SANITIZE=fuzzer-no-link,address,undefined BUILD=build/fuzzing
+
+fuzz-%: $(BUILD)/fuzz/% FORCE
+	@mkdir -p $(BUILD)/corpus/$*
+	@$< -max_total_time=$(FUZZ_SECONDS) -timeout=10 -artifact_prefix=$<- \
+		$(addprefix -dict=,$(wildcard tests/fuzz/$*.dict)) $(BUILD)/corpus/$* \
+		$(wildcard tests/fuzz/seeds/$*) >$<.log 2>&1 || { tail -n 60 $<.log; false; }
+	@echo "$*: $$(tail -n 1 $<.log)"
+
+# ONLY='server client/rpc' checks just the C below those paths.
+LINTED = $(call files,$(or $(ONLY),common server client tests),*.[ch])
+
+lint:
+	@deploy/install-packages.sh build test lint
+	@deploy/install-peers.sh "$(CACHE)" peers
+	+@$(SUBMAKE) --keep-going --output-sync tidy $(if $(ONLY),,lint-scripts) lint-layout
+
+tidy: $(patsubst %.c,$(BUILD)/lint/%.tidy,$(filter %.c,$(LINTED)))
+
+lint-layout: FORCE
+	@clang-format --dry-run --Werror $(LINTED)
+	@deploy/check-includes.sh
+
+lint-scripts: FORCE
+	@shellcheck .ci/run deploy/*.sh
+	@$(PEERS)/ruff check --quiet .
+	@$(PEERS)/ruff format --quiet --check .
+	@$(PEERS)/mypy --strict --config-file client/python/pyproject.toml client/python/tarnlake
+
+format:
+	clang-format -i $(LINTED)
+	$(if $(ONLY),,$(PEERS)/ruff format .)
+
+clean:
+	rm -rf build
+
+$(BUILD)/lint/%.tidy: %.c .clang-tidy tests/.clang-tidy | $(GENERATED)
+	@mkdir -p $(@D)
+	@$(CC) $(INCLUDES) -MM -MP -MT $@ -MF $(@:.tidy=.d) $<
+	@clang-tidy --quiet $< -- -std=c11 $(INCLUDES) $(RELEASE) -fno-caret-diagnostics
+	@touch $@
 
 $(BUILD)/generated/%.pb-c.c: proto/%.proto
 	@mkdir -p $(@D)
 	protoc-c -Iproto --c_out=$(BUILD)/generated $<
 
+$(BUILD)/generated/migrations.c: deploy/embed-sql.sh $(call files,sql,*.sql) $(wildcard sql)
+	@mkdir -p $(@D)
+	@sh $< $(filter %.sql,$^) >$@
+
 $(BUILD)/generated/%.o: $(BUILD)/generated/%.c | $(GENERATED)
 	@$(COMPILE) -w -c $< -o $@
 
+$(BUILD)/objects/server/main.o: INCLUDES += $(RELEASE)
 $(BUILD)/objects/%.o: %.c | $(GENERATED)
 	@mkdir -p $(@D)
 	@echo "cc $<"
@@ -54,24 +154,27 @@ $(BUILD)/lib/libtarn.so: $(CLIENT) $(BUILD)/archives/common.a
 	@mkdir -p $(@D)
 	@$(LINK) -shared -Wl,-z,defs $^ $(CLIENT_LIBS) $(COMMON_LIBS) -o $@
 
-$(BUILD)/bin/tarn: $(CLI) $(BUILD)/lib/libtarn.so
+$(BUILD)/bin/tarn: $(CLI) $(BUILD)/archives/common.a $(BUILD)/lib/libtarn.so
 	@mkdir -p $(@D)
-	@$(LINK) $(CLI) -L$(BUILD)/lib -ltarn -Wl,-rpath,'$$ORIGIN/../lib' -ljansson -o $@
+	@$(LINK) $(filter-out %.so,$^) -L$(BUILD)/lib -ltarn -Wl,-rpath,'$$ORIGIN/../lib' $(COMMON_LIBS) -o $@
 
 $(BUILD)/bin/tarnd: $(call objects,server/main.c) $(BUILD)/archives/server.a $(BUILD)/archives/common.a
 	@mkdir -p $(@D)
 	@$(LINK) $^ $(SERVER_LIBS) $(COMMON_LIBS) -o $@
 
-# ONLY=tests/unit/common links just the tests below that path.
-.SECONDEXPANSION:
-$(BUILD)/tests/%: $$(call objects,$$(call sources,$$(or $$(ONLY),tests/$$*))) $(BUILD)/archives/support.a $(ARCHIVES)
+$(BUILD)/bench/%: $(BUILD)/objects/tests/bench/%.o $(ARCHIVES)
 	@mkdir -p $(@D)
-	@$(LINK) $^ $(SERVER_LIBS) $(CLIENT_LIBS) $(COMMON_LIBS) $$(pkg-config --libs check) -o $@
+	@$(LINK) $^ $(ALL_LIBS) -o $@
 
-test: $(BUILD)/tests/unit
-	$(BUILD)/tests/unit
+$(BUILD)/fuzz/%: $(BUILD)/objects/tests/fuzz/%.o $(ARCHIVES)
+	@mkdir -p $(@D)
+	@$(LINK) -fsanitize=fuzzer $^ $(ALL_LIBS) -o $@
 
-clean:
-	rm -rf build
+# ONLY=tests/unit/common links just the tests below that path. Always linked, as ONLY may change.
+.SECONDEXPANSION:
+$(BUILD)/tests/%: $$(call objects,$$(call sources,$$(or $$(ONLY),tests/$$*))) \
+		$(BUILD)/archives/support.a $(ARCHIVES) FORCE
+	@mkdir -p $(@D)
+	@$(LINK) $(filter-out FORCE,$^) $(ALL_LIBS) $$(pkg-config --libs check) -o $@
 
--include $(shell find $(BUILD)/objects -name '*.d' 2>/dev/null)
+-include $(shell find $(BUILD)/objects $(BUILD)/lint -name '*.d' 2>/dev/null)

@@ -1,0 +1,48 @@
+#!/bin/sh
+# Fails if an #include points against the layers in docs/development.md.
+set -eu
+
+rules='
+common/base       common/base
+common/types      common/(base|types)
+common            common|tarn/v1
+server/log        common|server/log
+server/pg         common|server/(log|pg)
+server/rpc        common|server/(log|rpc)
+server/supervise  common|server/(log|pg|supervise)
+server/catalog    common|tarn/v1|server/(log|pg|catalog)
+server/commit     common|tarn/v1|server/(log|pg|catalog|commit|events)
+server/events     common|tarn/v1|server/(log|pg|catalog|events)
+server/service    common|tarn/v1|server/(log|pg|catalog|commit|events|service|rpc/call.h)
+server            common|tarn/v1|server
+client/include    tarn_[a-z]*.h
+client/rpc        common|tarn/v1|client/rpc
+client/store      common|client/store
+client/arrow      common/(base|types)|PUBLIC|client/arrow
+client/parquet    common/(base|types|expr)|PUBLIC|client/(store|arrow|parquet)
+client/compute    common/(base|types|expr)|PUBLIC|client/(store|arrow|parquet|compute)
+client/formats    common/(base|types|expr)|PUBLIC|client/(store|arrow|parquet|compute|formats)
+client/table      common|tarn/v1|PUBLIC|client/(rpc|store|arrow|parquet|compute|formats|table)
+client/cli        common/base|PUBLIC|client/cli
+'
+
+# The first rule whose directory holds the file applies.
+grep -rn --include='*.[ch]' '^#include "' common server client | RULES=$rules awk -F '"' '
+BEGIN {
+    count = split(ENVIRON["RULES"], lines, "\n")
+    for (i = 1; i <= count; i++) {
+        split(lines[i], words, " ")
+        sub("PUBLIC", "(client/include/)?tarn[a-z_]*.h", words[2])
+        directory[i] = words[1] "/"
+        allowed[i] = "^(" words[2] ")(/|$)"
+    }
+}
+{
+    for (i = 1; i <= count && index($1, directory[i]) != 1; i++) {}
+    if (i > count || $2 !~ allowed[i]) {
+        sub(/#include $/, "", $1)
+        print $1 " may not include " $2
+        failed = 1
+    }
+}
+END { exit failed }'
