@@ -6,13 +6,15 @@
 #include "common/expr/prune.h"
 
 #define TARN_PARQUET_NO_COLUMN SIZE_MAX
+#define TARN_PARQUET_OPAQUE_COLUMN (SIZE_MAX - 1)
 
 typedef struct {
-    const tarn_expr *filter;
+    const tarn_expr *filter; /* NULL passes every row */
     size_t column_count; /* of the schema that the filter is bound to */
     /*
      * For each of those columns, the file's column, whose type is the same or widens to it; or
-     * TARN_PARQUET_NO_COLUMN, which reads as null.
+     * TARN_PARQUET_NO_COLUMN, which reads as null; or TARN_PARQUET_OPAQUE_COLUMN, of which
+     * nothing is assumed.
      */
     const size_t *file_columns;
     const tarn_points *points; /* for each column, from tarn_prune_points(); or NULL */
