@@ -70,7 +70,7 @@ run-%: FORCE
 interop:
 	@deploy/install-packages.sh build run demo test interop
 	@deploy/install-peers.sh "$(CACHE)" peers delta node
-	+@$(SUBMAKE) all $(BUILD)/tests/unit $(BUILD)/tests/integration
+	+@$(SUBMAKE) all $(BUILD)/tests/unit $(BUILD)/tests/integration $(BUILD)/tests/parquet_writer.so
 	$(IN_PEERS) python -m pytest tests/interop $(ARGS)
 
 bench:
@@ -169,6 +169,11 @@ $(BUILD)/bench/%: $(BUILD)/objects/tests/bench/%.o $(ARCHIVES)
 $(BUILD)/fuzz/%: $(BUILD)/objects/tests/fuzz/%.o $(ARCHIVES)
 	@mkdir -p $(@D)
 	@$(LINK) -fsanitize=fuzzer $^ $(ALL_LIBS) -o $@
+
+$(BUILD)/tests/parquet_writer.so: $(BUILD)/objects/tests/interop/parquet_writer.o \
+		$(filter-out %/server.a,$(ARCHIVES))
+	@mkdir -p $(@D)
+	@$(LINK) -shared -Wl,-z,defs $^ $(CLIENT_LIBS) $(COMMON_LIBS) -o $@
 
 # ONLY=tests/unit/common links just the tests below that path. Always linked, as ONLY may change.
 .SECONDEXPANSION:

@@ -188,12 +188,22 @@ static tarn_status add_part(tarn_parquet_writer *writer, tarn_batch_rows part, s
     return TARN_OK;
 }
 
+static bool holds_null_fixed_list(const tarn_column *column)
+{
+    for (size_t i = 0; i < column->child_count; i++)
+        if (holds_null_fixed_list(column->children[i]))
+            return true;
+    return column->type->kind == TARN_TYPE_FIXED_LIST && tarn_column_null_count(column) > 0;
+}
+
 static tarn_status add_batch(tarn_parquet_writer *writer, const tarn_batch *batch, tarn_error *err)
 {
     size_t max_rows = writer->options.row_group_rows;
     size_t max_bytes = group_max_bytes(writer);
     size_t row_bytes = tarn_column_size(batch) / batch->length + 1;
 
+    for (size_t i = 0; i < batch->child_count; i++)
+        writer->file.has_null_fixed_list[i] |= holds_null_fixed_list(batch->children[i]);
     for (size_t start = 0; start < batch->length;) {
         const row_group *group = writer->filling;
         size_t rows_left = max_rows - (group ? group->rows : 0);
@@ -232,6 +242,9 @@ static tarn_status configure(tarn_parquet_writer *writer, const tarn_schema *sch
     TARN_TRY(tarn_compression_parse(options->compression, options->compression_level,
                                     &writer->chunk_options.compression, err));
     TARN_TRY(tarn_file_plan_make(&writer->arena, schema, &writer->plan, err));
+    writer->file.has_null_fixed_list = TARN_ARENA_NEW(&writer->arena, bool, schema->child_count);
+    if (!writer->file.has_null_fixed_list)
+        return tarn_fail_no_memory(err);
 
     for (size_t i = 0; i < options->sorted_by_count; i++) {
         const tarn_field *field = &schema->children[options->sorted_by[i]];

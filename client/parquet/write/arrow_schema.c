@@ -182,11 +182,10 @@ static void put_pair(tarn_builder *out, size_t link, const char *key, const char
     put_string(out, slots + WORD, value);
 }
 
-static void put_fields(tarn_builder *out, size_t link, const tarn_type *parent);
-
-static void put_field(tarn_builder *out, size_t link, const tarn_field *field)
+static void put_field(tarn_builder *out, size_t link, const tarn_field *field, bool loosen)
 {
-    const tarn_type *type = &field->type;
+    bool is_loosened = loosen && field->type.kind == TARN_TYPE_FIXED_LIST;
+    const tarn_type *type = is_loosened ? &(tarn_type){.kind = TARN_TYPE_LIST} : &field->type;
     const char *extension = type->kind == TARN_TYPE_UUID   ? "arrow.uuid"
                             : type->kind == TARN_TYPE_JSON ? "arrow.json"
                                                            : NULL;
@@ -195,7 +194,9 @@ static void put_field(tarn_builder *out, size_t link, const tarn_field *field)
 
     put_string(out, slots + FIELD_NAME * WORD, field->name);
     put_type(out, slots + FIELD_TYPE * WORD, type);
-    put_fields(out, slots + FIELD_CHILDREN * WORD, type);
+    size_t children = put_vector(out, slots + FIELD_CHILDREN * WORD, field->type.child_count);
+    for (size_t i = 0; i < field->type.child_count; i++)
+        put_field(out, children + i * WORD, &field->type.children[i], loosen);
     if (extension) {
         size_t pairs = put_vector(out, slots + FIELD_METADATA * WORD, 2);
         put_pair(out, pairs, "ARROW:extension:name", extension);
@@ -203,47 +204,50 @@ static void put_field(tarn_builder *out, size_t link, const tarn_field *field)
     }
 }
 
-static void put_fields(tarn_builder *out, size_t link, const tarn_type *parent)
-{
-    size_t items = put_vector(out, link, parent->child_count);
-
-    for (size_t i = 0; i < parent->child_count; i++)
-        put_field(out, items + i * WORD, &parent->children[i]);
-}
-
+/* Polars knows several of Parquet's newer logical types only from here. */
 static bool needs_restoring(const tarn_type *type)
 {
-    bool has_unit = type->kind == TARN_TYPE_TIME || type->kind == TARN_TYPE_TIMESTAMP;
-    bool needs = type->kind == TARN_TYPE_DURATION || type->kind == TARN_TYPE_FIXED_LIST ||
-                 type->layout != TARN_LAYOUT_PLAIN ||
-                 (has_unit && type->unit == TARN_UNIT_SECOND) ||
-                 (type->zone && strcmp(type->zone, "UTC") != 0);
-
-    for (size_t i = 0; i < type->child_count && !needs; i++)
-        needs = needs_restoring(&type->children[i].type);
-    return needs;
+    switch (type->kind) {
+    case TARN_TYPE_NULL:
+    case TARN_TYPE_FLOAT16:
+    case TARN_TYPE_DURATION:
+    case TARN_TYPE_JSON:
+    case TARN_TYPE_UUID:
+    case TARN_TYPE_FIXED_LIST:
+        return true;
+    case TARN_TYPE_TIME:
+    case TARN_TYPE_TIMESTAMP:
+        return type->unit == TARN_UNIT_SECOND || (type->zone && strcmp(type->zone, "UTC") != 0);
+    default:
+        for (size_t i = 0; i < type->child_count; i++)
+            if (needs_restoring(&type->children[i].type))
+                return true;
+        return type->layout != TARN_LAYOUT_PLAIN;
+    }
 }
 
-static void put_message(tarn_builder *out, const tarn_schema *schema)
+static void put_message(tarn_builder *out, const tarn_schema *schema, const bool *loosened)
 {
     put_word(out, CONTINUATION_MARK);
     put_word(out, 0); /* the length of what follows */
     put_word(out, LINK);
     size_t message = PUT_TABLE(out, 2 * WORD, METADATA_V5, HEADER_SCHEMA, LINK);
     size_t header = PUT_TABLE(out, message + 2 * WORD, ABSENT, LINK);
-    put_fields(out, header + WORD, schema);
+    size_t fields = put_vector(out, header + WORD, schema->child_count);
+    for (size_t i = 0; i < schema->child_count; i++)
+        put_field(out, fields + i * WORD, &schema->children[i], loosened && loosened[i]);
     pad(out, 2 * WORD);
     if (!out->failed)
         memcpy(out->data + WORD, &(uint32_t){(uint32_t)(out->len - 2 * WORD)}, WORD);
 }
 
-void tarn_arrow_schema_put(const tarn_schema *schema, tarn_builder *out)
+void tarn_arrow_schema_put(const tarn_schema *schema, const bool *loosened, tarn_builder *out)
 {
     tarn_builder message = {0};
 
     if (!needs_restoring(schema))
         return;
-    put_message(&message, schema);
+    put_message(&message, schema, loosened);
     out->failed |= message.failed;
     uint8_t *room = tarn_builder_reserve(out, 4 * tarn_divide_up(message.len, 3) + 1);
     if (room)

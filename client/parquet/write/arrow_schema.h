@@ -4,7 +4,10 @@
 
 #include "common/types/type.h"
 
-/* Appends an IPC message in base64, or nothing if Parquet's own types say everything. */
-void tarn_arrow_schema_put(const tarn_schema *schema, tarn_builder *out);
+/*
+ * Appends an IPC message in base64, or nothing if Parquet's own types say everything. In each
+ * column for which `loosened` is set (it may be NULL), fixed lists are declared as plain ones.
+ */
+void tarn_arrow_schema_put(const tarn_schema *schema, const bool *loosened, tarn_builder *out);
 
 #endif

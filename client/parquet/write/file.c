@@ -91,13 +91,18 @@ static tarn_status emit_indexes(tarn_file_layout *file, tarn_error *err)
 
 static tarn_status emit_footer(tarn_file_layout *file, tarn_file_record *record, tarn_error *err)
 {
+    const tarn_schema *schema = file->plan->schema;
     tarn_builder arrow_schema = {0};
+    tarn_builder exact_schema = {0};
     tarn_builder footer = {0};
     tarn_status status;
 
-    tarn_arrow_schema_put(file->plan->schema, &arrow_schema);
-    TARN_TRY_DONE(tarn_builder_check(&arrow_schema, err));
+    tarn_arrow_schema_put(schema, file->has_null_fixed_list, &arrow_schema);
+    if (memchr(file->has_null_fixed_list, true, schema->child_count))
+        tarn_arrow_schema_put(schema, NULL, &exact_schema);
+    footer.failed = arrow_schema.failed || exact_schema.failed;
     record->arrow_schema = tarn_builder_bytes(&arrow_schema);
+    record->exact_schema = tarn_builder_bytes(&exact_schema);
     tarn_metadata_put_footer(record, &footer);
     if (footer.len > INT32_MAX) {
         status = tarn_fail(err, TARN_TOO_LARGE, "the file's footer passes 2 GiB");
@@ -108,6 +113,7 @@ static tarn_status emit_footer(tarn_file_layout *file, tarn_file_record *record,
     status = emit_built(file, &footer, err);
 done:
     tarn_builder_free(&arrow_schema);
+    tarn_builder_free(&exact_schema);
     tarn_builder_free(&footer);
     return status;
 }

@@ -8,10 +8,12 @@
 #include "client/parquet/write/chunk.h"
 #include "client/parquet/writer.h"
 
-/* Set the first two members and zero the rest. */
+/* Set the first three members and zero the rest. */
 typedef struct {
     const tarn_file_plan *plan;
     tarn_parquet_sink sink;
+    /* For each column. pyarrow fails on a null in what ARROW:schema calls a fixed list. */
+    bool *has_null_fixed_list;
     _Atomic uint64_t size; /* any thread may read it */
     /* Private. */
     tarn_builder records;    /* a tarn_chunk_record each */

@@ -287,6 +287,15 @@ static void put_group(const tarn_file_record *file, size_t index, tarn_builder *
     tarn_thrift_put_stop(&group);
 }
 
+static void put_pair(const char *key, tarn_bytes value, tarn_builder *out)
+{
+    tarn_thrift_struct pair = {.out = out};
+
+    tarn_thrift_put_binary(&pair, 1, tarn_bytes_of(key));
+    tarn_thrift_put_binary(&pair, 2, value);
+    tarn_thrift_put_stop(&pair);
+}
+
 void tarn_metadata_put_footer(const tarn_file_record *file, tarn_builder *out)
 {
     const tarn_file_plan *plan = file->plan;
@@ -301,11 +310,10 @@ void tarn_metadata_put_footer(const tarn_file_record *file, tarn_builder *out)
     for (size_t i = 0; i < file->group_count; i++)
         put_group(file, i, out);
     if (file->arrow_schema.len > 0) {
-        tarn_thrift_struct pair = {.out = out};
-        tarn_thrift_put_list(&footer, 5, TARN_THRIFT_STRUCT, 1);
-        tarn_thrift_put_binary(&pair, 1, tarn_bytes_of("ARROW:schema"));
-        tarn_thrift_put_binary(&pair, 2, file->arrow_schema);
-        tarn_thrift_put_stop(&pair);
+        tarn_thrift_put_list(&footer, 5, TARN_THRIFT_STRUCT, file->exact_schema.len > 0 ? 2 : 1);
+        put_pair("ARROW:schema", file->arrow_schema, out);
+        if (file->exact_schema.len > 0)
+            put_pair("tarn:schema", file->exact_schema, out);
     }
     tarn_thrift_put_binary(&footer, 6, tarn_bytes_of(CREATED_BY));
 

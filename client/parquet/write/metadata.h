@@ -22,6 +22,7 @@ typedef struct {
     const uint64_t *group_rows;
     const tarn_chunk_record *chunks; /* every leaf of the first group, then of the next */
     tarn_bytes arrow_schema;         /* empty: none */
+    tarn_bytes exact_schema;         /* empty: the same */
 } tarn_file_record;
 
 void tarn_metadata_put_page_header(const tarn_parquet_page_header *header, tarn_builder *out);
