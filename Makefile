@@ -38,8 +38,8 @@ FUZZ_SECONDS ?= 20
 
 # For the targets that first install what they need. It uses every processor unless told otherwise.
 SUBMAKE = $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
-IN_PEERS = PATH="$(abspath $(BUILD))/bin:$(PEERS):$$PATH" PYTHONPATH="$(CURDIR)/client/python" \
-	TARN_BUILD="$(abspath $(BUILD))" TARN_LIBRARY="$(abspath $(BUILD))/lib/libtarn.so"
+IN_PEERS = PATH="$(abspath $(BUILD))/bin:$(PEERS):$$PATH" TARN_BUILD="$(abspath $(BUILD))" \
+	PYTHONPATH="$(abspath $(BUILD))/python:$(CURDIR)/tests/support"
 
 .PHONY: all deps demo test check interop bench benchmarks fuzz lint tidy format clean FORCE
 .SECONDARY:
@@ -70,13 +70,14 @@ run-%: FORCE
 interop:
 	@deploy/install-packages.sh build run demo test interop
 	@deploy/install-peers.sh "$(CACHE)" peers delta node
-	+@$(SUBMAKE) all $(BUILD)/tests/unit $(BUILD)/tests/integration $(BUILD)/tests/parquet_writer.so
+	+@$(SUBMAKE) all python $(BUILD)/tests/unit $(BUILD)/tests/integration \
+		$(BUILD)/tests/parquet_writer.so PYTHON=$(PEERS)/python
 	$(IN_PEERS) python -m pytest tests/interop $(ARGS)
 
 bench:
 	@deploy/install-packages.sh build run demo test interop
 	@deploy/install-peers.sh "$(CACHE)" peers delta
-	+@$(SUBMAKE) all benchmarks
+	+@$(SUBMAKE) all python benchmarks PYTHON=$(PEERS)/python
 	$(IN_PEERS) python tests/bench/run.py $(ARGS)
 
 benchmarks: $(BENCHMARKS)
@@ -98,7 +99,8 @@ LINTED = $(call files,$(or $(ONLY),common server client tests),*.[ch])
 lint:
 	@deploy/install-packages.sh build test lint
 	@deploy/install-peers.sh "$(CACHE)" peers
-	+@$(SUBMAKE) --keep-going --output-sync tidy $(if $(ONLY),,lint-scripts) lint-layout
+	+@$(SUBMAKE) --keep-going --output-sync tidy $(if $(ONLY),,lint-scripts) lint-layout \
+		PYTHON=$(PEERS)/python
 
 tidy: $(patsubst %.c,$(BUILD)/lint/%.tidy,$(filter %.c,$(LINTED)))
 
@@ -174,6 +176,8 @@ $(BUILD)/tests/parquet_writer.so: $(BUILD)/objects/tests/interop/parquet_writer.
 		$(filter-out %/server.a,$(ARCHIVES))
 	@mkdir -p $(@D)
 	@$(LINK) -shared -Wl,-z,defs $^ $(CLIENT_LIBS) $(COMMON_LIBS) -o $@
+
+include client/python/package.mk
 
 # ONLY=tests/unit/common links just the tests below that path. Always linked, as ONLY may change.
 .SECONDEXPANSION:

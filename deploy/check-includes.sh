@@ -24,6 +24,7 @@ client/compute    common/(base|types|expr)|PUBLIC|client/(store|arrow|parquet|co
 client/formats    common/(base|types|expr)|PUBLIC|client/(store|arrow|parquet|compute|formats)
 client/table      common|tarn/v1|PUBLIC|client/(rpc|store|arrow|parquet|compute|formats|table)
 client/cli        common/base|PUBLIC|client/cli
+client/python     common/base|PUBLIC|client/python
 '
 
 # The first rule whose directory holds the file applies.

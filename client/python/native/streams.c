@@ -1,0 +1,94 @@
+#include "client/python/native/streams.h"
+
+#include "client/python/native/values.h"
+#include "common/base/bytes.h"
+
+TARN_PY_FUNCTION(tarn_py_stream_schema, capsule)
+{
+    struct ArrowArrayStream *stream;
+    struct ArrowSchema schema;
+
+    if (!tarn_py_stream(capsule, &stream))
+        return NULL;
+    if (!stream->release || stream->get_schema(stream, &schema) != 0)
+        return PyErr_Format(PyExc_ValueError, "the Arrow stream gives no schema");
+    return tarn_py_wrap(TARN_PY_SCHEMA, &schema);
+}
+
+TARN_PY_FUNCTION(tarn_py_stream_next, capsule)
+{
+    struct ArrowArrayStream *stream;
+    struct ArrowArray array;
+
+    if (!tarn_py_stream(capsule, &stream))
+        return NULL;
+    return TARN_PY_CALL(tarn_arrow_next(stream, &array, err),
+                        array.release ? tarn_py_wrap(TARN_PY_ARRAY, &array) : TARN_PY_NONE);
+}
+
+/* A stream that has been read to its end, and gives the same arrays again. */
+typedef struct {
+    struct ArrowArrayStream source;
+    struct ArrowArray *arrays;
+    size_t count;
+    size_t capacity;
+    size_t given;
+} collected;
+
+static int collected_schema(struct ArrowArrayStream *stream, struct ArrowSchema *out)
+{
+    collected *self = stream->private_data;
+    return self->source.get_schema(&self->source, out);
+}
+
+static int collected_next(struct ArrowArrayStream *stream, struct ArrowArray *out)
+{
+    collected *self = stream->private_data;
+    *out = self->given < self->count ? self->arrays[self->given++] : (struct ArrowArray){0};
+    return 0;
+}
+
+static const char *collected_error(struct ArrowArrayStream *stream)
+{
+    collected *self = stream->private_data;
+    return self->source.get_last_error(&self->source);
+}
+
+static void collected_release(struct ArrowArrayStream *stream)
+{
+    collected *self = stream->private_data;
+
+    for (size_t i = self->given; i < self->count; i++)
+        self->arrays[i].release(&self->arrays[i]);
+    if (self->source.release)
+        self->source.release(&self->source);
+    free(self->arrays);
+    free(self);
+    stream->release = NULL;
+}
+
+static tarn_status read_to_end(collected *self, tarn_error *err)
+{
+    for (;; self->count++) {
+        TARN_TRY(tarn_array_reserve(&self->arrays, self->count, &self->capacity,
+                                    sizeof *self->arrays, err));
+        TARN_TRY(tarn_arrow_next(&self->source, &self->arrays[self->count], err));
+        if (!self->arrays[self->count].release)
+            return TARN_OK;
+    }
+}
+
+TARN_PY_FUNCTION(tarn_py_stream_collect, capsule)
+{
+    struct ArrowArrayStream *stream;
+
+    if (!tarn_py_stream(capsule, &stream))
+        return NULL;
+    collected *self = calloc(1, sizeof *self);
+    if (!self)
+        return PyErr_NoMemory();
+    self->source = *stream;
+    *stream = (struct ArrowArrayStream){collected_schema, collected_next, collected_error,
+                                        collected_release, self};
+    return TARN_PY_CALL(read_to_end(self, err), TARN_PY_NONE);
+}

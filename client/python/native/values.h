@@ -1,0 +1,40 @@
+/* libtarn's handles and small structs as Python objects, and back. */
+#ifndef TARN_PYTHON_VALUES_H
+#define TARN_PYTHON_VALUES_H
+
+#include "client/python/native/call.h"
+
+/* What a capsule holds. The last three have the names of Arrow's PyCapsule interface. */
+typedef enum {
+    TARN_PY_CLIENT,
+    TARN_PY_TABLE,
+    TARN_PY_SCAN,
+    TARN_PY_TRANSACTION,
+    TARN_PY_WRITER,
+    TARN_PY_SCHEMA,
+    TARN_PY_ARRAY,
+    TARN_PY_STREAM,
+} tarn_py_kind;
+
+/* Takes a handle, or moves an Arrow struct, even on failure. */
+PyObject *tarn_py_wrap(tarn_py_kind kind, void *pointer);
+/* Takes the blob's data. */
+PyObject *tarn_py_bytes(tarn_blob blob);
+/* A tuple of the fields, in order. */
+PyObject *tarn_py_result(const tarn_result *result);
+
+/* Converters for "O&". What they give is borrowed from the object. */
+int tarn_py_client(PyObject *object, void *out);
+int tarn_py_table(PyObject *object, void *out);
+int tarn_py_scan(PyObject *object, void *out);
+int tarn_py_transaction(PyObject *object, void *out);
+int tarn_py_writer(PyObject *object, void *out);
+int tarn_py_schema(PyObject *object, void *out);
+int tarn_py_stream(PyObject *object, void *out);
+int tarn_py_blob(PyObject *object, void *out);
+/* A uint64_t, or a size_t. */
+int tarn_py_count(PyObject *object, void *out);
+/* From a tuple of str to tarn_strings, whose items the caller frees, parsed or not. */
+int tarn_py_strings(PyObject *object, void *out);
+
+#endif

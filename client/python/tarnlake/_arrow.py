@@ -1,0 +1,125 @@
+"""Rows in and out through Arrow's PyCapsule interface. Each library is imported when it is used."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Protocol
+
+from . import _native
+
+if TYPE_CHECKING:
+    import pandas
+    import polars
+    import pyarrow
+
+
+class ArrowStream(Protocol):
+    """Such as a pyarrow table or reader, a Polars or pandas frame, or a DuckDB relation."""
+
+    def __arrow_c_stream__(self) -> object: ...
+
+
+class ArrowSchema(Protocol):
+    def __arrow_c_schema__(self) -> object: ...
+
+
+def stream_of(data: ArrowStream) -> object:
+    if not hasattr(data, "__arrow_c_stream__"):
+        raise TypeError(
+            "expected rows with __arrow_c_stream__, such as a pyarrow table or a Polars or pandas "
+            f"data frame, not {type(data).__name__}"
+        )
+    return data.__arrow_c_stream__()
+
+
+def schema_of(schema: str | ArrowSchema | ArrowStream) -> object:
+    if isinstance(schema, str):
+        return _native.schema_parse(schema)
+    if hasattr(schema, "__arrow_c_schema__"):
+        return schema.__arrow_c_schema__()
+    if hasattr(schema, "__arrow_c_stream__"):
+        return _native.stream_schema(schema.__arrow_c_stream__())
+    raise TypeError(
+        "expected a schema: text such as 'id int64, name string', an Arrow schema or a table, "
+        f"not {type(schema).__name__}"
+    )
+
+
+class _Schema:
+    def __init__(self, capsule: object) -> None:
+        self._capsule = capsule
+
+    def __arrow_c_schema__(self) -> object:
+        return self._capsule
+
+
+class _Batch:
+    def __init__(self, schema: object, array: object) -> None:
+        self._capsules = (schema, array)
+
+    def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
+        return self._capsules
+
+
+class _Stream:
+    def __init__(self, capsule: object) -> None:
+        self._capsule = capsule
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self._capsule
+
+
+def pyarrow_schema(capsule: object) -> pyarrow.Schema:
+    import pyarrow
+
+    return pyarrow.schema(_Schema(capsule))
+
+
+class Rows(ABC):
+    """Rows that can be read any number of times, by any library that takes an Arrow stream."""
+
+    @abstractmethod
+    def _open(self, string_views: bool, collect: bool) -> object: ...
+
+    @abstractmethod
+    def __arrow_c_schema__(self) -> object: ...
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self._open(string_views=False, collect=False)
+
+    def _collect(self, string_views: bool) -> _Stream:
+        stream = self._open(string_views, collect=True)
+        _native.stream_collect(stream)
+        return _Stream(stream)
+
+    @property
+    def schema(self) -> pyarrow.Schema:
+        return pyarrow_schema(self.__arrow_c_schema__())
+
+    def to_arrow(self, *, string_views: bool = False) -> pyarrow.Table:
+        """With `string_views`, a table's text and binary come as views, which saves a copy."""
+        import pyarrow
+
+        return pyarrow.RecordBatchReader.from_stream(self._collect(string_views)).read_all()
+
+    def to_polars(self) -> polars.DataFrame:
+        import polars
+
+        return polars.DataFrame(self._collect(string_views=True))
+
+    def to_pandas(self) -> pandas.DataFrame:
+        return self.to_arrow().to_pandas()
+
+    def batches(self, *, string_views: bool = False) -> pyarrow.RecordBatchReader:
+        """An iterator of record batches that keeps to the memory budget."""
+        import pyarrow
+
+        stream = self._open(string_views, collect=False)
+
+        def read() -> Iterator[pyarrow.RecordBatch]:
+            while (array := _native.stream_next(stream)) is not None:
+                yield pyarrow.record_batch(_Batch(_native.stream_schema(stream), array))
+
+        schema = pyarrow_schema(_native.stream_schema(stream))
+        return pyarrow.RecordBatchReader.from_batches(schema, read())

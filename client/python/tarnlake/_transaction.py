@@ -1,0 +1,151 @@
+from __future__ import annotations
+
+import contextlib
+import threading
+from types import TracebackType
+
+from . import _native
+from ._arrow import ArrowStream, stream_of
+from ._errors import Error
+from ._options import DELETE_KEYS, OVERWRITE, WRITE_ROWS
+from ._reports import Version, version_of
+from ._table import Table, handle_of
+
+
+class Transaction:
+    """Writes to any number of tables that become visible together.
+
+    A `with` block commits when it ends and aborts if it raises, unless `prepare`, `commit` or
+    `abort` was called inside it. Later operations see earlier ones.
+    """
+
+    def __init__(self, handle: _native.Transaction) -> None:
+        self._handle = handle
+        self._lock = threading.Lock()  # libtarn lets one thread use a transaction at a time
+        self._decided = False
+
+    @property
+    def id(self) -> str:
+        return _native.transaction_id(self._handle)
+
+    def write(self, table: Table, data: ArrowStream) -> None:
+        self._write(table, data, (WRITE_ROWS, None, False, None))
+
+    def overwrite(
+        self, table: Table, data: ArrowStream, where: str | None = None, *, strict: bool = False
+    ) -> None:
+        self._write(table, data, (OVERWRITE, where, strict, None))
+
+    def delete_keys(self, table: Table, data: ArrowStream) -> None:
+        self._write(table, data, (DELETE_KEYS, None, False, None))
+
+    def _write(self, table: Table, data: ArrowStream, options: _native.WriteOptions) -> None:
+        with self._lock:
+            _native.transaction_write(self._handle, handle_of(table), stream_of(data), options)
+
+    def part_writer(self, table: Table) -> PartWriter:
+        """A handle with which other processes, or threads, write parts of this transaction."""
+        return PartWriter(table, self.id)
+
+    def add_part(self, receipt: bytes) -> None:
+        """Makes a part count, after everything added so far."""
+        with self._lock:
+            _native.transaction_add_part(self._handle, receipt)
+
+    def prepare(self) -> str:
+        """Records the work durably but invisibly, and returns the id that `Lake.commit` takes."""
+        with self._lock:
+            _native.transaction_prepare(self._handle)
+            self._decided = True
+        return self.id
+
+    def commit(self) -> None:
+        """Can be called again after `UnknownOutcomeError`."""
+        with self._lock:
+            self._decided = True
+            _native.transaction_commit(self._handle)
+
+    def abort(self) -> None:
+        with self._lock:
+            self._decided = True
+            _native.transaction_abort(self._handle)
+
+    def result(self, table: Table) -> Version:
+        """What the commit did to one of its tables."""
+        with self._lock:
+            return version_of(_native.transaction_result(self._handle, handle_of(table)))
+
+    def __enter__(self) -> Transaction:
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        if self._decided:
+            return
+        if kind is None:
+            self.commit()
+            return
+        # The block's own exception says more, and nothing is visible either way.
+        with contextlib.suppress(Error):
+            self.abort()
+
+    def __repr__(self) -> str:
+        return f"<tarnlake.Transaction {self.id}>"
+
+
+class PartWriter:
+    """Writes parts of a transaction to one table. It can be pickled to other processes.
+
+    Each call returns a receipt. A part counts only if its receipt reaches
+    `Transaction.add_part`, so a task can safely run twice.
+    """
+
+    def __init__(self, table: Table, transaction_id: str) -> None:
+        self._table = table
+        self._transaction_id = transaction_id
+
+    def write(self, data: ArrowStream) -> bytes:
+        return self._write(data, WRITE_ROWS)
+
+    def delete_keys(self, data: ArrowStream) -> bytes:
+        return self._write(data, DELETE_KEYS)
+
+    def _write(self, data: ArrowStream, mode: int) -> bytes:
+        table = handle_of(self._table)
+        return _native.part_write(table, self._transaction_id, stream_of(data), mode)
+
+
+class Writer:
+    """A named writer, whose checkpoint moves in the same commit as its data."""
+
+    def __init__(self, client: _native.Client, name: str) -> None:
+        self._client = client
+        self._handle = _native.writer_open(client, name)
+        self.name = name
+
+    @property
+    def checkpoint(self) -> int | None:
+        """The last one committed."""
+        checkpoint, _ = _native.writer_checkpoint(self._handle)
+        return None if checkpoint < 0 else checkpoint
+
+    @property
+    def offsets(self) -> bytes:
+        """What was committed with the last checkpoint."""
+        _, offsets = _native.writer_checkpoint(self._handle)
+        return offsets
+
+    def transaction(
+        self, checkpoint: int, offsets: bytes = b"", *, message: str | None = None
+    ) -> Transaction:
+        """Its commit changes nothing unless `checkpoint` is above the writer's."""
+        return Transaction(
+            _native.transaction_begin(self._client, message, self._handle, checkpoint, offsets)
+        )
+
+    def __repr__(self) -> str:
+        return f"<tarnlake.Writer {self.name!r}>"

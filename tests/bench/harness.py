@@ -1,0 +1,112 @@
+"""What a benchmark gets: a daemon, scratch space, a stopwatch and the table of results."""
+
+import gc
+import os
+import shutil
+import tempfile
+import time
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from tarn_daemon import Daemon
+
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tarn"
+COLUMNS = ("Work", "Tarn", "Peer", "Ratio", "CPU ratio", "Target", "Met")
+
+
+@dataclass(frozen=True, order=True)
+class Timing:
+    seconds: float
+    cpu_seconds: float  # of this process alone
+
+    def __add__(self, other):
+        return Timing(self.seconds + other.seconds, self.cpu_seconds + other.cpu_seconds)
+
+
+def timed(work):
+    """Runs `work` once, and gives its Timing and its result."""
+    gc.collect()
+    start, cpu_start = time.perf_counter(), time.process_time()
+    result = work()
+    return Timing(time.perf_counter() - start, time.process_time() - cpu_start), result
+
+
+def spell(value, unit):
+    if unit == "s" and value < 1:
+        value, unit = value * 1000, "ms"
+    return f"{value:,.0f} {unit}" if value >= 100 else f"{value:.3g} {unit}"
+
+
+class Bench:
+    def __init__(self, scale, repeats):
+        self.scale = scale
+        self.repeats = repeats
+        self.threads = len(os.sched_getaffinity(0))
+        self.results = []
+        self._scratch = Path(tempfile.mkdtemp(prefix="tarn-bench-"))
+
+    def scaled(self, count):
+        """`count` is the size at which a target is stated."""
+        return max(1, round(count * self.scale))
+
+    @cached_property
+    def daemon(self):
+        return Daemon()
+
+    @cached_property
+    def lake(self):
+        return self.daemon.connect()
+
+    def directory(self):
+        """A new one, on the same disk as the daemon's warehouse."""
+        return Path(tempfile.mkdtemp(dir=self._scratch))
+
+    def clear(self):
+        """Stops the daemon and removes every table and directory."""
+        self.__dict__.pop("lake", None)
+        if daemon := self.__dict__.pop("daemon", None):
+            daemon.close()
+        for directory in self._scratch.iterdir():
+            shutil.rmtree(directory)
+
+    def close(self):
+        self.clear()
+        self._scratch.rmdir()
+
+    def best(self, work, repeats=None):
+        """The best Timing of several runs, and the last result."""
+        timings, result = [], None
+        for _ in range(repeats or self.repeats):
+            del result
+            timing, result = timed(work)
+            timings.append(timing)
+        return min(timings), result
+
+    def compare(self, work, tarn, peer_name, peer, target, unit="s", more_is_better=False):
+        """Records a ratio that is above 1 where Tarn is better. It should reach `target`.
+
+        `tarn` and `peer` are both numbers in `unit`, or both Timings.
+        """
+        cpu = ""
+        if isinstance(tarn, Timing):
+            cpu = f"{peer.cpu_seconds / tarn.cpu_seconds:.2f}x"
+            tarn, peer = tarn.seconds, peer.seconds
+        ratio = tarn / peer if more_is_better else peer / tarn
+        theirs = f"{peer_name}: {spell(peer, unit)}"
+        goal = f"{target:.3g}x"
+        self._record(work, spell(tarn, unit), theirs, f"{ratio:.2f}x", cpu, goal, ratio >= target)
+
+    def limit(self, work, value, most, unit):
+        """Records a measure that should not pass `most`."""
+        goal = f"at most {spell(most, unit)}"
+        self._record(work, spell(value, unit), "", "", "", goal, value <= most)
+
+    def _record(self, work, tarn, peer, ratio, cpu, target, met):
+        self.results.append((work, tarn, peer, ratio, cpu, target, "yes" if met else "no"))
+        figures = f"{tarn:>10}  {peer:<26} {ratio:>8} {cpu and f'(CPU {cpu})':<13}"
+        print(f"  {work:<54} {figures} target {target}{'' if met else '  MISSED'}", flush=True)
+
+    def markdown(self):
+        rows = [COLUMNS, ["---"] * len(COLUMNS), *self.results]
+        return "".join(f"| {' | '.join(row)} |\n" for row in rows)
