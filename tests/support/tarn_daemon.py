@@ -8,8 +8,6 @@ import tempfile
 import time
 from pathlib import Path
 
-import tarnlake
-
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TARN_BUILD", ROOT / "build")).resolve()
 START_SECONDS = 120
@@ -62,6 +60,8 @@ class Daemon:
         return os.pread(self._log.fileno(), 1 << 20, 0).decode(errors="replace")
 
     def connect(self, **options):
+        import tarnlake
+
         return tarnlake.connect(self.url, token=self.token, **options)
 
     def stop(self):
