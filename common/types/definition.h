@@ -34,7 +34,7 @@ typedef enum {
 
 typedef enum {
     TARN_TRANSFORM_IDENTITY,
-    TARN_TRANSFORM_YEAR, /* these four count from 1970 in UTC, as int32 */
+    TARN_TRANSFORM_YEAR, /* these four count from 1970 in UTC, as int64 */
     TARN_TRANSFORM_MONTH,
     TARN_TRANSFORM_DAY,
     TARN_TRANSFORM_HOUR,

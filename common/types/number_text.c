@@ -130,29 +130,28 @@ bool tarn_parse_int64(tarn_bytes text, int64_t *out)
     return true;
 }
 
-/* The numeral's digits times 10^shift, one digit at a time. */
-static bool shift_digits(const tarn_numeral *numeral, int64_t shift, tarn_int128 *out)
+tarn_remainder tarn_numeral_truncate(const tarn_numeral *numeral, int scale, tarn_int128 *magnitude)
 {
     const tarn_int128 full = tarn_power_of_ten(MAX_DIGITS - 1);
-    size_t count = numeral->whole.len + numeral->fraction.len;
-    tarn_int128 value = 0;
+    int64_t whole = (int64_t)numeral->whole.len;
+    int64_t count = whole + (int64_t)numeral->fraction.len;
+    int64_t kept = whole + numeral->exponent + scale;
 
-    for (size_t i = 0; i < count; i++) {
-        size_t whole = numeral->whole.len;
-        int digit = (i < whole ? numeral->whole.data[i] : numeral->fraction.data[i - whole]) - '0';
-        bool is_kept = (int64_t)i < (int64_t)count + shift;
-        if (is_kept ? value >= full : digit != 0)
-            return false;
-        if (is_kept)
-            value = value * 10 + digit;
+    *magnitude = 0;
+    for (int64_t i = 0; i < count || (i < kept && *magnitude != 0); i++) {
+        int digit = i < whole   ? numeral->whole.data[i] - '0'
+                    : i < count ? numeral->fraction.data[i - whole] - '0'
+                                : 0;
+        if (i >= kept && digit != 0)
+            return i == kept && digit >= 5 ? TARN_REMAINDER_HALF_OR_MORE : TARN_REMAINDER_SMALL;
+        if (i < kept && *magnitude >= full) {
+            *magnitude = tarn_power_of_ten(MAX_DIGITS);
+            return TARN_REMAINDER_SMALL;
+        }
+        if (i < kept)
+            *magnitude = *magnitude * 10 + digit;
     }
-    for (; shift > 0 && value != 0; shift--) {
-        if (value >= full)
-            return false;
-        value *= 10;
-    }
-    *out = value;
-    return true;
+    return TARN_REMAINDER_NONE;
 }
 
 bool tarn_parse_decimal(tarn_bytes text, int scale, tarn_int128 *unscaled)
@@ -166,7 +165,7 @@ bool tarn_parse_decimal(tarn_bytes text, int scale, tarn_int128 *unscaled)
     if (numeral.whole.len + numeral.fraction.len <= UINT64_SAFE_DIGITS && shift >= 0 &&
         shift <= UINT64_SAFE_DIGITS)
         magnitude = (tarn_int128)numeral.digits * powers[shift];
-    else if (!shift_digits(&numeral, shift, &magnitude))
+    else if (tarn_numeral_truncate(&numeral, scale, &magnitude) != TARN_REMAINDER_NONE)
         return false;
     *unscaled = numeral.negative ? -magnitude : magnitude;
     return true;

@@ -26,6 +26,16 @@ typedef struct {
 
 bool tarn_parse_numeral(tarn_bytes text, tarn_numeral *out);
 
+typedef enum {
+    TARN_REMAINDER_NONE,
+    TARN_REMAINDER_SMALL,
+    TARN_REMAINDER_HALF_OR_MORE,
+} tarn_remainder;
+
+/* The whole part of |numeral| * 10^scale. Past 38 digits it is 10^38, with a remainder. */
+tarn_remainder tarn_numeral_truncate(const tarn_numeral *numeral, int scale,
+                                     tarn_int128 *magnitude);
+
 /* A sign and digits, nothing else. */
 bool tarn_parse_int64(tarn_bytes text, int64_t *out);
 /* Any numeral that is a whole number of at most 38 digits once multiplied by 10^scale. */

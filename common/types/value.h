@@ -42,8 +42,9 @@ static inline int tarn_real_compare(double a, double b)
 
 /*
  * Text to a value, exactly: anything that would be rounded or cut, floats aside, is TARN_INVALID
- * with a message that quotes it. Bytes point into the text or the arena. Spaces around anything
- * but text are ignored. For whole columns, number_text.h, float_text.h and time_text.h are quicker.
+ * with a message that quotes it. Bytes point into the text or the arena, which only binaries and
+ * UUIDs need. Spaces around anything but text are ignored. For whole columns, number_text.h,
+ * float_text.h and time_text.h are quicker.
  */
 TARN_CHECKED tarn_status tarn_value_parse(tarn_arena *arena, const tarn_type *type, tarn_bytes text,
                                           tarn_value *out, tarn_error *err);
