@@ -12,6 +12,7 @@ struct tarn_pool {
     tarn_job *queue; /* jobs with unclaimed tasks, oldest first */
     bool closing;
     size_t idle;
+    size_t signalled; /* of the idle, those that are already waking for a task */
     size_t started;
     size_t limit;
     pthread_t threads[];
@@ -104,6 +105,7 @@ static void *work(void *argument)
             pool->idle++;
             pthread_cond_wait(&pool->work_queued, &pool->lock);
             pool->idle--;
+            pool->signalled -= pool->signalled > 0;
         }
     }
     pthread_mutex_unlock(&pool->lock);
@@ -115,7 +117,7 @@ static void wake_workers(tarn_pool *pool, size_t wanted)
 {
     size_t coming = 0;
 
-    for (; coming < wanted && coming < pool->idle; coming++)
+    for (; coming < wanted && pool->signalled < pool->idle; coming++, pool->signalled++)
         pthread_cond_signal(&pool->work_queued);
     if (pool->started == pool->limit)
         return;
