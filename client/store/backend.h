@@ -57,6 +57,7 @@ struct tarn_upload {
 
 /* Whether a key stays inside its store and means the same on every back end. */
 bool tarn_store_key_is_valid(const char *key);
+TARN_CHECKED tarn_status tarn_store_check_key(const char *key, tarn_error *err);
 
 /* The failure for an object whose size is not the one that its reader was given. */
 TARN_CHECKED tarn_status tarn_object_check_size(const tarn_object *object, uint64_t actual,

@@ -1,8 +1,10 @@
 #include "client/store/backend.h"
 #include "client/store/local.h"
+#include "client/store/s3/s3.h"
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <strings.h>
 
 #define PREFIX_BYTES (TARN_STORE_MAX_KEY_BYTES + 2)
 
@@ -22,6 +24,8 @@ tarn_status tarn_store_open(const char *location, const tarn_store_options *opti
         options = &defaults;
     if (*location == '\0')
         return tarn_fail(err, TARN_INVALID, "the storage location is empty");
+    if (strncasecmp(location, TARN_S3_SCHEME, strlen(TARN_S3_SCHEME)) == 0)
+        return tarn_s3_open(location, options, out, err);
     /* The rest of a URL could hold a password. */
     if (has_scheme(location))
         return tarn_fail(err, TARN_UNSUPPORTED,
@@ -53,7 +57,7 @@ bool tarn_store_key_is_valid(const char *key)
     }
 }
 
-static tarn_status check_key(const char *key, tarn_error *err)
+tarn_status tarn_store_check_key(const char *key, tarn_error *err)
 {
     if (tarn_store_key_is_valid(key))
         return TARN_OK;
@@ -69,7 +73,7 @@ tarn_status tarn_store_remove(tarn_store *store, const char *const *keys, size_t
                               tarn_error *err)
 {
     for (size_t i = 0; i < count; i++)
-        TARN_TRY(check_key(keys[i], err));
+        TARN_TRY(tarn_store_check_key(keys[i], err));
     return count > 0 ? store->ops->remove(store, keys, count, err) : TARN_OK;
 }
 
@@ -82,7 +86,7 @@ static tarn_status folder_prefix(const char *folder, char prefix[PREFIX_BYTES], 
         return TARN_OK;
     if (prefix[len - 1] == '/' && folder[len] == '\0')
         prefix[--len] = '\0';
-    TARN_TRY(check_key(prefix, err));
+    TARN_TRY(tarn_store_check_key(prefix, err));
     memcpy(prefix + len, "/", 2);
     return TARN_OK;
 }
@@ -108,7 +112,7 @@ tarn_status tarn_store_discard_unfinished(tarn_store *store, const char *folder,
 tarn_status tarn_object_open(tarn_store *store, const char *key, uint64_t size, tarn_object **out,
                              tarn_error *err)
 {
-    TARN_TRY(check_key(key, err));
+    TARN_TRY(tarn_store_check_key(key, err));
     return store->ops->object_open(store, key, size, out, err);
 }
 
@@ -171,7 +175,7 @@ void tarn_object_forget(tarn_object *object, tarn_extent extent)
 
 tarn_status tarn_upload_open(tarn_store *store, const char *key, tarn_upload **out, tarn_error *err)
 {
-    TARN_TRY(check_key(key, err));
+    TARN_TRY(tarn_store_check_key(key, err));
     return store->ops->upload_open(store, key, out, err);
 }
 

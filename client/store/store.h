@@ -18,7 +18,24 @@ typedef struct tarn_object tarn_object;
 typedef struct tarn_upload tarn_upload;
 
 typedef struct {
+    char key_id[256]; /* empty: requests are not signed */
+    char secret[256];
+    char token[8192];   /* empty unless they are temporary */
+    int64_t expires_ms; /* since 1970; 0: not known to expire */
+} tarn_credentials;
+
+/*
+ * Asked before the first request, shortly before the credentials expire, and when the server
+ * refuses them. Calls come one at a time, from any thread, with `out` zeroed.
+ */
+typedef struct {
+    tarn_status (*fetch)(void *context, tarn_credentials *out, tarn_error *err);
+    void *context;
+} tarn_credentials_provider;
+
+typedef struct {
     tarn_interrupt interrupt;
+    tarn_credentials_provider credentials; /* zeroed: the AWS variables and files */
     const char *cache_directory; /* for remote ranges; NULL: $TARN_CACHE_DIR, or no cache */
     uint64_t cache_bytes;        /* 0: $TARN_CACHE_SIZE, or the default */
     bool mutable_objects;        /* users' own files: never cached, and uploads replace them */

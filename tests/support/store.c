@@ -29,6 +29,18 @@ tarn_store *test_store_local(void)
     return store;
 }
 
+tarn_bytes test_store_noise(size_t len)
+{
+    static uint64_t words[4 << 20];
+    static size_t filled;
+    static uint64_t seed;
+
+    REQUIRE(len <= sizeof words, "too much noise");
+    while (filled * sizeof words[0] < len)
+        words[filled++] = test_random(&seed);
+    return (tarn_bytes){(const uint8_t *)words, len};
+}
+
 tarn_status test_store_put(tarn_store *store, const char *key, tarn_bytes bytes, tarn_error *err)
 {
     tarn_upload *upload = NULL;

@@ -8,6 +8,8 @@
 
 /* An empty store in a new directory. */
 tarn_store *test_store_local(void);
+/* The first bytes, up to 32 MiB, of one random sequence. Ask for the most before threads do. */
+tarn_bytes test_store_noise(size_t len);
 
 TARN_CHECKED tarn_status test_store_put(tarn_store *store, const char *key, tarn_bytes bytes,
                                         tarn_error *err);

@@ -1,0 +1,297 @@
+#include "client/store/prefetch.h"
+
+#include "common/base/arithmetic.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+/* Bytes of a span that were wanted together. */
+typedef struct {
+    tarn_extent extent;
+    uint64_t held; /* not yet forgotten */
+} claim;
+
+/* One request. It lives while it has a claim or a reader. Spans never overlap. */
+typedef struct span {
+    tarn_prefetcher *prefetcher;
+    tarn_extent extent;
+    uint8_t *data;
+    atomic_bool abandoned;
+    tarn_job job;
+
+    /* Under the prefetcher's lock. */
+    claim *claims;
+    size_t claim_count;
+    size_t claim_capacity;
+    size_t references; /* one for each reader, and one for being listed */
+    bool started;
+    struct span *next;
+
+    pthread_mutex_t finishing; /* one reader at a time waits for the job */
+    tarn_error failure;
+} span;
+
+struct tarn_prefetcher {
+    tarn_range_source source;
+    tarn_pool *pool;
+    pthread_mutex_t lock;
+    span *spans; /* ascending */
+};
+
+typedef struct {
+    tarn_range_source source;
+    tarn_range range;
+} direct_read;
+
+static uint64_t end_of(tarn_extent extent)
+{
+    return extent.offset + extent.len;
+}
+
+static uint64_t overlap(tarn_extent a, tarn_extent b)
+{
+    uint64_t start = TARN_MAX(a.offset, b.offset);
+    uint64_t end = TARN_MIN(end_of(a), end_of(b));
+    return end > start ? end - start : 0;
+}
+
+tarn_status tarn_prefetcher_new(tarn_range_source source, tarn_pool *pool, tarn_prefetcher **out,
+                                tarn_error *err)
+{
+    tarn_prefetcher *prefetcher = calloc(1, sizeof *prefetcher);
+
+    if (!prefetcher)
+        return tarn_fail_no_memory(err);
+    prefetcher->source = source;
+    prefetcher->pool = pool;
+    pthread_mutex_init(&prefetcher->lock, NULL);
+    *out = prefetcher;
+    return TARN_OK;
+}
+
+/* All are told to stop before any is waited for. */
+static void free_spans(span *list)
+{
+    for (span *item = list; item; item = item->next)
+        item->abandoned = true;
+    while (list) {
+        span *item = list;
+        list = item->next;
+        tarn_pool_abandon(item->prefetcher->pool, &item->job);
+        pthread_mutex_destroy(&item->finishing);
+        free(item->claims);
+        free(item->data);
+        free(item);
+    }
+}
+
+void tarn_prefetcher_free(tarn_prefetcher *prefetcher)
+{
+    if (!prefetcher)
+        return;
+    free_spans(prefetcher->spans);
+    pthread_mutex_destroy(&prefetcher->lock);
+    free(prefetcher);
+}
+
+static tarn_status fetch_span(void *context, size_t index, tarn_error *err)
+{
+    span *item = context;
+    tarn_range_source source = item->prefetcher->source;
+
+    (void)index;
+    item->data = malloc(item->extent.len);
+    if (!item->data)
+        return tarn_fail_no_memory(err);
+    tarn_range range = {item->extent.offset, item->data, item->extent.len, &item->abandoned};
+    return source.read(source.context, &range, err);
+}
+
+static void add_claim(span *item, tarn_extent extent, bool may_join)
+{
+    claim *last = item->claim_count > 0 ? &item->claims[item->claim_count - 1] : NULL;
+
+    if (last && may_join && end_of(last->extent) == extent.offset) {
+        last->extent.len += extent.len;
+        last->held += extent.len;
+    } else if (tarn_array_reserve(&item->claims, item->claim_count, &item->claim_capacity,
+                                  sizeof *item->claims, NULL) == TARN_OK) {
+        item->claims[item->claim_count++] = (claim){extent, extent.len};
+    }
+}
+
+/* Whether a span that has not been asked for yet can grow to take in the byte at `offset`. */
+static bool can_reach(const span *item, uint64_t offset)
+{
+    return !item->started && offset - end_of(item->extent) <= TARN_PREFETCH_GAP_BYTES &&
+           offset - item->extent.offset < TARN_PREFETCH_SPAN_BYTES;
+}
+
+/* The span that holds the first of these bytes, grown or made to hold as many as it can. */
+static span *span_for(tarn_prefetcher *prefetcher, tarn_extent wanted)
+{
+    span **link = &prefetcher->spans;
+    span *item = NULL;
+
+    for (; *link && (*link)->extent.offset <= wanted.offset; link = &(*link)->next)
+        item = *link;
+    if (item && wanted.offset < end_of(item->extent))
+        return item;
+
+    if (!item || !can_reach(item, wanted.offset)) {
+        item = calloc(1, sizeof *item);
+        if (!item)
+            return NULL;
+        item->prefetcher = prefetcher;
+        item->extent.offset = wanted.offset;
+        item->references = 1;
+        pthread_mutex_init(&item->finishing, NULL);
+        item->next = *link;
+        *link = item;
+    }
+    uint64_t end = TARN_MIN(end_of(wanted), item->extent.offset + TARN_PREFETCH_SPAN_BYTES);
+    if (item->next)
+        end = TARN_MIN(end, item->next->extent.offset);
+    item->extent.len = end - item->extent.offset;
+    return item;
+}
+
+void tarn_prefetcher_want(tarn_prefetcher *prefetcher, const tarn_extent *extents, size_t count)
+{
+    pthread_mutex_lock(&prefetcher->lock);
+    for (size_t i = 0; i < count; i++) {
+        tarn_extent rest = extents[i];
+        for (span *item; rest.len > 0 && (item = span_for(prefetcher, rest));) {
+            uint64_t taken = overlap(rest, item->extent);
+            add_claim(item, (tarn_extent){rest.offset, taken}, i > 0);
+            rest = (tarn_extent){rest.offset + taken, rest.len - taken};
+        }
+    }
+    for (span *item = prefetcher->spans; item; item = item->next) {
+        if (!item->started)
+            tarn_pool_start(prefetcher->pool, &item->job, fetch_span, item, 1);
+        item->started = true;
+    }
+    pthread_mutex_unlock(&prefetcher->lock);
+}
+
+/* Newest first, so that bytes which were wanted twice must be forgotten twice. */
+static void release_claims(span *item, tarn_extent extent)
+{
+    uint64_t left = overlap(item->extent, extent);
+
+    for (size_t i = item->claim_count; i-- > 0 && left > 0;) {
+        claim *hold = &item->claims[i];
+        uint64_t shared = overlap(hold->extent, extent);
+        shared = TARN_MIN(shared, TARN_MIN(left, hold->held));
+        left -= shared;
+        hold->held -= shared;
+        if (hold->held == 0)
+            memmove(hold, hold + 1, (--item->claim_count - i) * sizeof *hold);
+    }
+}
+
+void tarn_prefetcher_forget(tarn_prefetcher *prefetcher, tarn_extent extent)
+{
+    span *unused = NULL;
+
+    pthread_mutex_lock(&prefetcher->lock);
+    for (span **link = &prefetcher->spans; *link && (*link)->extent.offset < end_of(extent);) {
+        span *item = *link;
+        release_claims(item, extent);
+        if (item->claim_count > 0) {
+            link = &item->next;
+            continue;
+        }
+        *link = item->next;
+        item->next = NULL;
+        if (--item->references == 0) {
+            item->next = unused;
+            unused = item;
+        }
+    }
+    pthread_mutex_unlock(&prefetcher->lock);
+    free_spans(unused);
+}
+
+static tarn_status read_piece(void *context, size_t index, tarn_error *err)
+{
+    const direct_read *read = context;
+    size_t skipped = index * TARN_PREFETCH_SPAN_BYTES;
+    tarn_range piece = {.offset = read->range.offset + skipped,
+                        .dst = read->range.dst + skipped,
+                        .len = TARN_MIN(read->range.len - skipped, TARN_PREFETCH_SPAN_BYTES)};
+
+    return read->source.read(read->source.context, &piece, err);
+}
+
+static tarn_status read_directly(const tarn_prefetcher *prefetcher, tarn_range range,
+                                 tarn_error *err)
+{
+    direct_read read = {prefetcher->source, range};
+    size_t pieces = tarn_divide_up(range.len, TARN_PREFETCH_SPAN_BYTES);
+
+    return tarn_pool_run(pieces > 1 ? prefetcher->pool : NULL, read_piece, &read, pieces, err);
+}
+
+/* If the request is still queued, the reader makes it itself. */
+static tarn_status read_span(span *item, tarn_range range, tarn_error *err)
+{
+    pthread_mutex_lock(&item->finishing);
+    if (item->failure.status == TARN_OK)
+        item->failure.status = tarn_pool_finish(item->prefetcher->pool, &item->job, &item->failure);
+    tarn_status status = item->failure.status;
+    pthread_mutex_unlock(&item->finishing);
+
+    /* The interrupt that stopped it may have been meant for another operation. */
+    if (status == TARN_CANCELLED)
+        return read_directly(item->prefetcher, range, err);
+    if (status != TARN_OK)
+        return tarn_error_copy(err, &item->failure);
+    memcpy(range.dst, item->data + (range.offset - item->extent.offset), range.len);
+    return TARN_OK;
+}
+
+/* Cuts the range at the next edge of a span. Returns that span, referenced, if it holds the range.
+ */
+static span *find_span(tarn_prefetcher *prefetcher, tarn_range *range)
+{
+    pthread_mutex_lock(&prefetcher->lock);
+    span *item = prefetcher->spans;
+    while (item && end_of(item->extent) <= range->offset)
+        item = item->next;
+    if (item && item->extent.offset <= range->offset) {
+        range->len = TARN_MIN(range->len, end_of(item->extent) - range->offset);
+        item->references++;
+    } else if (item) {
+        range->len = TARN_MIN(range->len, item->extent.offset - range->offset);
+        item = NULL;
+    }
+    pthread_mutex_unlock(&prefetcher->lock);
+    return item;
+}
+
+static void release_span(span *item)
+{
+    pthread_mutex_lock(&item->prefetcher->lock);
+    bool unused = --item->references == 0;
+    pthread_mutex_unlock(&item->prefetcher->lock);
+    if (unused)
+        free_spans(item);
+}
+
+tarn_status tarn_prefetcher_read(tarn_prefetcher *prefetcher, uint64_t offset, uint8_t *dst,
+                                 size_t len, tarn_error *err)
+{
+    tarn_status status = TARN_OK;
+
+    for (size_t done = 0; done < len && status == TARN_OK;) {
+        tarn_range range = {.offset = offset + done, .dst = dst + done, .len = len - done};
+        span *item = find_span(prefetcher, &range);
+        status = item ? read_span(item, range, err) : read_directly(prefetcher, range, err);
+        if (item)
+            release_span(item);
+        done += range.len;
+    }
+    return status;
+}
