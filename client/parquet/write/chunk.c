@@ -99,12 +99,12 @@ static tarn_status add_page(chunk_writer *writer, tarn_error *err)
     const tarn_page_values *values = &writer->page.values;
     tarn_extremes extremes;
 
-    TARN_TRY(tarn_extremes_find(writer->leaf, values, &extremes, err));
+    TARN_TRY(tarn_page_encode(&writer->encoder, &writer->page, err));
+    TARN_TRY(tarn_extremes_find(writer->leaf, tarn_page_distinct(&writer->encoder, values),
+                                &extremes, err));
     extremes.null_count = writer->page.levels.definitions.len - values->count;
     tarn_builder_append(&writer->page_extremes, &extremes, sizeof extremes);
     tarn_extremes_merge(writer->leaf, &writer->out->record.extremes, &extremes);
-
-    TARN_TRY(tarn_page_encode(&writer->encoder, &writer->page, err));
     if (writer->leaf->has_bloom && writer->encoder.header.encoding != TARN_ENCODING_RLE_DICTIONARY)
         add_hashes(&writer->hashes, values);
     return store_data_page(writer, err);

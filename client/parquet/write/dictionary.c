@@ -5,8 +5,6 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
-
 #define MIN_SLOT_BITS 11
 #define MAX_SLOT_BITS 18
 /* Each collision is a mispredicted branch, and slots are small. */
@@ -14,29 +12,29 @@
 /* Values that collide this often are better off without a dictionary. */
 #define MAX_PROBES 64
 
+#define BLOCK_VALUES 256
 #define SHORT_BYTES 32
 
-typedef uint64_t short_words __attribute__((vector_size(SHORT_BYTES)));
-
-/* The first len bytes, then zeros: short values are hashed and compared with no branch on len. */
-ALWAYS_INLINE void load_short(const uint8_t *data, size_t len, short_words *out)
+/*
+ * One word of a short value that is padded with zeros, so that it is hashed and compared with no
+ * branch on its length.
+ */
+TARN_ALWAYS_INLINE uint64_t short_word(const uint8_t *data, size_t len, size_t index)
 {
     static const uint64_t ones[8] = {UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX};
-    short_words mask;
+    const uint8_t *mask = (const uint8_t *)ones + SHORT_BYTES - len;
 
-    memcpy(out, data, sizeof *out);
-    memcpy(&mask, (const uint8_t *)ones + SHORT_BYTES - len, sizeof mask);
-    *out &= mask;
+    return tarn_load_word(data + 8 * index) & tarn_load_word(mask + 8 * index);
 }
 
-ALWAYS_INLINE uint64_t fold(uint64_t a, uint64_t b)
+TARN_ALWAYS_INLINE uint64_t fold(uint64_t a, uint64_t b)
 {
     tarn_uint128 product = (tarn_uint128)a * b;
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
 /* `word_bytes` is a constant in each caller: 4 or 8 for values of that width, otherwise 0. */
-ALWAYS_INLINE uint64_t hash_value(tarn_bytes value, size_t word_bytes)
+TARN_ALWAYS_INLINE uint64_t hash_value(tarn_bytes value, size_t word_bytes)
 {
     if (word_bytes) {
         uint64_t word = 0;
@@ -45,28 +43,28 @@ ALWAYS_INLINE uint64_t hash_value(tarn_bytes value, size_t word_bytes)
     }
     if (value.len > SHORT_BYTES)
         return XXH3_64bits(value.data, value.len);
-    short_words words;
-    load_short(value.data, value.len, &words);
-    return (fold(words[0] ^ XXH_PRIME64_2, words[1] ^ XXH_PRIME64_3) +
-            fold(words[2] ^ XXH_PRIME64_4, words[3] ^ XXH_PRIME64_5) + value.len) *
+    return (fold(short_word(value.data, value.len, 0) ^ XXH_PRIME64_2,
+                 short_word(value.data, value.len, 1) ^ XXH_PRIME64_3) +
+            fold(short_word(value.data, value.len, 2) ^ XXH_PRIME64_4,
+                 short_word(value.data, value.len, 3) ^ XXH_PRIME64_5) +
+            value.len) *
            XXH_PRIME64_1;
 }
 
-ALWAYS_INLINE bool values_equal(tarn_bytes a, tarn_bytes b, size_t word_bytes)
+TARN_ALWAYS_INLINE bool values_equal(tarn_bytes a, tarn_bytes b, size_t word_bytes)
 {
     if (word_bytes)
         return memcmp(a.data, b.data, word_bytes) == 0;
     if (a.len > SHORT_BYTES)
         return tarn_bytes_equal(a, b);
-    short_words left;
-    short_words right;
-    load_short(a.data, a.len, &left);
-    load_short(b.data, a.len, &right);
-    left ^= right;
-    return (left[0] | left[1] | left[2] | left[3] | (a.len ^ b.len)) == 0;
+    uint64_t differences = a.len ^ b.len;
+    for (size_t i = 0; i < SHORT_BYTES / 8; i++)
+        differences |= short_word(a.data, a.len, i) ^ short_word(b.data, a.len, i);
+    return differences == 0;
 }
 
-ALWAYS_INLINE tarn_bytes value_at(const tarn_page_values *values, size_t index, size_t word_bytes)
+TARN_ALWAYS_INLINE tarn_bytes value_at(const tarn_page_values *values, size_t index,
+                                       size_t word_bytes)
 {
     if (word_bytes)
         return (tarn_bytes){values->data.data + index * word_bytes, word_bytes};
@@ -98,21 +96,15 @@ static bool rebuild_slots(tarn_dictionary *dictionary, unsigned bits)
     return true;
 }
 
-ALWAYS_INLINE bool add_entry(tarn_dictionary *dictionary, tarn_bytes value, uint16_t *slot)
+TARN_ALWAYS_INLINE bool add_entry(tarn_dictionary *dictionary, tarn_bytes value, uint16_t *slot)
 {
     tarn_page_values *entries = &dictionary->entries;
-    uint32_t end = (uint32_t)(entries->data.len + value.len);
 
     if (entries->count == TARN_DICTIONARY_MAX_ENTRIES ||
         tarn_page_values_size(entries) + value.len > TARN_DICTIONARY_MAX_BYTES ||
-        !tarn_builder_reserve(&entries->data, value.len + TARN_VALUES_PADDING))
+        !tarn_page_values_append(entries, value))
         return false;
-    if (entries->width == 0)
-        tarn_builder_append(&entries->offsets, &end, sizeof end);
-    if (entries->offsets.failed)
-        return false;
-    tarn_builder_append(&entries->data, value.data, value.len);
-    *slot = (uint16_t)++entries->count;
+    *slot = (uint16_t)entries->count;
 
     unsigned bits = dictionary->slot_bits;
     if (bits < MAX_SLOT_BITS && entries->count * SLOTS_PER_ENTRY > (size_t)1 << bits)
@@ -120,31 +112,70 @@ ALWAYS_INLINE bool add_entry(tarn_dictionary *dictionary, tarn_bytes value, uint
     return true;
 }
 
-ALWAYS_INLINE bool add_values(tarn_dictionary *dictionary, const tarn_page_values *values,
-                              size_t start, size_t end, uint16_t *ids, size_t word_bytes)
+TARN_ALWAYS_INLINE bool find_or_add(tarn_dictionary *dictionary, tarn_bytes value, uint64_t hash,
+                                    uint16_t *id, size_t word_bytes)
 {
-    for (size_t i = start; i < end; i++) {
-        uint16_t *slots = (uint16_t *)dictionary->slots.data;
-        tarn_bytes value = value_at(values, i, word_bytes);
-        size_t slot = hash_value(value, word_bytes) >> (64 - dictionary->slot_bits);
+    uint16_t *slots = (uint16_t *)dictionary->slots.data;
+    size_t slot = hash >> (64 - dictionary->slot_bits);
 
-        for (size_t probes = 0;; probes++) {
-            size_t id = (size_t)slots[slot] - 1;
-            if (slots[slot] == 0) {
-                ids[i] = (uint16_t)dictionary->entries.count;
-                if (!add_entry(dictionary, value, &slots[slot]))
-                    return false;
-                break;
-            }
-            if (values_equal(value, value_at(&dictionary->entries, id, word_bytes), word_bytes)) {
-                ids[i] = (uint16_t)id;
-                break;
-            }
-            if (probes == MAX_PROBES)
-                return false;
-            slot = (slot + 1) & (((size_t)1 << dictionary->slot_bits) - 1);
+    for (size_t probes = 0; probes < MAX_PROBES; probes++) {
+        if (slots[slot] == 0) {
+            *id = (uint16_t)dictionary->entries.count;
+            return add_entry(dictionary, value, &slots[slot]);
         }
+        *id = (uint16_t)(slots[slot] - 1);
+        if (values_equal(value, value_at(&dictionary->entries, *id, word_bytes), word_bytes))
+            return true;
+        slot = (slot + 1) & (((size_t)1 << dictionary->slot_bits) - 1);
     }
+    return false;
+}
+
+/*
+ * Most values are in the first slot that they hash to. Separate passes try that with no branch, so
+ * that cache misses overlap, and only the rest are probed for. The dictionary is not empty.
+ */
+TARN_ALWAYS_INLINE bool add_block(tarn_dictionary *dictionary, const tarn_page_values *values,
+                                  size_t start, size_t end, uint16_t *ids, size_t word_bytes)
+{
+    const tarn_page_values input = *values;
+    const tarn_page_values entries = dictionary->entries;
+    const uint16_t *slots = (const uint16_t *)dictionary->slots.data;
+    unsigned shift = 64 - dictionary->slot_bits;
+    uint64_t hashes[BLOCK_VALUES];
+    size_t missed[BLOCK_VALUES];
+    size_t missed_count = 0;
+
+    for (size_t i = start; i < end; i++)
+        hashes[i - start] = hash_value(value_at(&input, i, word_bytes), word_bytes);
+    for (size_t i = start; i < end; i++) {
+        uint16_t slot = slots[hashes[i - start] >> shift];
+        ids[i] = (uint16_t)(slot - (slot > 0));
+    }
+    for (size_t i = start; i < end; i++) {
+        missed[missed_count] = i;
+        missed_count += !values_equal(value_at(&input, i, word_bytes),
+                                      value_at(&entries, ids[i], word_bytes), word_bytes);
+    }
+    for (const size_t *i = missed; i < missed + missed_count; i++)
+        if (!find_or_add(dictionary, value_at(&input, *i, word_bytes), hashes[*i - start], &ids[*i],
+                         word_bytes))
+            return false;
+    return true;
+}
+
+TARN_ALWAYS_INLINE bool add_values(tarn_dictionary *dictionary, const tarn_page_values *values,
+                                   size_t start, size_t end, uint16_t *ids, size_t word_bytes)
+{
+    if (dictionary->entries.count == 0 && start < end) {
+        tarn_bytes first = value_at(values, start, word_bytes);
+        if (!find_or_add(dictionary, first, hash_value(first, word_bytes), &ids[start], word_bytes))
+            return false;
+    }
+    for (; start < end; start += BLOCK_VALUES)
+        if (!add_block(dictionary, values, start, TARN_MIN(start + BLOCK_VALUES, end), ids,
+                       word_bytes))
+            return false;
     return true;
 }
 

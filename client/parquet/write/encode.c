@@ -3,8 +3,6 @@
 #include "common/base/arithmetic.h"
 #include "common/base/cursor.h"
 
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
-
 #define GROUP_VALUES 8
 /* A shorter run saves little, and costs the reader a branch. */
 #define RUN_MIN_BYTES 32
@@ -13,22 +11,15 @@
 #define BLOCK_MINIBLOCKS 4
 #define BLOCK_VALUES (BLOCK_MINIBLOCKS * MINIBLOCK_VALUES)
 
-ALWAYS_INLINE uint64_t load_word(const uint8_t *at)
-{
-    uint64_t word;
-    memcpy(&word, at, sizeof word);
-    return word;
-}
-
 /* Moves the upper half of each lane down to just after the `bits` that its lower half uses. */
-ALWAYS_INLINE uint64_t close_gaps(uint64_t word, uint64_t lower_halves, unsigned half_bits,
-                                  unsigned bits)
+TARN_ALWAYS_INLINE uint64_t close_gaps(uint64_t word, uint64_t lower_halves, unsigned half_bits,
+                                       unsigned bits)
 {
     return (word & lower_halves) | (word & ~lower_halves) >> (half_bits - bits);
 }
 
 /* Packs the values of `size` bytes in a word into its low bits. */
-ALWAYS_INLINE uint64_t pack_word(uint64_t word, size_t size, unsigned bits)
+TARN_ALWAYS_INLINE uint64_t pack_word(uint64_t word, size_t size, unsigned bits)
 {
     if (size == 1) {
         word = close_gaps(word, 0x00ff00ff00ff00ffU, 8, bits);
@@ -38,23 +29,23 @@ ALWAYS_INLINE uint64_t pack_word(uint64_t word, size_t size, unsigned bits)
     return close_gaps(word, 0x00000000ffffffffU, 32, 2 * bits);
 }
 
-ALWAYS_INLINE void pack_group(const uint8_t *in, size_t size, unsigned bits, uint8_t *out)
+TARN_ALWAYS_INLINE void pack_group(const uint8_t *in, size_t size, unsigned bits, uint8_t *out)
 {
-    uint64_t low = pack_word(load_word(in), size, bits);
+    uint64_t low = pack_word(tarn_load_word(in), size, bits);
 
     if (size == 1) {
         memcpy(out, &low, sizeof low);
         return;
     }
-    uint64_t high = pack_word(load_word(in + sizeof low), size, bits);
+    uint64_t high = pack_word(tarn_load_word(in + sizeof low), size, bits);
     uint64_t words[] = {low | high << (4 * bits - 1) << 1, high >> (64 - 4 * bits)};
     memcpy(out, &words[0], sizeof low);
     memcpy(out + sizeof low, &words[1], sizeof low);
 }
 
 /* Values of one or two bytes, padded with zeros to a whole group. */
-ALWAYS_INLINE void pack_groups(const uint8_t *in, size_t count, size_t size, unsigned bits,
-                               tarn_builder *out)
+TARN_ALWAYS_INLINE void pack_groups(const uint8_t *in, size_t count, size_t size, unsigned bits,
+                                    tarn_builder *out)
 {
     size_t whole = count / GROUP_VALUES;
     size_t left = count % GROUP_VALUES;
@@ -73,9 +64,9 @@ ALWAYS_INLINE void pack_groups(const uint8_t *in, size_t count, size_t size, uns
 }
 
 /* How many values from the first are equal to it, if they make a run or reach the end; else 0. */
-ALWAYS_INLINE size_t run_length(const uint8_t *in, size_t count, size_t size)
+TARN_ALWAYS_INLINE size_t run_length(const uint8_t *in, size_t count, size_t size)
 {
-    uint64_t word = load_word(in);
+    uint64_t word = tarn_load_word(in);
     uint64_t pattern =
         size == 1 ? (word & 0xff) * 0x0101010101010101U : (word & 0xffff) * 0x0001000100010001U;
     size_t len = count * size;
@@ -84,21 +75,21 @@ ALWAYS_INLINE size_t run_length(const uint8_t *in, size_t count, size_t size)
     for (; same + RUN_MIN_BYTES <= len; same += RUN_MIN_BYTES) {
         uint64_t differences = 0;
         for (size_t i = 0; i < RUN_MIN_BYTES; i += sizeof word)
-            differences |= load_word(in + same + i) ^ pattern;
+            differences |= tarn_load_word(in + same + i) ^ pattern;
         if (differences && same == 0)
             return 0;
         if (differences)
             break;
     }
-    while (same < len && load_word(in + same) == pattern)
+    while (same < len && tarn_load_word(in + same) == pattern)
         same += sizeof word;
     if (same < len)
-        same += (size_t)__builtin_ctzll(load_word(in + same) ^ pattern) / 8;
+        same += (size_t)__builtin_ctzll(tarn_load_word(in + same) ^ pattern) / 8;
     return same >= len ? count : same >= RUN_MIN_BYTES ? same / size : 0;
 }
 
-ALWAYS_INLINE void encode_hybrid(const uint8_t *in, size_t count, size_t size, unsigned bits,
-                                 tarn_builder *out)
+TARN_ALWAYS_INLINE void encode_hybrid(const uint8_t *in, size_t count, size_t size, unsigned bits,
+                                      tarn_builder *out)
 {
     for (size_t start = 0; start < count;) {
         size_t end = start;
@@ -148,7 +139,7 @@ void tarn_encode_byte_arrays(const tarn_page_values *values, tarn_builder *out)
 }
 
 /* Overwrites the values, and up to a word past the 8 * bits bytes that they pack into. */
-ALWAYS_INLINE void pack_miniblock(uint64_t *values, unsigned bits, uint8_t *out)
+TARN_ALWAYS_INLINE void pack_miniblock(uint64_t *values, unsigned bits, uint8_t *out)
 {
     size_t count = MINIBLOCK_VALUES;
     uint64_t pending = 0;
@@ -172,7 +163,7 @@ ALWAYS_INLINE void pack_miniblock(uint64_t *values, unsigned bits, uint8_t *out)
     }
 }
 
-ALWAYS_INLINE void encode_block(int64_t *deltas, size_t count, tarn_builder *out)
+TARN_ALWAYS_INLINE void encode_block(int64_t *deltas, size_t count, tarn_builder *out)
 {
     int64_t least = INT64_MAX;
 
@@ -201,8 +192,8 @@ ALWAYS_INLINE void encode_block(int64_t *deltas, size_t count, tarn_builder *out
 }
 
 /* Each value from first + 1 on, less the one before it, wrapping at the type's width. */
-ALWAYS_INLINE void subtract(const tarn_page_values *values, size_t first, size_t count,
-                            int64_t *restrict deltas)
+TARN_ALWAYS_INLINE void subtract(const tarn_page_values *values, size_t first, size_t count,
+                                 int64_t *restrict deltas)
 {
     if (values->width == sizeof(uint64_t)) {
         const uint64_t *in = (const uint64_t *)values->data.data + first;

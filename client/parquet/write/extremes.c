@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
-
 static void set_extreme(tarn_extreme *extreme, const void *data, size_t len)
 {
     memcpy(extreme->data, data, len);
@@ -79,28 +77,25 @@ DEFINE_FIND_FLOATS(32, 0x7f800000)
 DEFINE_FIND_FLOATS(64, 0x7ff0000000000000)
 
 /* The first eight bytes as a number, which settles most comparisons. */
-ALWAYS_INLINE uint64_t leading_key(tarn_bytes value, uint64_t flip)
+TARN_ALWAYS_INLINE uint64_t leading_key(tarn_bytes value, uint64_t flip)
 {
     static const uint64_t ones[2] = {UINT64_MAX};
-    uint64_t word;
-    uint64_t mask;
+    const uint8_t *mask = (const uint8_t *)ones + sizeof *ones - TARN_MIN(value.len, sizeof *ones);
 
-    memcpy(&word, value.data, sizeof word);
-    memcpy(&mask, (const uint8_t *)ones + sizeof mask - TARN_MIN(value.len, sizeof mask),
-           sizeof mask);
-    return __builtin_bswap64(word & mask) ^ flip;
+    return __builtin_bswap64(tarn_load_word(value.data) & tarn_load_word(mask)) ^ flip;
 }
 
-ALWAYS_INLINE void find_bytes(const tarn_page_values *values, uint64_t flip, tarn_bytes *min_out,
-                              tarn_bytes *max_out)
+static void find_bytes(const tarn_page_values *values, uint64_t flip, tarn_bytes *min_out,
+                       tarn_bytes *max_out)
 {
-    tarn_bytes min = tarn_page_values_at(values, 0);
+    const tarn_page_values in = *values;
+    tarn_bytes min = tarn_page_values_at(&in, 0);
     tarn_bytes max = min;
     uint64_t min_key = leading_key(min, flip);
     uint64_t max_key = min_key;
 
-    for (size_t i = 1; i < values->count; i++) {
-        tarn_bytes value = tarn_page_values_at(values, i);
+    for (size_t i = 1; i < in.count; i++) {
+        tarn_bytes value = tarn_page_values_at(&in, i);
         uint64_t key = leading_key(value, flip);
         if (__builtin_expect(key > min_key && key < max_key, true))
             continue;

@@ -2,9 +2,14 @@
 
 #include "client/parquet/write/encode.h"
 
-#define DICTIONARY_SAMPLE_VALUES 4096
+#include <math.h>
+
 #define DICTIONARY_MIN_VALUES 16
-#define TRIAL_SAMPLE_BYTES (32 * TARN_KIB)
+#define DISTINCT_MAX_ENTRIES 4096
+/* A trial takes a sixteenth of the chunk, within these limits. Text shows its repeats later. */
+#define TRIAL_MIN_BYTES (2 * TARN_KIB)
+#define TRIAL_MIN_TEXT_BYTES (16 * TARN_KIB)
+#define TRIAL_MAX_BYTES (32 * TARN_KIB)
 #define PAGES_PER_TRIAL 32
 
 /* A way that is slower to write and read must come to less than this share of the quicker's size.
@@ -39,9 +44,13 @@ static bool dictionary_pays(tarn_page_encoder *encoder, const tarn_shredded_page
 {
     const tarn_page_values *values = &page->values;
     const tarn_page_values *entries = &encoder->dictionary.entries;
-    size_t half = TARN_MIN(values->count, DICTIONARY_SAMPLE_VALUES) / 2;
+    double pages = (double)encoder->chunk_rows / (double)page->rows;
+    double total = pages * (double)values->count;
+    /* Enough to meet a few dozen repeats if there are so few values that a dictionary can pay. */
+    size_t half = TARN_MIN(values->count / 2, (size_t)(4 * sqrt(total)));
 
-    if (encoder->leaf->physical == TARN_PARQUET_BOOLEAN || values->count < DICTIONARY_MIN_VALUES)
+    if (encoder->leaf->physical == TARN_PARQUET_BOOLEAN || half == 0 ||
+        total < DICTIONARY_MIN_VALUES)
         return false;
     tarn_dictionary_reset(&encoder->dictionary, values->width);
     if (!tarn_dictionary_add(&encoder->dictionary, values, 0, half, ids))
@@ -52,8 +61,6 @@ static bool dictionary_pays(tarn_page_encoder *encoder, const tarn_shredded_page
 
     double known = (double)entries->count;
     double new_share = (known - halfway) / (double)half;
-    double pages = (double)encoder->chunk_rows / (double)page->rows;
-    double total = pages * (double)values->count;
     double distinct = known + new_share * (total - 2 * (double)half);
     if (new_share < 1)
         distinct = TARN_MIN(distinct, TARN_MAX(known, (halfway + known) / 2 / (1 - new_share)));
@@ -148,11 +155,21 @@ static tarn_status compress(tarn_page_encoder *encoder, tarn_effort effort, tarn
 }
 
 /* Settles the effort for the next pages by trying each on the end of this one. */
-static tarn_status run_trial(tarn_page_encoder *encoder, tarn_bytes body, tarn_error *err)
+static tarn_status run_trial(tarn_page_encoder *encoder, size_t page_rows, tarn_bytes body,
+                             tarn_error *err)
 {
-    size_t len = TARN_MIN(body.len, TRIAL_SAMPLE_BYTES);
+    size_t chunk_bytes = body.len * encoder->chunk_rows / page_rows;
+    bool is_text = encoder->header.encoding == TARN_ENCODING_DELTA_LENGTH_BYTE_ARRAY;
+    size_t least = is_text ? TRIAL_MIN_TEXT_BYTES : TRIAL_MIN_BYTES;
+    size_t len = TARN_MIN(TARN_MAX(chunk_bytes / 16, least), TARN_MIN(body.len, TRIAL_MAX_BYTES));
     tarn_bytes sample = {body.data + body.len - len, len};
     double size = (double)len;
+
+    /* A page this small costs less to compress than to try, and says little of those to come. */
+    encoder->effort = TARN_EFFORT_FULL;
+    encoder->pages_until_trial = 1;
+    if (body.len <= least || !tarn_compression_has_efforts(encoder->compression))
+        return TARN_OK;
 
     encoder->effort = TARN_EFFORT_STORE;
     TARN_TRY(compress(encoder, TARN_EFFORT_ENTROPY, (tarn_bytes){0}, sample, err));
@@ -200,13 +217,34 @@ tarn_status tarn_page_encode(tarn_page_encoder *encoder, const tarn_shredded_pag
         .encoding = encoding,
     };
 
-    bool is_small_chunk = page->rows == encoder->chunk_rows && body.len <= TRIAL_SAMPLE_BYTES;
-    if (!tarn_compression_has_efforts(encoder->compression) || is_small_chunk)
-        return finish_page(encoder, TARN_EFFORT_FULL, body, err);
     if (encoder->pages_until_trial == 0)
-        TARN_TRY(run_trial(encoder, body, err));
+        TARN_TRY(run_trial(encoder, page->rows, body, err));
     encoder->pages_until_trial--;
     return finish_page(encoder, encoder->effort, body, err);
+}
+
+const tarn_page_values *tarn_page_distinct(tarn_page_encoder *encoder,
+                                           const tarn_page_values *values)
+{
+    const tarn_page_values *entries = &encoder->dictionary.entries;
+    const uint16_t *ids = (const uint16_t *)encoder->ids.data;
+    size_t count = values->count;
+    bool is_used[DISTINCT_MAX_ENTRIES];
+
+    if (encoder->header.encoding != TARN_ENCODING_RLE_DICTIONARY || values->width != 0 ||
+        entries->count > TARN_MIN(count / 4, DISTINCT_MAX_ENTRIES))
+        return values;
+    memset(is_used, false, entries->count);
+    for (size_t i = 0; i < count; i++)
+        is_used[ids[i]] = true;
+    if (!memchr(is_used, false, entries->count))
+        return entries;
+    tarn_page_values_reset(&encoder->distinct, 0);
+    for (size_t id = 0; id < entries->count; id++)
+        if (is_used[id] &&
+            !tarn_page_values_append(&encoder->distinct, tarn_page_values_at(entries, id)))
+            return values;
+    return &encoder->distinct;
 }
 
 tarn_status tarn_page_encode_dictionary(tarn_page_encoder *encoder, tarn_error *err)
@@ -227,6 +265,7 @@ void tarn_page_encoder_free(tarn_page_encoder *encoder)
     tarn_dictionary_free(&encoder->dictionary);
     tarn_builder_free(&encoder->compressed);
     tarn_builder_free(&encoder->ids);
+    tarn_page_values_free(&encoder->distinct);
     tarn_builder_free(&encoder->head);
     tarn_builder_free(&encoder->body);
 }

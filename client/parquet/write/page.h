@@ -22,19 +22,23 @@ typedef struct {
     /* The latest page. */
     tarn_parquet_page_header header;
     tarn_builder compressed;
-    tarn_builder ids; /* uint16s, if its encoding is RLE_DICTIONARY */
 
     /* Private. */
     tarn_dictionary_state dictionary_state;
     tarn_effort effort;
     size_t pages_until_trial;
     bool deltas_are_wide;
+    tarn_builder ids; /* a uint16 each */
+    tarn_page_values distinct;
     tarn_builder head; /* levels and lengths */
     tarn_builder body;
 } tarn_page_encoder;
 
 TARN_CHECKED tarn_status tarn_page_encode(tarn_page_encoder *encoder,
                                           const tarn_shredded_page *page, tarn_error *err);
+/* The latest page's values: without their repeats, where that is quick, and otherwise as given. */
+const tarn_page_values *tarn_page_distinct(tarn_page_encoder *encoder,
+                                           const tarn_page_values *values);
 /* After the last data page. */
 TARN_CHECKED tarn_status tarn_page_encode_dictionary(tarn_page_encoder *encoder, tarn_error *err);
 void tarn_page_encoder_free(tarn_page_encoder *encoder);

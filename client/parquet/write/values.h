@@ -7,6 +7,16 @@
 /* Loops may read or write this far past the end of the values, and of any encoder's input. */
 #define TARN_VALUES_PADDING 64
 
+#define TARN_ALWAYS_INLINE static inline __attribute__((always_inline))
+
+static inline uint64_t tarn_load_word(const uint8_t *at)
+{
+    uint64_t word;
+
+    memcpy(&word, at, sizeof word);
+    return word;
+}
+
 typedef struct {
     size_t width; /* 0 for byte arrays */
     size_t count;
@@ -36,6 +46,22 @@ static inline tarn_bytes tarn_page_values_at(const tarn_page_values *values, siz
     if (values->width)
         return (tarn_bytes){values->data.data + index * values->width, values->width};
     return (tarn_bytes){values->data.data + offsets[index], offsets[index + 1] - offsets[index]};
+}
+
+/* False if memory runs out. */
+static inline bool tarn_page_values_append(tarn_page_values *values, tarn_bytes value)
+{
+    uint32_t end = (uint32_t)(values->data.len + value.len);
+
+    if (!tarn_builder_reserve(&values->data, value.len + TARN_VALUES_PADDING))
+        return false;
+    if (values->width == 0)
+        tarn_builder_append(&values->offsets, &end, sizeof end);
+    if (values->offsets.failed)
+        return false;
+    tarn_builder_append(&values->data, value.data, value.len);
+    values->count++;
+    return true;
 }
 
 /* About their size in the PLAIN encoding. */
