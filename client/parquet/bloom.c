@@ -18,7 +18,7 @@ static const block_words salts = {0x47b6137bU, 0x44974d91U, 0x8824ad5bU, 0xa2b72
 
 __attribute__((flatten)) uint64_t tarn_bloom_hash(const void *value, size_t len)
 {
-    return XXH64(value, len, 0);
+    return XXH64(value ? value : "", len, 0);
 }
 
 bool tarn_bloom_probe(const uint8_t *block, uint64_t hash)

@@ -33,47 +33,60 @@ TARN_ALWAYS_INLINE uint64_t fold(uint64_t a, uint64_t b)
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
-/* `word_bytes` is a constant in each caller: 4 or 8 for values of that width, otherwise 0. */
-TARN_ALWAYS_INLINE uint64_t hash_value(tarn_bytes value, size_t word_bytes)
+/* What is known of the values at hand. It is a constant in each copy of the loops below. */
+typedef enum {
+    FOUR_BYTES = 4,
+    EIGHT_BYTES = 8,
+    HALF_SHORT, /* at most SHORT_BYTES / 2 */
+    ANY_LENGTH,
+} shape;
+
+TARN_ALWAYS_INLINE uint64_t hash_value(tarn_bytes value, shape known)
 {
-    if (word_bytes) {
+    if (known <= EIGHT_BYTES) {
         uint64_t word = 0;
-        memcpy(&word, value.data, word_bytes);
+        memcpy(&word, value.data, known);
         return (word ^ word >> 32) * XXH_PRIME64_1;
     }
-    if (value.len > SHORT_BYTES)
+    if (known == ANY_LENGTH && value.len > SHORT_BYTES)
         return XXH3_64bits(value.data, value.len);
+    uint64_t third = known == HALF_SHORT ? 0 : short_word(value.data, value.len, 2);
+    uint64_t fourth = known == HALF_SHORT ? 0 : short_word(value.data, value.len, 3);
     return (fold(short_word(value.data, value.len, 0) ^ XXH_PRIME64_2,
                  short_word(value.data, value.len, 1) ^ XXH_PRIME64_3) +
-            fold(short_word(value.data, value.len, 2) ^ XXH_PRIME64_4,
-                 short_word(value.data, value.len, 3) ^ XXH_PRIME64_5) +
-            value.len) *
+            fold(third ^ XXH_PRIME64_4, fourth ^ XXH_PRIME64_5) + value.len) *
            XXH_PRIME64_1;
 }
 
-TARN_ALWAYS_INLINE bool values_equal(tarn_bytes a, tarn_bytes b, size_t word_bytes)
+TARN_ALWAYS_INLINE bool values_equal(tarn_bytes value, tarn_bytes entry, shape known)
 {
-    if (word_bytes)
-        return memcmp(a.data, b.data, word_bytes) == 0;
-    if (a.len > SHORT_BYTES)
-        return tarn_bytes_equal(a, b);
-    uint64_t differences = a.len ^ b.len;
-    for (size_t i = 0; i < SHORT_BYTES / 8; i++)
-        differences |= short_word(a.data, a.len, i) ^ short_word(b.data, a.len, i);
+    if (known <= EIGHT_BYTES)
+        return memcmp(value.data, entry.data, known) == 0;
+    if (known == ANY_LENGTH && value.len > SHORT_BYTES)
+        return tarn_bytes_equal(value, entry);
+    uint64_t differences = value.len ^ entry.len;
+    for (size_t i = 0; i < (known == HALF_SHORT ? 2U : 4U); i++)
+        differences |= short_word(value.data, value.len, i) ^ short_word(entry.data, value.len, i);
     return differences == 0;
 }
 
-TARN_ALWAYS_INLINE tarn_bytes value_at(const tarn_page_values *values, size_t index,
-                                       size_t word_bytes)
+TARN_ALWAYS_INLINE tarn_bytes value_at(const tarn_page_values *values, size_t index, shape known)
 {
-    if (word_bytes)
-        return (tarn_bytes){values->data.data + index * word_bytes, word_bytes};
+    if (known <= EIGHT_BYTES)
+        return (tarn_bytes){values->data.data + index * known, known};
     return tarn_page_values_at(values, index);
 }
 
-static size_t word_bytes_of(const tarn_page_values *values)
+TARN_ALWAYS_INLINE shape shape_of(const tarn_page_values *values, size_t start, size_t end)
 {
-    return values->width == 4 || values->width == 8 ? values->width : 0;
+    const uint32_t *offsets = tarn_page_values_offsets(values);
+    uint32_t longest = (uint32_t)values->width;
+
+    if (longest == FOUR_BYTES || longest == EIGHT_BYTES)
+        return (shape)longest;
+    for (size_t i = start; values->width == 0 && i < end; i++)
+        longest = TARN_MAX(longest, offsets[i + 1] - offsets[i]);
+    return longest <= SHORT_BYTES / 2 ? HALF_SHORT : ANY_LENGTH;
 }
 
 static bool rebuild_slots(tarn_dictionary *dictionary, unsigned bits)
@@ -86,9 +99,10 @@ static bool rebuild_slots(tarn_dictionary *dictionary, unsigned bits)
         return false;
     memset(slots, 0, count * sizeof *slots);
     dictionary->slot_bits = bits;
+    shape known = shape_of(entries, 0, entries->count);
     for (size_t id = 0; id < entries->count; id++) {
         tarn_bytes entry = tarn_page_values_at(entries, id);
-        size_t slot = hash_value(entry, word_bytes_of(entries)) >> (64 - bits);
+        size_t slot = hash_value(entry, known) >> (64 - bits);
         while (slots[slot])
             slot = (slot + 1) & (count - 1);
         slots[slot] = (uint16_t)(id + 1);
@@ -113,7 +127,7 @@ TARN_ALWAYS_INLINE bool add_entry(tarn_dictionary *dictionary, tarn_bytes value,
 }
 
 TARN_ALWAYS_INLINE bool find_or_add(tarn_dictionary *dictionary, tarn_bytes value, uint64_t hash,
-                                    uint16_t *id, size_t word_bytes)
+                                    uint16_t *id, shape known)
 {
     uint16_t *slots = (uint16_t *)dictionary->slots.data;
     size_t slot = hash >> (64 - dictionary->slot_bits);
@@ -124,7 +138,7 @@ TARN_ALWAYS_INLINE bool find_or_add(tarn_dictionary *dictionary, tarn_bytes valu
             return add_entry(dictionary, value, &slots[slot]);
         }
         *id = (uint16_t)(slots[slot] - 1);
-        if (values_equal(value, value_at(&dictionary->entries, *id, word_bytes), word_bytes))
+        if (values_equal(value, value_at(&dictionary->entries, *id, known), known))
             return true;
         slot = (slot + 1) & (((size_t)1 << dictionary->slot_bits) - 1);
     }
@@ -136,7 +150,7 @@ TARN_ALWAYS_INLINE bool find_or_add(tarn_dictionary *dictionary, tarn_bytes valu
  * that cache misses overlap, and only the rest are probed for. The dictionary is not empty.
  */
 TARN_ALWAYS_INLINE bool add_block(tarn_dictionary *dictionary, const tarn_page_values *values,
-                                  size_t start, size_t end, uint16_t *ids, size_t word_bytes)
+                                  size_t start, size_t end, uint16_t *ids, shape known)
 {
     const tarn_page_values input = *values;
     const tarn_page_values entries = dictionary->entries;
@@ -147,34 +161,19 @@ TARN_ALWAYS_INLINE bool add_block(tarn_dictionary *dictionary, const tarn_page_v
     size_t missed_count = 0;
 
     for (size_t i = start; i < end; i++)
-        hashes[i - start] = hash_value(value_at(&input, i, word_bytes), word_bytes);
+        hashes[i - start] = hash_value(value_at(&input, i, known), known);
     for (size_t i = start; i < end; i++) {
         uint16_t slot = slots[hashes[i - start] >> shift];
         ids[i] = (uint16_t)(slot - (slot > 0));
     }
     for (size_t i = start; i < end; i++) {
         missed[missed_count] = i;
-        missed_count += !values_equal(value_at(&input, i, word_bytes),
-                                      value_at(&entries, ids[i], word_bytes), word_bytes);
+        missed_count +=
+            !values_equal(value_at(&input, i, known), value_at(&entries, ids[i], known), known);
     }
     for (const size_t *i = missed; i < missed + missed_count; i++)
-        if (!find_or_add(dictionary, value_at(&input, *i, word_bytes), hashes[*i - start], &ids[*i],
-                         word_bytes))
-            return false;
-    return true;
-}
-
-TARN_ALWAYS_INLINE bool add_values(tarn_dictionary *dictionary, const tarn_page_values *values,
-                                   size_t start, size_t end, uint16_t *ids, size_t word_bytes)
-{
-    if (dictionary->entries.count == 0 && start < end) {
-        tarn_bytes first = value_at(values, start, word_bytes);
-        if (!find_or_add(dictionary, first, hash_value(first, word_bytes), &ids[start], word_bytes))
-            return false;
-    }
-    for (; start < end; start += BLOCK_VALUES)
-        if (!add_block(dictionary, values, start, TARN_MIN(start + BLOCK_VALUES, end), ids,
-                       word_bytes))
+        if (!find_or_add(dictionary, value_at(&input, *i, known), hashes[*i - start], &ids[*i],
+                         known))
             return false;
     return true;
 }
@@ -183,16 +182,29 @@ TARN_VECTORIZED bool tarn_dictionary_add(tarn_dictionary *dictionary,
                                          const tarn_page_values *values, size_t start, size_t end,
                                          uint16_t *ids)
 {
-    if (dictionary->slot_bits == 0 && !rebuild_slots(dictionary, MIN_SLOT_BITS))
-        return false;
-    switch (word_bytes_of(values)) {
-    case 4:
-        return add_values(dictionary, values, start, end, ids, 4);
-    case 8:
-        return add_values(dictionary, values, start, end, ids, 8);
-    default:
-        return add_values(dictionary, values, start, end, ids, 0);
+    bool fits = true;
+
+    if (dictionary->entries.count == 0 && start < end)
+        fits = tarn_page_values_at(values, start).len <= TARN_DICTIONARY_MAX_BYTES &&
+               tarn_page_values_append(&dictionary->entries, tarn_page_values_at(values, start)) &&
+               rebuild_slots(dictionary, MIN_SLOT_BITS);
+    for (; fits && start < end; start += BLOCK_VALUES) {
+        size_t stop = TARN_MIN(start + BLOCK_VALUES, end);
+        switch (shape_of(values, start, stop)) {
+        case FOUR_BYTES:
+            fits = add_block(dictionary, values, start, stop, ids, FOUR_BYTES);
+            break;
+        case EIGHT_BYTES:
+            fits = add_block(dictionary, values, start, stop, ids, EIGHT_BYTES);
+            break;
+        case HALF_SHORT:
+            fits = add_block(dictionary, values, start, stop, ids, HALF_SHORT);
+            break;
+        default:
+            fits = add_block(dictionary, values, start, stop, ids, ANY_LENGTH);
+        }
     }
+    return fits;
 }
 
 void tarn_dictionary_truncate(tarn_dictionary *dictionary, size_t count)
@@ -208,7 +220,6 @@ void tarn_dictionary_truncate(tarn_dictionary *dictionary, size_t count)
 void tarn_dictionary_reset(tarn_dictionary *dictionary, size_t width)
 {
     tarn_page_values_reset(&dictionary->entries, width);
-    dictionary->slot_bits = 0;
 }
 
 void tarn_dictionary_free(tarn_dictionary *dictionary)

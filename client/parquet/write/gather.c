@@ -5,35 +5,36 @@
 #define BLOCK_ROWS 256
 #define PIECE_BYTES 16
 
-/* Reads at least one whole piece. Up to four, it does not branch on the length. */
-static inline void copy_text(uint8_t *to, const uint8_t *from, size_t len)
+/* Where the text of some rows is, nulls left out. */
+typedef struct {
+    const uint8_t *sources[BLOCK_ROWS];
+    size_t count;
+    uint32_t longest;
+    bool is_padded; /* a whole piece can be read at every source */
+} text_block;
+
+/* Whether the rows' text lies end to end in one heap, as it does when it came from Arrow. */
+static inline bool is_one_run(const tarn_view *views, size_t count)
 {
-    if (len > 4 * PIECE_BYTES) {
-        memcpy(to, from, len);
-        return;
-    }
-    size_t last = TARN_MAX(len, PIECE_BYTES) - PIECE_BYTES;
-    size_t second = TARN_MIN(last, PIECE_BYTES);
-    size_t third = TARN_MIN(last, 2 * PIECE_BYTES);
-    memcpy(to, from, PIECE_BYTES);
-    memcpy(to + second, from + second, PIECE_BYTES);
-    memcpy(to + third, from + third, PIECE_BYTES);
-    memcpy(to + last, from + last, PIECE_BYTES);
+    uint64_t breaks = views[count - 1].len <= TARN_VIEW_INLINE_BYTES;
+
+    for (size_t i = 0; i + 1 < count; i++)
+        breaks |= (views[i].words[1] + (views[i].words[0] << 32) - views[i + 1].words[1]) |
+                  ((views[i].words[0] & UINT32_MAX) - TARN_VIEW_INLINE_BYTES - 1) >> 63;
+    return breaks == 0;
 }
 
-/*
- * Finds the text of a block of rows and asks for all of it before copying any, since after a sort
- * each row misses the cache. Returns whether a whole piece can be read at every source.
- */
-static inline bool locate_text(const tarn_column *column, size_t start, size_t count,
-                               const uint8_t **sources, uint32_t *offsets, size_t *found)
+/* Asks for all of the text before any is copied, since after a sort each row misses the cache. */
+static inline void locate_text(const tarn_column *column, size_t start, size_t count,
+                               uint32_t *offsets, text_block *block)
 {
-    static tarn_buffer no_heap;
-    static tarn_buffer *const no_heaps[] = {&no_heap};
-    tarn_buffer *const *heaps = column->heap_count ? column->heaps : no_heaps;
+    static const tarn_buffer no_heap;
+    const tarn_buffer *const *heaps = column->heap_count ? (const tarn_buffer *const *)column->heaps
+                                                         : &(const tarn_buffer *){&no_heap};
     const tarn_view *views = column->views;
     const uint8_t *valid = column->valid;
     uint32_t end = offsets[0];
+    uint32_t longest = 0;
     uint64_t overruns = 0;
     size_t n = 0;
 
@@ -49,12 +50,41 @@ static inline bool locate_text(const tarn_column *column, size_t start, size_t c
         __builtin_prefetch(source);
         __builtin_prefetch(source + len);
         overruns |= (heap->size - view->offset - PIECE_BYTES) & in_heap;
-        sources[n] = source;
+        longest = TARN_MAX(longest, len);
+        block->sources[n] = source;
         offsets[n + 1] = end += len;
         n += valid ? valid[row] : 1;
     }
-    *found = n;
-    return (int64_t)overruns >= 0 && start + count < column->length;
+    block->count = n;
+    block->longest = longest;
+    block->is_padded = (int64_t)overruns >= 0 && start + count < column->length;
+}
+
+/* With no branch on a length. The pieces overlap, so only one of a short value reads past it. */
+TARN_ALWAYS_INLINE void copy_in_pieces(const text_block *block, const uint32_t *offsets,
+                                       size_t pieces, uint8_t *restrict data)
+{
+    for (size_t i = 0; i < block->count; i++) {
+        size_t last = TARN_MAX(offsets[i + 1] - offsets[i], PIECE_BYTES) - PIECE_BYTES;
+        for (size_t piece = 0; piece < pieces; piece++) {
+            size_t at = TARN_MIN(last, piece * PIECE_BYTES);
+            memcpy(data + offsets[i] + at, block->sources[i] + at, PIECE_BYTES);
+        }
+    }
+}
+
+static inline void copy_text(const text_block *block, const uint32_t *offsets, uint8_t *data)
+{
+    if (!block->is_padded || block->longest > 4 * PIECE_BYTES) {
+        for (size_t i = 0; i < block->count; i++)
+            memcpy(data + offsets[i], block->sources[i], offsets[i + 1] - offsets[i]);
+    } else if (block->longest > 2 * PIECE_BYTES) {
+        copy_in_pieces(block, offsets, 4, data);
+    } else if (block->longest > PIECE_BYTES) {
+        copy_in_pieces(block, offsets, 2, data);
+    } else {
+        copy_in_pieces(block, offsets, 1, data);
+    }
 }
 
 TARN_VECTORIZED static void gather_text(tarn_page_values *values, const tarn_column *column,
@@ -62,23 +92,32 @@ TARN_VECTORIZED static void gather_text(tarn_page_values *values, const tarn_col
 {
     if (!tarn_builder_reserve(&values->offsets, count * sizeof(uint32_t)))
         return;
-    for (size_t done = 0; done < count; done += BLOCK_ROWS) {
-        const uint8_t *sources[BLOCK_ROWS];
+    for (size_t row = start; row < start + count; row += BLOCK_ROWS) {
+        size_t rows = TARN_MIN(start + count - row, BLOCK_ROWS);
         uint32_t *offsets = (uint32_t *)values->offsets.data + values->count;
-        size_t found;
-        bool is_padded = locate_text(column, start + done, TARN_MIN(count - done, BLOCK_ROWS),
-                                     sources, offsets, &found);
+        const tarn_view *views = column->views + row;
+        bool is_run = is_one_run(views, rows);
+        text_block block;
 
-        if (!tarn_builder_reserve(&values->data, offsets[found] - offsets[0] + TARN_VALUES_PADDING))
+        block.count = rows;
+        if (is_run) {
+            uint32_t shift = offsets[0] - views[0].offset;
+            for (size_t i = 0; i < rows; i++)
+                offsets[i + 1] = shift + views[i].offset + views[i].len;
+        } else {
+            locate_text(column, row, rows, offsets, &block);
+        }
+        size_t len = offsets[block.count] - offsets[0];
+        uint8_t *room = tarn_builder_reserve(&values->data, len + TARN_VALUES_PADDING);
+        if (!room)
             return;
-        uint8_t *data = values->data.data;
-        for (size_t i = 0; is_padded && i < found; i++)
-            copy_text(data + offsets[i], sources[i], offsets[i + 1] - offsets[i]);
-        for (size_t i = 0; !is_padded && i < found; i++)
-            memcpy(data + offsets[i], sources[i], offsets[i + 1] - offsets[i]);
-        values->count += found;
-        values->offsets.len += found * sizeof(uint32_t);
-        values->data.len = offsets[found];
+        if (is_run)
+            memcpy(room, tarn_column_bytes(column, row).data, len);
+        else
+            copy_text(&block, offsets, values->data.data);
+        values->count += block.count;
+        values->offsets.len += block.count * sizeof(uint32_t);
+        values->data.len += len;
     }
 }
 

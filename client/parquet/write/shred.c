@@ -2,6 +2,8 @@
 
 #include "client/parquet/write/gather.h"
 
+#include <assert.h>
+
 #define PAGE_MAX_ROWS 32768
 #define STRIDE_MAX_ROWS 2048
 #define SHORT_LIST_ITEMS 16
@@ -18,6 +20,7 @@ static size_t descend(const tarn_plan_leaf *leaf, span rows, span *path)
 {
     size_t most_levels = rows.count;
 
+    assert(leaf->step_count > 0);
     for (size_t i = 0; i < leaf->step_count; i++) {
         if (tarn_type_is_list(rows.column->type)) {
             const uint32_t *offsets = rows.column->offsets + rows.start;
