@@ -307,6 +307,15 @@ def test_statistics_and_page_indexes_describe_the_values(kind, tmp_path):
     assert indexed == 12
 
 
+@pytest.mark.parametrize("prefix", ["", "k", "eight by", "https://example.com/", "é" * 40])
+def test_bounds_hold_for_text_with_a_common_prefix(prefix, tmp_path):
+    rng = random.Random(prefix)
+    values = [prefix + "".join(rng.choices("\0aé", k=rng.randrange(12))) for _ in range(3000)]
+    for order in (values, sorted(values), sorted(values, reverse=True)):
+        data = write(pa.table({"s": order}), tmp_path / "f", page_bytes=1000).read_bytes()
+        check_page_index(data, footer(data)[4][0][1][0], order, pa.string())
+
+
 def test_text_too_great_to_round_up_has_no_bounds(tmp_path):
     path = write(pa.table({"s": ["a", "\U0010ffff" * 30]}), tmp_path / "f")
     column = pq.read_metadata(path).row_group(0).column(0)

@@ -76,27 +76,49 @@ DEFINE_FIND_FLOATS(16, 0x7c00)
 DEFINE_FIND_FLOATS(32, 0x7f800000)
 DEFINE_FIND_FLOATS(64, 0x7ff0000000000000)
 
-/* The first eight bytes as a number, which settles most comparisons. */
-TARN_ALWAYS_INLINE uint64_t leading_key(tarn_bytes value, uint64_t flip)
+/* How many bytes all of the values begin with, as URLs, padded numbers and sorted keys do. */
+static size_t shared_prefix(const tarn_page_values *values)
 {
-    static const uint64_t ones[2] = {UINT64_MAX};
-    const uint8_t *mask = (const uint8_t *)ones + sizeof *ones - TARN_MIN(value.len, sizeof *ones);
+    tarn_bytes first = tarn_page_values_at(values, 0);
+    size_t shared = first.len;
 
-    return __builtin_bswap64(tarn_load_word(value.data) & tarn_load_word(mask)) ^ flip;
+    for (size_t i = 1; i < values->count && shared > 0; i++) {
+        tarn_bytes value = tarn_page_values_at(values, i);
+        shared = TARN_MIN(shared, value.len);
+        for (size_t at = 0; at < shared; at += sizeof(uint64_t)) {
+            uint64_t differences =
+                tarn_load_word(first.data + at) ^ tarn_load_word(value.data + at);
+            if (differences && at + (size_t)__builtin_ctzll(differences) / 8 < shared)
+                shared = at + (size_t)__builtin_ctzll(differences) / 8;
+        }
+    }
+    return shared;
 }
 
-static void find_bytes(const tarn_page_values *values, uint64_t flip, tarn_bytes *min_out,
+/* The eight bytes after the first `skip` as a number, which settles most comparisons. */
+TARN_ALWAYS_INLINE uint64_t leading_key(tarn_bytes value, size_t skip, uint64_t flip)
+{
+    static const uint64_t ones[2] = {UINT64_MAX};
+    size_t len = TARN_MIN(value.len - skip, sizeof *ones);
+    uint64_t mask = tarn_load_word((const uint8_t *)ones + sizeof *ones - len);
+
+    return __builtin_bswap64(tarn_load_word(value.data + skip) & mask) ^ flip;
+}
+
+static void find_bytes(const tarn_page_values *values, bool is_signed, tarn_bytes *min_out,
                        tarn_bytes *max_out)
 {
     const tarn_page_values in = *values;
     tarn_bytes min = tarn_page_values_at(&in, 0);
     tarn_bytes max = min;
-    uint64_t min_key = leading_key(min, flip);
+    size_t skip = shared_prefix(values);
+    uint64_t flip = (uint64_t)(is_signed && skip == 0) << 63;
+    uint64_t min_key = leading_key(min, skip, flip);
     uint64_t max_key = min_key;
 
     for (size_t i = 1; i < in.count; i++) {
         tarn_bytes value = tarn_page_values_at(&in, i);
-        uint64_t key = leading_key(value, flip);
+        uint64_t key = leading_key(value, skip, flip);
         if (__builtin_expect(key > min_key && key < max_key, true))
             continue;
         if (key > max_key || (key == max_key && tarn_bytes_compare(value, max) > 0)) {
@@ -157,8 +179,7 @@ tarn_status tarn_extremes_find(const tarn_plan_leaf *leaf, const tarn_page_value
     } else if (kind == TARN_TYPE_FLOAT64) {
         find_float64(values, out);
     } else {
-        uint64_t sign_bit = (uint64_t)(kind == TARN_TYPE_DECIMAL) << 63;
-        find_bytes(values, sign_bit, &min, &max);
+        find_bytes(values, kind == TARN_TYPE_DECIMAL, &min, &max);
         return shorten(min, max, tarn_type_is_text(leaf->type), out, err);
     }
     return TARN_OK;
