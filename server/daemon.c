@@ -85,27 +85,6 @@ static tarn_status resolve_warehouse(daemon_parts *parts, tarn_error *err)
     return parts->warehouse ? TARN_OK : tarn_fail_no_memory(err);
 }
 
-static void on_library_message(int severity, const char *message)
-{
-    if (severity >= EVENT_LOG_WARN)
-        tarn_log(TARN_LOG_WARNING, "libevent: %s", message);
-}
-
-/* evhttp changes what it waits for several times a call; a change list makes fewer system calls. */
-static tarn_status create_loop(daemon_parts *parts, tarn_error *err)
-{
-    struct event_config *config = event_config_new();
-
-    if (!config)
-        return tarn_fail_no_memory(err);
-    event_set_log_callback(on_library_message);
-    event_config_set_flag(config, EVENT_BASE_FLAG_NOLOCK | EVENT_BASE_FLAG_IGNORE_ENV |
-                                      EVENT_BASE_FLAG_EPOLL_USE_CHANGELIST);
-    parts->loop = event_base_new_with_config(config);
-    event_config_free(config);
-    return parts->loop ? TARN_OK : tarn_fail(err, TARN_IO, "cannot create an event loop");
-}
-
 static tarn_status open_database(daemon_parts *parts, tarn_error *err)
 {
     parts->postgres_url = parts->options->postgres;
@@ -216,7 +195,7 @@ static tarn_status start(daemon_parts *parts, tarn_error *err)
     TARN_TRY(open_directory(parts, err));
     TARN_TRY(listen_for_clients(parts, err));
     TARN_TRY(resolve_warehouse(parts, err));
-    TARN_TRY(create_loop(parts, err));
+    TARN_TRY(tarn_http_new_loop(&parts->loop, err));
     TARN_TRY(open_database(parts, err));
     TARN_TRY(open_service(parts, err));
     TARN_TRY(open_http(parts, err));

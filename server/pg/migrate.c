@@ -76,7 +76,7 @@ static tarn_status check_server(PGconn *pg, tarn_error *err)
 static tarn_status refuse_newer_catalog(PGconn *pg, size_t count, tarn_error *err)
 {
     char known[24];
-    first_value newer;
+    first_value newer = {0};
 
     snprintf(known, sizeof known, "%zu", count);
     TARN_TRY(run(pg, "migrations", FIND_NEWER, (const char *[]){known}, 1, &newer, err));
@@ -93,7 +93,7 @@ static tarn_status apply_once(PGconn *pg, const tarn_migration *migration, size_
 {
     char number_text[24];
     const char *const params[] = {number_text, migration->sql, migration->name};
-    first_value same;
+    first_value same = {0};
 
     snprintf(number_text, sizeof number_text, "%zu", number);
     TARN_TRY(run(pg, "migrations", FIND_APPLIED, params, 2, &same, err));

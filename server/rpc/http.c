@@ -66,6 +66,27 @@ struct tarn_http {
     char date[40];
 };
 
+static void on_library_message(int severity, const char *message)
+{
+    if (severity >= EVENT_LOG_WARN)
+        tarn_log(TARN_LOG_WARNING, "libevent: %s", message);
+}
+
+/* evhttp changes what it waits for several times a call; a change list makes fewer system calls. */
+tarn_status tarn_http_new_loop(struct event_base **out, tarn_error *err)
+{
+    struct event_config *config = event_config_new();
+
+    if (!config)
+        return tarn_fail_no_memory(err);
+    event_set_log_callback(on_library_message);
+    event_config_set_flag(config, EVENT_BASE_FLAG_NOLOCK | EVENT_BASE_FLAG_IGNORE_ENV |
+                                      EVENT_BASE_FLAG_EPOLL_USE_CHANGELIST);
+    *out = event_base_new_with_config(config);
+    event_config_free(config);
+    return *out ? TARN_OK : tarn_fail(err, TARN_IO, "cannot create an event loop");
+}
+
 static void warn_of_overload(tarn_http *http, const char *what)
 {
     int64_t now_ms = tarn_clock_steady_ms();

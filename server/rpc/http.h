@@ -22,6 +22,9 @@ typedef struct {
 
 typedef void (*tarn_http_handler)(tarn_http_request *request, void *context);
 
+/* An event loop for one thread, set up to suit evhttp. */
+TARN_CHECKED tarn_status tarn_http_new_loop(struct event_base **out, tarn_error *err);
+
 /* Takes the listening socket. */
 TARN_CHECKED tarn_status tarn_http_new(struct event_base *loop, int fd,
                                        const tarn_http_limits *limits, tarn_http_handler handler,
