@@ -3,6 +3,7 @@
 #include "common/base/clock.h"
 #include "server/log/log.h"
 
+#include <errno.h>
 #include <event2/buffer.h>
 #include <event2/bufferevent.h>
 #include <event2/event.h>
@@ -11,6 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/queue.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 /* Descriptors that the rest of the daemon may hold, below or among those of connections. */
@@ -374,14 +376,20 @@ tarn_bytes tarn_http_body(const tarn_http_request *request)
 
 static void on_hangup(evutil_socket_t fd, short what, void *context)
 {
-    (void)fd;
     (void)what;
     tarn_http_request *request = context;
+    char next = 0;
 
-    request->gone(request->gone_context);
+    /* A client that sends ahead is still there, and is watched no longer. */
+    ssize_t len = recv(fd, &next, 1, MSG_PEEK);
+    if (len == 0 || (len < 0 && errno != EAGAIN))
+        request->gone(request->gone_context);
 }
 
-/* evhttp does not read while a request waits for its reply, so it would not notice. */
+/*
+ * evhttp does not read while a request waits for its reply, so it would not notice. EV_CLOSED will
+ * not do: libevent 2.1 never reports a reset as that, and spins.
+ */
 void tarn_http_watch(tarn_http_request *request, void (*gone)(void *context), void *context)
 {
     const http_client *client = gone ? client_of(request->http, request->raw) : NULL;
@@ -389,7 +397,7 @@ void tarn_http_watch(tarn_http_request *request, void (*gone)(void *context), vo
     if (request->hangup)
         event_free(request->hangup);
     request->hangup =
-        client ? event_new(request->http->loop, client->fd, EV_CLOSED, on_hangup, request) : NULL;
+        client ? event_new(request->http->loop, client->fd, EV_READ, on_hangup, request) : NULL;
     request->gone = gone;
     request->gone_context = context;
     if (request->hangup)
