@@ -294,7 +294,8 @@ typedef struct {
     const size_t *skip_lines; /* lines above the header; NULL: find the header */
     char delimiter;           /* 0: whichever of comma, semicolon, tab and bar the file uses */
     bool no_header;           /* the columns are the table's in order, or column1, column2, ... */
-    bool skip_empty_rows;     /* drop CSV rows that have no values, instead of reading NULLs */
+    bool no_quotes;           /* a quote in CSV is an ordinary character */
+    bool keep_empty_rows;     /* a CSV row that has no values is NULLs, instead of being skipped */
     const char *null_text;    /* an unquoted CSV field that means NULL, as an empty one does */
     bool decimal_comma;
     char thousands; /* the mark between groups of digits; 0: none */

@@ -533,17 +533,19 @@ METHOD(writer_checkpoint)
 static int parse_text_options(PyObject *args, tarn_file_read_options *options, Py_ssize_t *skip)
 {
     int no_header;
-    int skip_empty_rows;
+    int no_quotes;
+    int keep_empty_rows;
     int decimal_comma;
     int date_order;
 
-    if (!PARSE("zncppzpci", &options->encoding, skip, &options->delimiter, &no_header,
-               &skip_empty_rows, &options->null_text, &decimal_comma, &options->thousands,
+    if (!PARSE("zncpppzpci", &options->encoding, skip, &options->delimiter, &no_header, &no_quotes,
+               &keep_empty_rows, &options->null_text, &decimal_comma, &options->thousands,
                &date_order))
         return 0;
     options->skip_lines = *skip < 0 ? NULL : (const size_t *)skip;
     options->no_header = no_header;
-    options->skip_empty_rows = skip_empty_rows;
+    options->no_quotes = no_quotes;
+    options->keep_empty_rows = keep_empty_rows;
     options->decimal_comma = decimal_comma;
     options->date_order = (tarn_date_order)date_order;
     return 1;

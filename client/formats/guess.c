@@ -1,0 +1,532 @@
+#include "client/formats/guess.h"
+
+#include "common/base/ascii.h"
+#include "common/types/float_text.h"
+#include "common/types/time_text.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define STRAY_TEXTS 16      /* with more of them, a column is plainly text */
+#define NESTED_MAX_KEYS 500 /* with more, an object's keys are data rather than field names */
+#define NESTED_MAX_DEPTH 16
+#define FLOAT_SAFE_DIGITS 15
+#define FLOAT_MAX_DIGITS 17
+#define FLOAT_SAFE_EXPONENT 300
+#define FIXED_POINT_MAX_SCALE 9 /* beyond it, digits are most likely a printed float's */
+#define INT64_SAFE_DIGITS 18
+#define SPARE_DIGITS 3
+#define DIGITS_CAP 1000
+
+enum {
+    SEEN_BOOL = 1 << 0,
+    SEEN_NUMBER = 1 << 1,
+    SEEN_NOT_FINITE = 1 << 2,
+    SEEN_MOMENT = 1 << 3,
+    SEEN_TIME = 1 << 4,
+    SEEN_TEXT = 1 << 5,
+    SEEN_LIST = 1 << 6,
+    SEEN_OBJECT = 1 << 7,
+    SEEN_FREE_FORM = 1 << 8,
+    SEEN_KINDS = (1 << 9) - 1,
+
+    SEEN_JSON_VALUE = 1 << 9, /* one that is not a string */
+    SEEN_EXPONENT = 1 << 10,
+    SEEN_BEYOND_INT64 = 1 << 11,
+    SEEN_BEYOND_FLOAT = 1 << 12,
+    SEEN_CLOCK = 1 << 13,
+    SEEN_OFFSET = 1 << 14,
+    SEEN_NO_OFFSET = 1 << 15,
+    SEEN_NANOS = 1 << 16,
+    SEEN_BEYOND_NANOS = 1 << 17,
+    SEEN_DAY_FIRST = 1 << 18,
+    SEEN_MONTH_FIRST = 1 << 19,
+    SEEN_EITHER_FIRST = 1 << 20,
+    SEEN_REQUIRED = 1 << 21,
+};
+
+static void free_children(tarn_guess *guess)
+{
+    for (size_t i = 0; i < guess->child_count; i++) {
+        tarn_guess_free(guess->children[i]);
+        free(guess->children[i]);
+    }
+    free(guess->children);
+    free(guess->sorted);
+    guess->children = guess->sorted = NULL;
+    guess->child_count = guess->child_capacity = guess->sorted_capacity = 0;
+}
+
+void tarn_guess_free(tarn_guess *guess)
+{
+    if (!guess)
+        return;
+    free_children(guess);
+    tarn_guess_free(guess->items);
+    free(guess->items);
+    free(guess->name);
+    *guess = (tarn_guess){0};
+}
+
+static tarn_status find_child(tarn_guess *parent, const char *name, tarn_guess **out,
+                              tarn_error *err)
+{
+    size_t count = parent->child_count;
+    size_t low = 0;
+
+    for (size_t high = count; low < high;) {
+        size_t middle = (low + high) / 2;
+        int order = strcmp(name, parent->sorted[middle]->name);
+        if (order == 0) {
+            *out = parent->sorted[middle];
+            return TARN_OK;
+        }
+        *(order < 0 ? &high : &low) = middle + (order > 0);
+    }
+    if (count == TARN_SCHEMA_MAX_FIELDS)
+        return tarn_fail(err, TARN_TOO_LARGE, "there are more than %d columns",
+                         TARN_SCHEMA_MAX_FIELDS);
+    TARN_TRY(
+        tarn_array_reserve(&parent->children, count, &parent->child_capacity, sizeof(void *), err));
+    TARN_TRY(
+        tarn_array_reserve(&parent->sorted, count, &parent->sorted_capacity, sizeof(void *), err));
+    tarn_guess *child = calloc(1, sizeof *child);
+    if (!child || !(child->name = strdup(name))) {
+        free(child);
+        return tarn_fail_no_memory(err);
+    }
+    memmove(parent->sorted + low + 1, parent->sorted + low, (count - low) * sizeof(void *));
+    *out = parent->sorted[low] = parent->children[parent->child_count++] = child;
+    return TARN_OK;
+}
+
+static tarn_status find_items(tarn_guess *list, tarn_error *err)
+{
+    if (!list->items && !(list->items = calloc(1, sizeof *list->items)))
+        return tarn_fail_no_memory(err);
+    return TARN_OK;
+}
+
+tarn_status tarn_guess_column(tarn_guess *columns, const char *name, bool optional,
+                              tarn_guess **out, tarn_error *err)
+{
+    TARN_TRY(find_child(columns, name, out, err));
+    (*out)->seen |= optional ? 0 : SEEN_REQUIRED;
+    return TARN_OK;
+}
+
+/* The digits from the first to the last that is not zero, of which the first few are copied. */
+static size_t significant_digits(const tarn_numeral *numeral, char out[FLOAT_MAX_DIGITS])
+{
+    size_t whole = numeral->whole.len;
+    size_t count = 0;
+    size_t significant = 0;
+
+    for (size_t i = 0; i < whole + numeral->fraction.len; i++) {
+        uint8_t digit = i < whole ? numeral->whole.data[i] : numeral->fraction.data[i - whole];
+        if (count < FLOAT_MAX_DIGITS)
+            out[count] = (char)digit;
+        count += count > 0 || digit != '0';
+        significant = digit != '0' ? count : significant;
+    }
+    return significant;
+}
+
+/* Whether a float64 prints as the same number. */
+static bool survives_float(tarn_bytes text, const tarn_numeral *numeral)
+{
+    char printed[TARN_NUMBER_TEXT_BYTES];
+    char before[FLOAT_MAX_DIGITS];
+    char after[FLOAT_MAX_DIGITS];
+    tarn_numeral reread;
+    double real;
+
+    if (numeral->whole.len + numeral->fraction.len <= FLOAT_SAFE_DIGITS &&
+        llabs(numeral->exponent) < FLOAT_SAFE_EXPONENT - FLOAT_SAFE_DIGITS)
+        return true;
+    size_t count = significant_digits(numeral, before);
+    if (count > FLOAT_MAX_DIGITS || !tarn_parse_float64(text, &real))
+        return false;
+    size_t len = tarn_format_float64(real, printed);
+    return tarn_parse_numeral((tarn_bytes){(const uint8_t *)printed, len}, &reread) &&
+           significant_digits(&reread, after) == count && memcmp(before, after, count) == 0;
+}
+
+static void see_numeral(tarn_guess *guess, tarn_bytes text, const tarn_numeral *numeral)
+{
+    bool below_one = numeral->whole.len == 1 && numeral->whole.data[0] == '0';
+    int64_t whole = (int64_t)numeral->whole.len - below_one + numeral->exponent;
+    int64_t scale = (int64_t)numeral->fraction.len - numeral->exponent;
+    int64_t integer;
+
+    guess->whole_digits = (int)TARN_MAX(guess->whole_digits, TARN_MIN(whole, DIGITS_CAP));
+    guess->scale = (int)TARN_MAX(guess->scale, TARN_MIN(scale, DIGITS_CAP));
+    guess->seen |= SEEN_NUMBER | (numeral->has_exponent ? SEEN_EXPONENT : 0);
+    if (whole > INT64_SAFE_DIGITS && !tarn_parse_int64(text, &integer))
+        guess->seen |= SEEN_BEYOND_INT64;
+    if (!(guess->seen & SEEN_BEYOND_FLOAT) && !survives_float(text, numeral))
+        guess->seen |= SEEN_BEYOND_FLOAT;
+}
+
+/* Postcodes, telephone numbers and hexadecimal ids: 00501, +4712345678, 12E4, 7. */
+static bool looks_like_code(tarn_bytes text, const tarn_numeral *numeral)
+{
+    bool has_point = numeral->fraction.data[-1] == '.';
+    bool plain_digits = numeral->fraction.len == 0;
+
+    return (numeral->whole.len > 1 && numeral->whole.data[0] == '0') ||
+           (plain_digits && (has_point || text.data[0] == '+')) ||
+           (plain_digits && numeral->has_exponent &&
+            tarn_ascii_is_digit(numeral->fraction.data[1]));
+}
+
+static unsigned see_timestamp(tarn_bytes text)
+{
+    tarn_timestamp moment;
+    unsigned seen = SEEN_MOMENT;
+
+    if (tarn_parse_timestamp(text, TARN_UNIT_MICRO, &moment))
+        seen |= llabs(moment.ticks) > INT64_MAX / 1000 ? SEEN_BEYOND_NANOS : 0;
+    else if (tarn_parse_timestamp(text, TARN_UNIT_NANO, &moment))
+        seen |= SEEN_NANOS;
+    else
+        return 0;
+    return seen | (moment.has_offset ? SEEN_OFFSET : SEEN_NO_OFFSET) |
+           (text.len > strlen("YYYY-MM-DD") ? SEEN_CLOCK : 0);
+}
+
+static unsigned see_moment(tarn_bytes text, tarn_date_order order)
+{
+    const unsigned day = 1U << TARN_DATES_DAY_FIRST;
+    const unsigned month = 1U << TARN_DATES_MONTH_FIRST;
+    tarn_spelling_room room;
+    unsigned shown;
+
+    /* 1234-5-6 is more often a part number. */
+    bool is_padded = text.len >= strlen("YYYY-MM-DD") || (text.len > 4 && text.data[4] == '/');
+    unsigned seen = is_padded && tarn_ascii_is_digit(text.data[0]) ? see_timestamp(text) : 0;
+    if (seen)
+        return seen;
+    tarn_bytes plain = tarn_spelling_moment(order, text, &room, &shown);
+    if (shown == (day | month))
+        plain = tarn_spelling_moment(TARN_DATES_DAY_FIRST, text, &room, &shown);
+    seen = see_timestamp(plain);
+    if (!seen || !shown)
+        return seen;
+    return seen | (shown == day     ? SEEN_DAY_FIRST
+                   : shown == month ? SEEN_MONTH_FIRST
+                                    : SEEN_EITHER_FIRST);
+}
+
+/* 12:30 could be a score or a length, so it takes seconds to make a time. */
+static unsigned see_time(tarn_bytes text)
+{
+    int64_t nanos;
+
+    if (text.len < strlen("HH:MM:SS") || !tarn_parse_time(text, TARN_UNIT_NANO, &nanos) ||
+        nanos / tarn_unit_per_second(TARN_UNIT_NANO) >= TARN_SECONDS_PER_DAY)
+        return 0;
+    return SEEN_TIME | (nanos % 1000 ? SEEN_NANOS : 0);
+}
+
+/* What JSON has no value for, and so writes as a string. */
+static void see_string(tarn_guess *guess, const tarn_guess_source *source, tarn_bytes text)
+{
+    double real;
+    unsigned seen = see_moment(text, source->spelling->date_order);
+
+    if (!seen)
+        seen = see_time(text);
+    if (!seen && text.len > 0 && tarn_ascii_is_letter(text.data[text.len - 1]) &&
+        tarn_parse_float64(text, &real))
+        seen = SEEN_NOT_FINITE;
+    guess->seen |= seen ? seen : SEEN_TEXT;
+    if (seen) {
+        guess->typed_count++;
+    } else if (guess->text_count++ == 0) {
+        guess->first_text.file = source->chunk->file;
+        guess->first_text.line = tarn_chunk_line(source->chunk, source->offset);
+        snprintf(guess->first_text.value, sizeof guess->first_text.value, "%.*s",
+                 TARN_QUOTED(text));
+    }
+}
+
+void tarn_guess_field(tarn_guess *column, const tarn_guess_source *source, tarn_bytes text)
+{
+    tarn_spelling_room room;
+    tarn_numeral numeral;
+
+    if (column->text_count > STRAY_TEXTS || (text = tarn_ascii_trim(text)).len == 0)
+        return;
+    tarn_bytes number = tarn_spelling_number(source->spelling, text, &room);
+    if (tarn_parse_numeral(number, &numeral) && !looks_like_code(number, &numeral)) {
+        see_numeral(column, number, &numeral);
+        column->typed_count++;
+    } else if (tarn_ascii_spells(text, "true") || tarn_ascii_spells(text, "false")) {
+        column->seen |= SEEN_BOOL;
+        column->typed_count++;
+    } else {
+        see_string(column, source, text);
+    }
+}
+
+static void give_up_on_fields(tarn_guess *guess)
+{
+    guess->seen |= SEEN_FREE_FORM;
+    free_children(guess);
+}
+
+static bool can_name_field(tarn_bytes key)
+{
+    return key.len > 0 && key.len <= TARN_FIELD_NAME_MAX_BYTES && !memchr(key.data, 0, key.len);
+}
+
+static tarn_status see_node(tarn_guess *guess, const tarn_guess_source *source,
+                            const tarn_json_tree *tree, const tarn_json_node *node, size_t depth,
+                            tarn_error *err);
+
+static tarn_status see_members(tarn_guess *guess, const tarn_guess_source *source,
+                               const tarn_json_tree *tree, const tarn_json_node *node, size_t depth,
+                               tarn_error *err)
+{
+    TARN_JSON_EACH (member, node) {
+        tarn_bytes key = tarn_json_key(tree, member);
+        tarn_guess *child;
+        if (depth > 0 && (!can_name_field(key) || guess->child_count > NESTED_MAX_KEYS)) {
+            give_up_on_fields(guess);
+            break;
+        }
+        if (!can_name_field(key))
+            return tarn_fail(err, TARN_INVALID, "the key '%.*s' cannot name a column",
+                             TARN_QUOTED(key));
+        TARN_TRY(tarn_guess_column(guess, (const char *)key.data, false, &child, err));
+        TARN_TRY(see_node(child, source, tree, member, depth + 1, err));
+    }
+    return TARN_OK;
+}
+
+static tarn_status see_node(tarn_guess *guess, const tarn_guess_source *source,
+                            const tarn_json_tree *tree, const tarn_json_node *node, size_t depth,
+                            tarn_error *err)
+{
+    tarn_bytes text = tarn_json_text(tree, node);
+    tarn_numeral numeral;
+
+    if (node->kind == TARN_JSON_NULL || guess->seen & SEEN_FREE_FORM)
+        return TARN_OK;
+    if (node->kind == TARN_JSON_STRING) {
+        if (guess->text_count <= STRAY_TEXTS)
+            see_string(guess, source, text);
+        return TARN_OK;
+    }
+    guess->seen |= SEEN_JSON_VALUE;
+    guess->typed_count++;
+    if (node->kind == TARN_JSON_BOOL) {
+        guess->seen |= SEEN_BOOL;
+    } else if (node->kind == TARN_JSON_NUMBER && tarn_parse_numeral(text, &numeral)) {
+        see_numeral(guess, text, &numeral);
+    } else if (depth >= NESTED_MAX_DEPTH) {
+        give_up_on_fields(guess);
+    } else if (node->kind == TARN_JSON_OBJECT) {
+        guess->seen |= SEEN_OBJECT;
+        return see_members(guess, source, tree, node, depth, err);
+    } else {
+        guess->seen |= SEEN_LIST;
+        TARN_TRY(find_items(guess, err));
+        TARN_JSON_EACH (item, node)
+            TARN_TRY(see_node(guess->items, source, tree, item, depth + 1, err));
+    }
+    return TARN_OK;
+}
+
+tarn_status tarn_guess_object(tarn_guess *columns, const tarn_guess_source *source,
+                              const tarn_json_tree *row, tarn_error *err)
+{
+    return see_members(columns, source, row, tarn_json_root(row), 0, err);
+}
+
+static tarn_status merge(tarn_guess *into, const tarn_guess *later, bool is_nested, tarn_error *err)
+{
+    into->seen |= later->seen;
+    into->whole_digits = TARN_MAX(into->whole_digits, later->whole_digits);
+    into->scale = TARN_MAX(into->scale, later->scale);
+    if (into->text_count == 0)
+        into->first_text = later->first_text;
+    into->text_count += later->text_count;
+    into->typed_count += later->typed_count;
+    if (later->items) {
+        TARN_TRY(find_items(into, err));
+        TARN_TRY(merge(into->items, later->items, true, err));
+    }
+    for (size_t i = 0; i < later->child_count; i++) {
+        tarn_guess *child;
+        TARN_TRY(find_child(into, later->children[i]->name, &child, err));
+        TARN_TRY(merge(child, later->children[i], true, err));
+    }
+    if (is_nested && (into->child_count > NESTED_MAX_KEYS || into->seen & SEEN_FREE_FORM))
+        give_up_on_fields(into);
+    return TARN_OK;
+}
+
+tarn_status tarn_guess_merge(tarn_guess *columns, const tarn_guess *later, tarn_error *err)
+{
+    return merge(columns, later, false, err);
+}
+
+/* A column of other text says nothing about the dates elsewhere. */
+static unsigned orders_seen(const tarn_guess *guess)
+{
+    unsigned seen = guess->text_count <= guess->typed_count ? guess->seen : 0;
+
+    for (size_t i = 0; i < guess->child_count; i++)
+        seen |= orders_seen(guess->children[i]);
+    return (seen | (guess->items ? orders_seen(guess->items) : 0)) &
+           (SEEN_DAY_FIRST | SEEN_MONTH_FIRST);
+}
+
+tarn_date_order tarn_guess_date_order(const tarn_guess *columns)
+{
+    unsigned seen = orders_seen(columns);
+
+    return seen == SEEN_DAY_FIRST     ? TARN_DATES_DAY_FIRST
+           : seen == SEEN_MONTH_FIRST ? TARN_DATES_MONTH_FIRST
+                                      : TARN_DATES_AUTO;
+}
+
+typedef struct {
+    const tarn_reading *reading;
+    tarn_arena *arena;
+    bool knows_date_order;
+} chooser;
+
+static tarn_type choose_number(const tarn_guess *guess)
+{
+    int digits = guess->whole_digits + guess->scale;
+    bool is_finite = !(guess->seen & SEEN_NOT_FINITE);
+    bool fits_decimal = is_finite && digits <= TARN_DECIMAL_MAX_PRECISION;
+
+    if (is_finite && guess->scale == 0 && !(guess->seen & (SEEN_BEYOND_INT64 | SEEN_EXPONENT)))
+        return (tarn_type){.kind = TARN_TYPE_INT64};
+    if (!(guess->seen & SEEN_BEYOND_FLOAT) &&
+        (!fits_decimal || guess->seen & SEEN_EXPONENT || guess->scale > FIXED_POINT_MAX_SCALE))
+        return (tarn_type){.kind = TARN_TYPE_FLOAT64};
+    if (!fits_decimal)
+        return (tarn_type){.kind = TARN_TYPE_STRING};
+    return (tarn_type){.kind = TARN_TYPE_DECIMAL,
+                       .precision = digits + SPARE_DIGITS <= INT64_SAFE_DIGITS
+                                        ? INT64_SAFE_DIGITS
+                                        : TARN_DECIMAL_MAX_PRECISION,
+                       .scale = guess->scale};
+}
+
+static bool has_all(const tarn_guess *guess, unsigned bits)
+{
+    return (guess->seen & bits) == bits;
+}
+
+static tarn_type choose_moment(const chooser *choice, const tarn_guess *guess, const char *name)
+{
+    const char *doubt = NULL;
+
+    if (has_all(guess, SEEN_DAY_FIRST | SEEN_MONTH_FIRST))
+        doubt = "some dates have the day first, and some the month";
+    else if (guess->seen & SEEN_EITHER_FIRST && !choice->knows_date_order)
+        doubt = "its dates could have the day or the month first; pass --date-order dmy or mdy";
+    else if (has_all(guess, SEEN_OFFSET | SEEN_NO_OFFSET))
+        doubt = "only some of its times have a UTC offset";
+    else if (has_all(guess, SEEN_NANOS | SEEN_BEYOND_NANOS))
+        doubt = "no timestamp holds both its nanoseconds and its years";
+    if (doubt) {
+        tarn_reading_notice(choice->reading, "column '%s' is text: %s", name, doubt);
+        return (tarn_type){.kind = TARN_TYPE_STRING};
+    }
+    if (!(guess->seen & SEEN_CLOCK))
+        return (tarn_type){.kind = TARN_TYPE_DATE};
+    return (tarn_type){.kind = TARN_TYPE_TIMESTAMP,
+                       .unit = guess->seen & SEEN_NANOS ? TARN_UNIT_NANO : TARN_UNIT_MICRO,
+                       .zone = guess->seen & SEEN_OFFSET ? "UTC" : NULL};
+}
+
+static tarn_type choose_text(const chooser *choice, const tarn_guess *guess, const char *name)
+{
+    tarn_bytes value = tarn_bytes_of(guess->first_text.value);
+    const char *option = tarn_spelling_number_option(value);
+    bool is_json = guess->seen & SEEN_JSON_VALUE;
+    tarn_numeral numeral;
+    bool is_stray = guess->text_count > 0 && guess->text_count <= STRAY_TEXTS &&
+                    guess->text_count <= guess->typed_count &&
+                    (is_json || !tarn_parse_numeral(value, &numeral));
+
+    if (is_stray || option)
+        tarn_reading_notice(
+            choice->reading, "%s, line %" PRIu64 ": column '%s' is %s because of '%s'%s%s",
+            guess->first_text.file, guess->first_text.line, name, is_json ? "json" : "text",
+            guess->first_text.value, option ? "; for numbers, pass " : "", option ? option : "");
+    return (tarn_type){.kind = is_json ? TARN_TYPE_JSON : TARN_TYPE_STRING};
+}
+
+static tarn_status choose(const chooser *choice, const tarn_guess *guess, const char *name,
+                          tarn_type *out, tarn_error *err);
+
+static tarn_status choose_fields(const chooser *choice, const tarn_guess *guess, tarn_type *out,
+                                 tarn_error *err)
+{
+    *out = (tarn_type){.kind = TARN_TYPE_STRUCT,
+                       .children = TARN_ARENA_NEW(choice->arena, tarn_field, guess->child_count)};
+    if (!out->children)
+        return tarn_fail_no_memory(err);
+    for (size_t i = 0; i < guess->child_count; i++) {
+        const tarn_guess *child = guess->children[i];
+        if (!child->seen)
+            continue;
+        tarn_field *field = &out->children[out->child_count++];
+        field->nullable = true;
+        if (!(field->name = tarn_arena_string(choice->arena, child->name)))
+            return tarn_fail_no_memory(err);
+        TARN_TRY(choose(choice, child, child->name, &field->type, err));
+    }
+    return TARN_OK;
+}
+
+static tarn_status choose(const chooser *choice, const tarn_guess *guess, const char *name,
+                          tarn_type *out, tarn_error *err)
+{
+    unsigned kinds = guess->seen & SEEN_KINDS;
+
+    if (kinds == SEEN_OBJECT && guess->child_count > 0)
+        return choose_fields(choice, guess, out, err);
+    if (kinds == SEEN_LIST) {
+        tarn_field *item = TARN_ARENA_NEW(choice->arena, tarn_field, 1);
+        if (!item)
+            return tarn_fail_no_memory(err);
+        *item = (tarn_field){.name = "item", .nullable = true};
+        *out = (tarn_type){.kind = TARN_TYPE_LIST, .child_count = 1, .children = item};
+        return choose(choice, guess->items, name, &item->type, err);
+    }
+    if (kinds == SEEN_BOOL)
+        *out = (tarn_type){.kind = TARN_TYPE_BOOL};
+    else if (kinds == SEEN_NUMBER || kinds == (SEEN_NUMBER | SEEN_NOT_FINITE))
+        *out = choose_number(guess);
+    else if (kinds == SEEN_MOMENT)
+        *out = choose_moment(choice, guess, name);
+    else if (kinds == SEEN_TIME)
+        *out = (tarn_type){.kind = TARN_TYPE_TIME,
+                           .unit = guess->seen & SEEN_NANOS ? TARN_UNIT_NANO : TARN_UNIT_MICRO};
+    else
+        *out = choose_text(choice, guess, name);
+    return TARN_OK;
+}
+
+tarn_status tarn_guess_schema(const tarn_guess *columns, const tarn_reading *reading,
+                              tarn_arena *arena, tarn_schema *out, tarn_error *err)
+{
+    chooser choice = {reading, arena,
+                      reading->options.date_order != TARN_DATES_AUTO ||
+                          tarn_guess_date_order(columns) != TARN_DATES_AUTO};
+
+    TARN_TRY(choose_fields(&choice, columns, out, err));
+    if (out->child_count == 0)
+        return tarn_fail(err, TARN_INVALID, "there are no columns to infer types for");
+    return tarn_schema_check(out, err);
+}
