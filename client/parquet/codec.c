@@ -1,5 +1,6 @@
 #include "client/parquet/codec.h"
 
+#include "client/parquet/snappy.h"
 #include "common/base/arithmetic.h"
 #include "common/base/cursor.h"
 
@@ -320,10 +321,7 @@ static tarn_status zstd_decode(tarn_bytes in, uint8_t *out, size_t out_len)
 
 static tarn_status snappy_decode(tarn_bytes in, uint8_t *out, size_t out_len)
 {
-    size_t len = out_len;
-    snappy_status result = snappy_uncompress((const char *)in.data, in.len, (char *)out, &len);
-
-    return result == SNAPPY_OK && len == out_len ? TARN_OK : TARN_CORRUPT;
+    return tarn_snappy_decode(in, out, out_len) ? TARN_OK : TARN_CORRUPT;
 }
 
 /* A page may hold several members, one after another. */
