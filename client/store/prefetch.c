@@ -5,13 +5,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-/* Bytes of a span that were wanted together. */
-typedef struct {
-    tarn_extent extent;
-    uint64_t held; /* not yet forgotten */
-} claim;
-
-/* One request. It lives while it has a claim or a reader. Spans never overlap. */
+/* One request. Spans never overlap, so each wanted byte counts in just one. */
 typedef struct span {
     tarn_prefetcher *prefetcher;
     tarn_extent extent;
@@ -20,9 +14,7 @@ typedef struct span {
     tarn_job job;
 
     /* Under the prefetcher's lock. */
-    claim *claims;
-    size_t claim_count;
-    size_t claim_capacity;
+    uint64_t wanted_bytes; /* and not yet forgotten; a byte that was wanted twice counts twice */
     size_t references; /* one for each reader, and one for being listed */
     bool started;
     struct span *next;
@@ -79,7 +71,6 @@ static void free_spans(span *list)
         list = item->next;
         tarn_pool_abandon(item->prefetcher->pool, &item->job);
         pthread_mutex_destroy(&item->finishing);
-        free(item->claims);
         free(item->data);
         free(item);
     }
@@ -105,19 +96,6 @@ static tarn_status fetch_span(void *context, size_t index, tarn_error *err)
         return tarn_fail_no_memory(err);
     tarn_range range = {item->extent.offset, item->data, item->extent.len, &item->abandoned};
     return source.read(source.context, &range, err);
-}
-
-static void add_claim(span *item, tarn_extent extent, bool may_join)
-{
-    claim *last = item->claim_count > 0 ? &item->claims[item->claim_count - 1] : NULL;
-
-    if (last && may_join && end_of(last->extent) == extent.offset) {
-        last->extent.len += extent.len;
-        last->held += extent.len;
-    } else if (tarn_array_reserve(&item->claims, item->claim_count, &item->claim_capacity,
-                                  sizeof *item->claims, NULL) == TARN_OK) {
-        item->claims[item->claim_count++] = (claim){extent, extent.len};
-    }
 }
 
 /* Whether a span that has not been asked for yet can grow to take in the byte at `offset`. */
@@ -163,7 +141,7 @@ void tarn_prefetcher_want(tarn_prefetcher *prefetcher, const tarn_extent *extent
         tarn_extent rest = extents[i];
         for (span *item; rest.len > 0 && (item = span_for(prefetcher, rest));) {
             uint64_t taken = overlap(rest, item->extent);
-            add_claim(item, (tarn_extent){rest.offset, taken}, i > 0);
+            item->wanted_bytes += taken;
             rest = (tarn_extent){rest.offset + taken, rest.len - taken};
         }
     }
@@ -175,22 +153,6 @@ void tarn_prefetcher_want(tarn_prefetcher *prefetcher, const tarn_extent *extent
     pthread_mutex_unlock(&prefetcher->lock);
 }
 
-/* Newest first, so that bytes which were wanted twice must be forgotten twice. */
-static void release_claims(span *item, tarn_extent extent)
-{
-    uint64_t left = overlap(item->extent, extent);
-
-    for (size_t i = item->claim_count; i-- > 0 && left > 0;) {
-        claim *hold = &item->claims[i];
-        uint64_t shared = overlap(hold->extent, extent);
-        shared = TARN_MIN(shared, TARN_MIN(left, hold->held));
-        left -= shared;
-        hold->held -= shared;
-        if (hold->held == 0)
-            memmove(hold, hold + 1, (--item->claim_count - i) * sizeof *hold);
-    }
-}
-
 void tarn_prefetcher_forget(tarn_prefetcher *prefetcher, tarn_extent extent)
 {
     span *unused = NULL;
@@ -198,8 +160,9 @@ void tarn_prefetcher_forget(tarn_prefetcher *prefetcher, tarn_extent extent)
     pthread_mutex_lock(&prefetcher->lock);
     for (span **link = &prefetcher->spans; *link && (*link)->extent.offset < end_of(extent);) {
         span *item = *link;
-        release_claims(item, extent);
-        if (item->claim_count > 0) {
+        uint64_t shared = overlap(item->extent, extent);
+        item->wanted_bytes -= TARN_MIN(shared, item->wanted_bytes);
+        if (item->wanted_bytes > 0) {
             link = &item->next;
             continue;
         }

@@ -5,6 +5,7 @@ import os
 import subprocess
 
 import pytest
+from minio_server import Minio
 from tarn_daemon import BUILD, Daemon
 
 _table_numbers = itertools.count(1)
@@ -56,3 +57,9 @@ def duck():
     offline = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
     with duckdb.connect(config=offline) as connection:
         yield connection
+
+
+@pytest.fixture(scope="session")
+def minio():
+    with Minio() as server:
+        yield server
