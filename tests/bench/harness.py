@@ -1,17 +1,19 @@
 """What a benchmark gets: a daemon, scratch space, a stopwatch and the table of results."""
 
-import gc
+import itertools
 import os
 import shutil
 import tempfile
 import time
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from tarn_daemon import Daemon
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tarn"
+QUICK_SECONDS, QUICK_REPEATS = 0.2, 15
+SLOW_SECONDS = 5
 COLUMNS = ("Work", "Tarn", "Peer", "Ratio", "CPU ratio", "Target", "Met")
 
 
@@ -20,13 +22,12 @@ class Timing:
     seconds: float
     cpu_seconds: float  # of this process alone
 
-    def __add__(self, other):
-        return Timing(self.seconds + other.seconds, self.cpu_seconds + other.cpu_seconds)
+    def __truediv__(self, count):
+        return Timing(self.seconds / count, self.cpu_seconds / count)
 
 
 def timed(work):
     """Runs `work` once, and gives its Timing and its result."""
-    gc.collect()
     start, cpu_start = time.perf_counter(), time.process_time()
     result = work()
     return Timing(time.perf_counter() - start, time.process_time() - cpu_start), result
@@ -44,6 +45,7 @@ class Bench:
         self.repeats = repeats
         self.threads = len(os.sched_getaffinity(0))
         self.results = []
+        self._table_numbers = itertools.count(1)
         self._scratch = Path(tempfile.mkdtemp(prefix="tarn-bench-"))
 
     def scaled(self, count):
@@ -74,14 +76,34 @@ class Bench:
         self.clear()
         self._scratch.rmdir()
 
-    def best(self, work, repeats=None):
-        """The best Timing of several runs, and the last result."""
-        timings, result = [], None
-        for _ in range(repeats or self.repeats):
-            del result
-            timing, result = timed(work)
+    def new_table(self, schema, **options):
+        return self.lake.create_table(f"t{next(self._table_numbers)}", schema, **options)
+
+    def best(self, work, repeats=None, setup=None, keep=lambda result: result):
+        """The best Timing of several runs, and keep(result) of the last, which is not timed.
+
+        With `setup`, each run is work(setup()). Quick work is repeated more, and slow work less.
+        """
+        timings = []
+        while True:
+            timing, result = timed(partial(work, setup()) if setup else work)
             timings.append(timing)
-        return min(timings), result
+            spent = sum(timing.seconds for timing in timings)
+            if repeats is None and spent < QUICK_SECONDS:
+                enough = len(timings) >= QUICK_REPEATS
+            else:
+                enough = len(timings) >= (repeats or self.repeats) or spent > SLOW_SECONDS
+            if enough:
+                return min(timings), keep(result)
+            del result
+
+    def fastest(self, ways, keep=lambda result: None):
+        """Of several named ways to do one thing: the best one's name, Timing and keep(result)."""
+        first = {name: timed(way)[0] for name, way in ways.items()}
+        close = [name for name in ways if first[name].seconds < 2 * min(first.values()).seconds]
+        again = {name: self.best(ways[name], keep=keep) for name in close}
+        name = min(close, key=lambda name: min(first[name], again[name][0]))
+        return name, min(first[name], again[name][0]), again[name][1]
 
     def compare(self, work, tarn, peer_name, peer, target, unit="s", more_is_better=False):
         """Records a ratio that is above 1 where Tarn is better. It should reach `target`.
