@@ -38,7 +38,8 @@ FUZZ_SECONDS ?= 20
 
 # For the targets that first install what they need. It uses every processor unless told otherwise.
 SUBMAKE = $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
-IN_PEERS = PATH="$(abspath $(BUILD))/bin:$(PEERS):$$PATH" TARN_BUILD="$(abspath $(BUILD))" \
+IN_PEERS = PATH="$(abspath $(BUILD))/bin:$(PEERS):$(CACHE)/node/bin:$$PATH" \
+	TARN_BUILD="$(abspath $(BUILD))" \
 	PYTHONPATH="$(abspath $(BUILD))/python:$(CURDIR)/tests/support"
 
 .PHONY: all deps demo test check interop bench benchmarks fuzz lint tidy format clean FORCE
