@@ -13,4 +13,8 @@ TARN_CHECKED tarn_status tarn_evaluate_filter(const tarn_expr *filter, tarn_colu
                                               size_t length, uint32_t *rows, size_t *count,
                                               tarn_error *err);
 
+/* The value in each row, in exactly the type that tarn_expr_compile_value() was given. */
+TARN_CHECKED tarn_status tarn_evaluate(const tarn_expr *expr, tarn_column *const *columns,
+                                       size_t length, tarn_column **out, tarn_error *err);
+
 #endif

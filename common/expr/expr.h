@@ -6,6 +6,8 @@
 
 #define TARN_EXPR_MAX_BYTES (16 * TARN_MIB)
 #define TARN_EXPR_MAX_DEPTH 200
+#define TARN_EXPR_MAX_TERMS 1000000 /* a list of constants counts as one */
+#define TARN_EXPR_MAX_ARGUMENTS 100
 
 typedef struct tarn_expr tarn_expr;
 
@@ -13,6 +15,11 @@ typedef struct tarn_expr tarn_expr;
 TARN_CHECKED tarn_status tarn_expr_compile_filter(tarn_arena *arena, const tarn_schema *schema,
                                                   const char *text, const tarn_expr **out,
                                                   tarn_error *err);
+
+/* The same for a value to be assigned to a column of `type`, which must outlive it too. */
+TARN_CHECKED tarn_status tarn_expr_compile_value(tarn_arena *arena, const tarn_schema *schema,
+                                                 const char *text, const tarn_type *type,
+                                                 const tarn_expr **out, tarn_error *err);
 
 /* Sets used[i] for each column i of the schema that the expression reads. */
 void tarn_expr_mark_columns(const tarn_expr *expr, bool *used);
