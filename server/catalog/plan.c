@@ -1,0 +1,302 @@
+#include "server/catalog/plan.h"
+
+#include "common/wire/bounds.h"
+#include "server/catalog/pruner.h"
+#include "server/catalog/table_row.h"
+
+#define PAGE_MAX_FILES 10000
+#define PAGE_MAX_BOUNDS_BYTES (16 * TARN_MIB)
+#define USUAL_BOUNDS_BYTES_PER_COLUMN 48
+
+/*
+ * A version's files are the live ones that are old enough, and those removed since. Each page
+ * walks the ranges of partitions in order, starting the first one at the cursor.
+ */
+#define FILE_ORDER " ORDER BY partition, bucket, position, membership_id"
+#define FILES_WHERE(condition)                                                                  \
+    "(SELECT partition, bucket, position, membership_id, added_version, row_count, size_bytes," \
+    "  bucket_count, key, key_lower, key_upper, CASE WHEN $10::bool THEN bounds END,"           \
+    "  CASE WHEN location_id <> $9::int8 THEN"                                                  \
+    "   (SELECT url FROM location l WHERE l.location_id = m.location_id) END"                   \
+    " FROM membership m WHERE table_id = $1::int8 AND added_version <= $2::int8 AND " condition \
+    "  AND (partition, bucket, position, membership_id) >"                                      \
+    "   (r.lower, CASE r.n WHEN 1 THEN $5::int4 ELSE -1 END, $6::int8, $7::int8)"               \
+    "  AND partition < r.upper" FILE_ORDER " LIMIT $8::int8)"
+#define PAGE(removed_since)                                                                     \
+    "SELECT f.* FROM unnest($3::bytea[], $4::bytea[]) WITH ORDINALITY r (lower, upper, n),"     \
+    " LATERAL (" FILES_WHERE("removed_version IS NULL") " UNION ALL " FILES_WHERE(removed_since) \
+    FILE_ORDER ") f ORDER BY r.n LIMIT $8::int8"
+
+/* The few files removed since a recent version are sorted for each page. Many are read in order. */
+static const tarn_pg_statement RECENT_PAGE = {"plan_recent", PAGE("removed_version > $2::int8")};
+static const tarn_pg_statement OLD_PAGE = {
+    "plan_old", PAGE("removed_version > 0 AND removed_version - 1 >= $2::int8")};
+static const tarn_pg_statement IS_OLD = {
+    "plan_is_old",
+    "SELECT FROM membership WHERE table_id = $1::int8 AND removed_version > $2::int8"
+    " OFFSET 2000 LIMIT 1"};
+static const tarn_pg_statement IS_RETAINED = {
+    "plan_is_retained", "SELECT FROM live_head($1::int8) WHERE oldest_version <= $2::int8"};
+
+enum {
+    PARTITION,
+    BUCKET,
+    POSITION,
+    MEMBERSHIP_ID,
+    ADDED_VERSION,
+    ROWS,
+    SIZE,
+    BUCKET_COUNT,
+    KEY,
+    KEY_LOWER,
+    KEY_UPPER,
+    BOUNDS,
+    OTHER_LOCATION,
+};
+
+/* Above every partition, which starts with 00 or 01. */
+static const tarn_bytes NO_END = {(const uint8_t *)"\xff", 1};
+
+/* The last file that the page before looked at. */
+typedef struct {
+    tarn_bytes partition;
+    int32_t bucket;
+    int64_t position;
+    int64_t membership_id;
+} plan_cursor;
+
+typedef struct {
+    int64_t version;
+    plan_cursor after;
+    tarn_table_row table;
+    const tarn_expr *filter; /* NULL: nothing is pruned */
+    size_t page_size;
+} plan;
+
+static tarn_status read_token(tarn_bytes bytes, plan *out, tarn_error *err)
+{
+    tarn_cursor token = tarn_cursor_over(bytes);
+
+    out->version = tarn_cursor_zigzag(&token);
+    int64_t bucket = tarn_cursor_zigzag(&token);
+    out->after.position = tarn_cursor_zigzag(&token);
+    out->after.membership_id = tarn_cursor_zigzag(&token);
+    out->after.partition = tarn_cursor_take(&token, token.left);
+    if (token.failed || out->version < 0 || bucket < 0 || bucket >= TARN_BUCKETS_MAX)
+        return tarn_fail(err, TARN_INVALID, "the page token is not one that Plan gave");
+    out->after.bucket = (int32_t)bucket;
+    return TARN_OK;
+}
+
+static tarn_status write_token(tarn_arena *arena, int64_t version, const Tarn__V1__PlannedFile *last,
+                               ProtobufCBinaryData *out, tarn_error *err)
+{
+    tarn_builder token = {0};
+
+    tarn_builder_zigzag(&token, version);
+    tarn_builder_zigzag(&token, last->bucket);
+    tarn_builder_zigzag(&token, last->position);
+    tarn_builder_zigzag(&token, last->membership_id);
+    tarn_builder_append(&token, last->partition.data, last->partition.len);
+    out->len = token.len;
+    out->data = token.failed ? NULL : tarn_arena_copy(arena, token.data, token.len);
+    tarn_builder_free(&token);
+    return out->data ? TARN_OK : tarn_fail_no_memory(err);
+}
+
+/* The table's own location is the first. Files of one location tend to come together. */
+static uint32_t find_location(Tarn__V1__PlanResponse *response, char *url)
+{
+    size_t i = response->n_locations;
+
+    while (i > 0 && strcmp(response->locations[i - 1], url) != 0)
+        i--;
+    if (i > 0)
+        return (uint32_t)(i - 1);
+    response->locations[response->n_locations] = url;
+    return (uint32_t)response->n_locations++;
+}
+
+static void read_file(const tarn_pg_rows *rows, size_t row, Tarn__V1__PlanResponse *response)
+{
+    Tarn__V1__PlannedFile *file = response->files[row];
+
+    file->partition = tarn_wire_binary(tarn_pg_get_bytes(rows, row, PARTITION));
+    file->bucket = (uint32_t)tarn_pg_get_int(rows, row, BUCKET);
+    file->position = tarn_pg_get_int(rows, row, POSITION);
+    file->membership_id = tarn_pg_get_int(rows, row, MEMBERSHIP_ID);
+    file->added_version = tarn_pg_get_int(rows, row, ADDED_VERSION);
+    file->rows = tarn_pg_get_int(rows, row, ROWS);
+    file->size = tarn_pg_get_int(rows, row, SIZE);
+    file->bucket_count = (uint32_t)tarn_pg_get_int(rows, row, BUCKET_COUNT);
+    file->key = tarn_pg_get_text(rows, row, KEY);
+    file->key_lower = tarn_wire_binary(tarn_pg_get_bytes(rows, row, KEY_LOWER));
+    file->key_upper = tarn_wire_binary(tarn_pg_get_bytes(rows, row, KEY_UPPER));
+    if (!tarn_pg_is_null(rows, row, OTHER_LOCATION))
+        file->location = find_location(response, tarn_pg_get_text(rows, row, OTHER_LOCATION));
+}
+
+static bool is_in_bucket(const Tarn__V1__PlannedFile *file, tarn_bytes partition, int64_t bucket)
+{
+    return file->bucket == bucket && tarn_bytes_equal(tarn_wire_bytes(file->partition), partition);
+}
+
+/*
+ * Whether no two files of the bucket from `first` to `end` share a key: all of it is on this page,
+ * and it is one file, or the outputs of one compaction.
+ */
+static bool files_stand_alone(const plan *self, Tarn__V1__PlannedFile *const *files, size_t first,
+                              size_t end)
+{
+    return self->table.definition.key_count == 0 ||
+           (files[first]->position == files[end - 1]->position && end < self->page_size &&
+            !is_in_bucket(files[first], self->after.partition, self->after.bucket));
+}
+
+static tarn_status prune(tarn_request *request, const tarn_pg_rows *rows,
+                         Tarn__V1__PlanResponse *response, tarn_error *err)
+{
+    const plan *self = request->state;
+    Tarn__V1__PlannedFile **files = response->files;
+    size_t count = response->n_files;
+    tarn_pruner pruner;
+
+    TARN_TRY(tarn_pruner_init(&pruner, request->arena, &self->table.definition, self->filter, err));
+    response->n_files = 0;
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        tarn_bytes partition = tarn_wire_bytes(files[first]->partition);
+        while (end < count && is_in_bucket(files[end], partition, files[first]->bucket))
+            end++;
+
+        bool alone = files_stand_alone(self, files, first, end);
+        for (size_t i = first; i < end; i++) {
+            bool keep = true;
+            TARN_TRY(tarn_pruner_keeps(&pruner, files[i], tarn_pg_get_bytes(rows, i, BOUNDS), alone,
+                                       &keep, err));
+            if (keep)
+                files[response->n_files++] = files[i];
+        }
+    }
+    return TARN_OK;
+}
+
+static tarn_status reply_with_page(tarn_request *request, tarn_error *err)
+{
+    const Tarn__V1__PlanRequest *message = request->message;
+    const tarn_pg_rows *rows = tarn_request_rows(request, 0);
+    Tarn__V1__PlanResponse response = TARN__V1__PLAN_RESPONSE__INIT;
+    size_t count = tarn_pg_row_count(rows);
+    plan *self = request->state;
+
+    if (tarn_pg_row_count(tarn_request_rows(request, 1)) == 0)
+        return tarn_fail(err, TARN_NOT_FOUND, "%s was dropped, or its version expired, just now",
+                         self->table.message.name);
+    response.n_files = count;
+    response.files = tarn_wire_new_list(request->arena, &tarn__v1__planned_file__descriptor, count);
+    response.locations = TARN_ARENA_NEW(request->arena, char *, count + 1);
+    if (!response.files || !response.locations)
+        return tarn_fail_no_memory(err);
+    response.locations[response.n_locations++] = self->table.message.location;
+    for (size_t i = 0; i < count; i++)
+        read_file(rows, i, &response);
+
+    if (message->page_token.len == 0)
+        response.table = &self->table.message;
+    if (count == self->page_size)
+        TARN_TRY(write_token(request->arena, self->table.message.version, response.files[count - 1],
+                             &response.next_page_token, err));
+    if (self->filter)
+        TARN_TRY(prune(request, rows, &response, err));
+    return tarn_request_reply(request, &response.base);
+}
+
+static size_t choose_page_size(const plan *self, uint32_t asked)
+{
+    size_t bounds_bytes =
+        TARN_MIN(self->table.definition.schema.child_count * USUAL_BOUNDS_BYTES_PER_COLUMN,
+                 TARN_PACKED_BOUNDS_BYTES);
+    size_t most = PAGE_MAX_FILES;
+
+    if (self->filter)
+        most = TARN_MIN(most, PAGE_MAX_BOUNDS_BYTES / bounds_bytes);
+    return asked == 0 ? most : TARN_MIN(asked, most);
+}
+
+static void queue_page(tarn_request *request, const tarn_pg_statement *page, tarn_scope scope)
+{
+    const plan *self = request->state;
+    const plan_cursor *after = &self->after;
+    tarn_pg_array lowers = {.type = TARN_PG_BYTEA};
+    tarn_pg_array uppers = {.type = TARN_PG_BYTEA};
+    int32_t after_bucket = -1;
+
+    for (size_t i = 0; i < scope.count; i++) {
+        tarn_bytes lower = scope.ranges[i].lower;
+        tarn_bytes upper = scope.ranges[i].upper.len > 0 ? scope.ranges[i].upper : NO_END;
+
+        if (tarn_bytes_compare(upper, after->partition) <= 0)
+            continue;
+        if (tarn_bytes_compare(lower, after->partition) <= 0) {
+            lower = after->partition;
+            after_bucket = after->bucket;
+        }
+        tarn_pg_array_add(&lowers, tarn_pg_bytes(lower.data, lower.len));
+        tarn_pg_array_add(&uppers, tarn_pg_bytes(upper.data, upper.len));
+    }
+    TARN_PG_QUEUE(request->session, page, tarn_pg_int8(self->table.message.id),
+                  tarn_pg_int8(self->table.message.version), tarn_pg_array_param(&lowers),
+                  tarn_pg_array_param(&uppers), tarn_pg_int4(after_bucket),
+                  tarn_pg_int8(after->position), tarn_pg_int8(after->membership_id),
+                  tarn_pg_int8((int64_t)self->page_size), tarn_pg_int8(self->table.location_id),
+                  tarn_pg_bool(self->filter != NULL));
+    tarn_pg_array_free(&lowers);
+    tarn_pg_array_free(&uppers);
+}
+
+static tarn_status find_files(tarn_request *request, tarn_error *err)
+{
+    const Tarn__V1__PlanRequest *message = request->message;
+    plan *self = request->state;
+    const tarn_definition *definition = &self->table.definition;
+    tarn_scope scope;
+
+    TARN_TRY(tarn_table_row_require(request->arena, tarn_request_rows(request, 0),
+                                    message->table_id, &self->table, err));
+    if (*message->where)
+        TARN_TRY(tarn_expr_compile_filter(request->arena, &definition->schema, message->where,
+                                          &self->filter, err));
+    if (message->no_pruning)
+        self->filter = NULL;
+    TARN_TRY(tarn_prune_scope(request->arena, self->filter, definition, &scope, err));
+    self->page_size = choose_page_size(self, message->page_size);
+
+    bool is_old = self->version != TARN_LATEST_VERSION &&
+                  tarn_pg_row_count(tarn_request_rows(request, 1)) > 0;
+    queue_page(request, is_old ? &OLD_PAGE : &RECENT_PAGE, scope);
+    /* Asked last: if the version is still retained, the page lost nothing to expiry (G1). */
+    TARN_PG_QUEUE(request->session, &IS_RETAINED, tarn_pg_int8(message->table_id),
+                  tarn_pg_int8(self->table.message.version));
+    return tarn_request_await(request, reply_with_page);
+}
+
+tarn_status tarn_serve_plan(tarn_request *request, tarn_error *err)
+{
+    const Tarn__V1__PlanRequest *message = request->message;
+    plan *self = request->state = TARN_ARENA_NEW(request->arena, plan, 1);
+
+    if (!self)
+        return tarn_fail_no_memory(err);
+    *self = (plan){.version = TARN_LATEST_VERSION, .after.bucket = -1};
+    if (message->page_token.len > 0) {
+        TARN_TRY(read_token(tarn_wire_bytes(message->page_token), self, err));
+    } else if (message->at_case == TARN__V1__PLAN_REQUEST__AT_VERSION) {
+        if (message->version < 0)
+            return tarn_fail(err, TARN_INVALID, "a version cannot be negative");
+        self->version = message->version;
+    }
+    tarn_table_row_queue(request->session, message->table_id, self->version);
+    if (self->version != TARN_LATEST_VERSION)
+        TARN_PG_QUEUE(request->session, &IS_OLD, tarn_pg_int8(message->table_id),
+                      tarn_pg_int8(self->version));
+    return tarn_request_await(request, find_files);
+}

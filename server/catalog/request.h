@@ -1,0 +1,62 @@
+/*
+ * An authenticated call, handled as a chain of steps with a round of SQL between each two.
+ *
+ * A step that returns TARN_OK has replied, or has arranged for something else to go on with the
+ * request. One that fails has done neither, and its error becomes the answer.
+ */
+#ifndef TARN_CATALOG_REQUEST_H
+#define TARN_CATALOG_REQUEST_H
+
+#include "common/wire/message.h"
+#include "server/pg/pool.h"
+#include "server/rpc/call.h"
+#include "tarn/v1/catalog.pb-c.h"
+
+/* What every request shares. */
+typedef struct {
+    tarn_pg_pool *pool;
+    const char *warehouse;
+    struct tarn_feed *feed;
+    struct tarn_committer *committer;
+} tarn_catalog;
+
+typedef struct tarn_request tarn_request;
+typedef tarn_status (*tarn_step)(tarn_request *request, tarn_error *err);
+
+/* Lives in its call's arena, and ends with the answer. */
+struct tarn_request {
+    const tarn_catalog *catalog;
+    tarn_call *call;
+    tarn_arena *arena;
+    const void *message;
+    const char *principal;
+    tarn_pg_session *session;
+    void *state; /* the handler's own */
+    tarn_step next;
+};
+
+/* NULL if out of memory. */
+tarn_request *tarn_request_new(const tarn_catalog *catalog, tarn_call *call);
+void tarn_request_run(tarn_request *request, tarn_step step);
+
+/* Sends what is queued on the session, and runs `next` if it succeeds. Returns TARN_OK. */
+tarn_status tarn_request_await(tarn_request *request, tarn_step next);
+/* Returns TARN_OK. */
+tarn_status tarn_request_reply(tarn_request *request, const ProtobufCMessage *response);
+/* A last step, for a method whose response has no fields. */
+tarn_status tarn_request_reply_empty(tarn_request *request, tarn_error *err);
+void tarn_request_fail(tarn_request *request, const tarn_error *error);
+
+static inline const tarn_pg_rows *tarn_request_rows(const tarn_request *request, size_t statement)
+{
+    return tarn_pg_result(request->session, statement);
+}
+
+/* An optional request id, as a uuid parameter that lives in the arena. */
+TARN_CHECKED tarn_status tarn_request_id(tarn_request *request, const char *text,
+                                         tarn_pg_param *out, tarn_error *err);
+
+/* The rows in a page of a list. */
+size_t tarn_request_page_size(uint32_t asked);
+
+#endif

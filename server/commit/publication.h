@@ -1,0 +1,41 @@
+/* The versions that one transaction adds to one table, gathered into one statement. */
+#ifndef TARN_COMMIT_PUBLICATION_H
+#define TARN_COMMIT_PUBLICATION_H
+
+#include "server/catalog/table_row.h"
+#include "server/commit/proposal.h"
+
+#define TARN_PUBLICATION_ARRAYS 21
+
+typedef struct {
+    const tarn_table_row *table;
+    int64_t version; /* the table's, with what has been added */
+
+    /* Private. */
+    int64_t found_version;
+    tarn_pg_array arrays[TARN_PUBLICATION_ARRAYS];
+    tarn_builder partitions;
+    tarn_builder scratch;
+} tarn_publication;
+
+/* Borrows the table. */
+void tarn_publication_init(tarn_publication *self, const tarn_table_row *table, int64_t version);
+/* Also accepts one that is zeroed. */
+void tarn_publication_free(tarn_publication *self);
+
+/*
+ * Adds a change that takes a version, and fills in its result. A change that is not blind also
+ * queues statements on the session. Running out of memory fails the round.
+ */
+void tarn_publication_add(tarn_publication *self, tarn_pg_session *session,
+                          const tarn_proposal *proposal, const tarn_change *change,
+                          const tarn_verdict *verdict, Tarn__V1__TableResult *result);
+
+/*
+ * Queues publish(), if a version was added. `replies` is NULL if the head is locked; otherwise it
+ * holds each version's outcome, and the statement yields whether the head was as expected.
+ */
+TARN_CHECKED tarn_status tarn_publication_queue(tarn_publication *self, tarn_pg_session *session,
+                                                tarn_pg_array *replies, tarn_error *err);
+
+#endif

@@ -1,0 +1,343 @@
+-- What the daemon calls when it needs several steps in one round trip. ERRCODE TA0nn becomes the
+-- status nn of tarn_status.h: 001 invalid, 002 not found, 003 exists, 008 too large.
+--
+-- Locks are taken in this order: the horizon, table heads by id, writers by name, commit ids.
+-- Waits for them are short, and the daemon tries again: whatever someone keeps locked must not tie
+-- up its connections.
+
+-- Held until the transaction ends by whoever relies on the horizon (G2).
+CREATE FUNCTION hold_horizon() RETURNS void LANGUAGE sql
+RETURN pg_advisory_xact_lock_shared(1952543342, 1);
+
+-- Prepare shares this and Abort takes it alone, so an abort sees every part that will ever exist.
+CREATE FUNCTION commit_lock_key(commit_id uuid) RETURNS bigint LANGUAGE sql IMMUTABLE
+RETURN uuid_hash_extended(commit_id, 0);
+
+CREATE FUNCTION advance_horizon(new_horizon uuid) RETURNS void
+LANGUAGE plpgsql SET search_path = tarn AS $$
+BEGIN
+    PERFORM pg_advisory_xact_lock(1952543342, 1);
+    UPDATE catalog_info SET horizon = new_horizon WHERE horizon < new_horizon;
+    -- Parts go with their outcome. Left behind, they would look like a commit still to be made.
+    WITH forgotten AS (
+        DELETE FROM commit_outcome WHERE commit_id < new_horizon RETURNING commit_id
+    )
+    DELETE FROM prepared_part p USING forgotten f WHERE p.commit_id = f.commit_id;
+END $$;
+COMMENT ON FUNCTION advance_horizon IS 'Moves the horizon, and forgets the outcomes behind it.';
+
+CREATE FUNCTION open_catalog(wanted text, is_default boolean, admin_hash bytea) RETURNS text
+LANGUAGE plpgsql AS $$
+DECLARE
+    chosen text;
+    enclosing text;
+BEGIN
+    INSERT INTO token (hash, principal) VALUES (admin_hash, 'admin') ON CONFLICT DO NOTHING;
+    UPDATE catalog_info
+    SET warehouse = CASE WHEN is_default THEN coalesce(warehouse, wanted) ELSE wanted END
+    RETURNING warehouse INTO chosen;
+
+    SELECT url INTO enclosing FROM location WHERE starts_with(chosen || '/', url || '/');
+    IF FOUND THEN
+        RAISE 'the warehouse % is inside %, which belongs to a table; choose another',
+            chosen, enclosing USING ERRCODE = 'TA001';
+    END IF;
+    RETURN chosen;
+END $$;
+
+CREATE FUNCTION create_namespace(new_name text, request uuid) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO namespace (name, create_request) VALUES (new_name, request) ON CONFLICT DO NOTHING;
+    IF NOT FOUND AND NOT EXISTS (
+        SELECT FROM namespace WHERE create_request = request AND name = new_name
+    ) THEN
+        RAISE 'the namespace "%" already exists', new_name USING ERRCODE = 'TA003';
+    END IF;
+END $$;
+
+CREATE FUNCTION drop_namespace(old_name text, request uuid) RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+    id bigint;
+    tables bigint;
+BEGIN
+    SELECT namespace_id INTO id FROM namespace
+    WHERE name = old_name AND dropped_at IS NULL FOR UPDATE;
+    IF EXISTS (SELECT FROM namespace WHERE drop_request = request AND name = old_name) THEN
+        RETURN;
+    ELSIF id IS NULL THEN
+        RAISE 'there is no namespace "%"', old_name USING ERRCODE = 'TA002';
+    END IF;
+
+    SELECT count(*) INTO tables FROM table_info WHERE namespace_id = id AND dropped_at IS NULL;
+    IF tables > 0 THEN
+        RAISE 'the namespace "%" is not empty: drop its % first', old_name,
+            CASE tables WHEN 1 THEN 'table' ELSE tables || ' tables' END USING ERRCODE = 'TA001';
+    END IF;
+    UPDATE namespace SET dropped_at = now(), drop_request = request WHERE namespace_id = id;
+END $$;
+
+-- Creates the namespace if it is missing, and keeps it from being dropped meanwhile.
+CREATE FUNCTION hold_namespace(wanted text) RETURNS bigint
+LANGUAGE plpgsql AS $$
+DECLARE
+    id bigint;
+BEGIN
+    LOOP
+        SELECT namespace_id INTO id FROM namespace
+        WHERE name = wanted AND dropped_at IS NULL FOR SHARE;
+        IF FOUND THEN
+            RETURN id;
+        END IF;
+        INSERT INTO namespace (name) VALUES (wanted) ON CONFLICT DO NOTHING;
+    END LOOP;
+END $$;
+
+CREATE FUNCTION create_table(
+    namespace_name text, table_name text, request uuid, creator text, location_url text,
+    table_format integer, table_properties jsonb, schema_row table_schema
+) RETURNS bigint LANGUAGE plpgsql AS $$
+DECLARE
+    id bigint;
+    place bigint;
+BEGIN
+    -- A repeat waits here for the first attempt to end.
+    PERFORM pg_advisory_xact_lock(commit_lock_key(request));
+    SELECT table_id INTO id FROM table_info WHERE create_request = request;
+    IF FOUND THEN
+        RETURN id;
+    END IF;
+
+    INSERT INTO location (url) VALUES (location_url) RETURNING location_id INTO place;
+    INSERT INTO table_info (namespace_id, name, location_id, format, properties, create_request)
+    VALUES (hold_namespace(namespace_name), table_name, place, table_format, table_properties,
+            request)
+    ON CONFLICT DO NOTHING RETURNING table_id INTO id;
+    IF NOT FOUND THEN
+        RAISE 'the table "%.%" already exists', namespace_name, table_name USING ERRCODE = 'TA003';
+    END IF;
+
+    schema_row.table_id := id;
+    INSERT INTO table_schema SELECT schema_row.*;
+    INSERT INTO table_head (table_id) VALUES (id);
+    INSERT INTO table_version VALUES (id, 0, now(), 0, 0, 0, 0, 'create', NULL, 'create', creator, '');
+    RETURN id;
+END $$;
+
+-- No row if the table was dropped.
+CREATE FUNCTION live_head(id bigint) RETURNS SETOF table_head LANGUAGE sql STABLE AS $$
+    SELECT * FROM table_head
+    WHERE table_id = id AND (SELECT dropped_at IS NULL FROM table_info WHERE table_id = id)
+$$;
+
+-- A table as of a version, or as it is now if that is NULL. `updated_at` is NULL unless the
+-- version is retained.
+CREATE FUNCTION table_at(id bigint, wanted_version bigint) RETURNS TABLE (
+    table_id bigint, name text, dropped boolean, revision bigint, version bigint,
+    latest_version bigint, updated_at timestamptz, format integer, location_id bigint,
+    location text, schema_version bigint, definition bytea, properties text[]
+) LANGUAGE sql STABLE AS $$
+    SELECT t.table_id,
+        (SELECT n.name FROM namespace n WHERE n.namespace_id = t.namespace_id) || '.' || t.name,
+        t.dropped_at IS NOT NULL, h.revision, coalesce(wanted_version, h.version), h.version,
+        CASE WHEN wanted_version IS NULL THEN h.committed_at
+            WHEN wanted_version >= h.oldest_version THEN (
+                SELECT v.committed_at FROM table_version v
+                WHERE v.table_id = id AND v.version = wanted_version)
+        END,
+        t.format, t.location_id, (SELECT l.url FROM location l WHERE l.location_id = t.location_id),
+        s.since_version, s.definition,
+        ARRAY(SELECT unnest(ARRAY[key, value]) FROM jsonb_each_text(t.properties))
+    FROM table_info t, table_head h, LATERAL (
+        SELECT since_version, definition FROM table_schema
+        WHERE table_id = id AND since_version <= coalesce(wanted_version, h.version)
+        ORDER BY since_version DESC LIMIT 1
+    ) s
+    WHERE t.table_id = id AND h.table_id = id
+$$;
+
+CREATE FUNCTION set_properties(id bigint, changed jsonb, removed text[], most integer) RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+    result jsonb;
+BEGIN
+    UPDATE table_info SET properties = (properties - removed) || changed
+    WHERE table_id = id AND dropped_at IS NULL RETURNING properties INTO result;
+    IF NOT FOUND THEN
+        RAISE 'there is no table with id %; it may have been dropped', id USING ERRCODE = 'TA002';
+    ELSIF (SELECT count(*) FROM jsonb_object_keys(result)) > most THEN
+        RAISE 'a table has at most % properties', most USING ERRCODE = 'TA008';
+    END IF;
+END $$;
+
+CREATE FUNCTION drop_table(id bigint) RETURNS void
+LANGUAGE plpgsql SET lock_timeout = '1s' AS $$
+BEGIN
+    UPDATE table_head SET revision = revision + 1 WHERE table_id = id;
+    IF NOT FOUND THEN
+        RAISE 'there is no table with id %', id USING ERRCODE = 'TA002';
+    END IF;
+    UPDATE table_info SET dropped_at = now() WHERE table_id = id AND dropped_at IS NULL;
+END $$;
+
+CREATE FUNCTION open_writer(writer_name text, request uuid)
+RETURNS TABLE (given_epoch bigint, last_sequence bigint, last_offsets bytea)
+LANGUAGE plpgsql SET lock_timeout = '1s' AS $$
+BEGIN
+    INSERT INTO writer (name) VALUES (writer_name) ON CONFLICT DO NOTHING;
+    SELECT sequence, offsets INTO last_sequence, last_offsets FROM writer
+    WHERE name = writer_name FOR NO KEY UPDATE;
+    SELECT epoch INTO given_epoch FROM writer_opening
+    WHERE request_id = request AND name = writer_name;
+    IF NOT FOUND THEN
+        UPDATE writer SET epoch = epoch + 1 WHERE name = writer_name
+        RETURNING epoch INTO given_epoch;
+        INSERT INTO writer_opening (request_id, name, epoch)
+        VALUES (coalesce(request, gen_random_uuid()), writer_name, given_epoch);
+    END IF;
+    RETURN NEXT;
+END $$;
+
+-- Returns a row for each part that was refused, by its index from 1.
+CREATE FUNCTION prepare_parts(
+    commit_ids uuid[], part_ids text[], table_ids bigint[], file_counts integer[], authors text[],
+    contents bytea[]
+) RETURNS TABLE (refused bigint, reason text)
+LANGUAGE plpgsql SET lock_timeout = '250ms' AS $$
+DECLARE
+    inserted bigint;
+BEGIN
+    PERFORM hold_horizon();
+    PERFORM pg_advisory_xact_lock_shared(commit_lock_key(id)) FROM unnest(commit_ids) id;
+
+    INSERT INTO prepared_part (commit_id, part_id, table_id, file_count, author, content)
+    SELECT *
+    FROM unnest(commit_ids, part_ids, table_ids, file_counts, authors, contents) n (id, part, target)
+    WHERE n.id >= (SELECT horizon FROM catalog_info WHERE singleton)
+        AND (target IS NULL OR (SELECT dropped_at IS NULL FROM table_info WHERE table_id = target))
+        AND (SELECT committed FROM commit_outcome WHERE commit_id = n.id) IS NULL
+    ORDER BY n.id, n.part COLLATE "C"
+    ON CONFLICT DO NOTHING;
+    GET DIAGNOSTICS inserted = ROW_COUNT;
+    IF inserted = cardinality(commit_ids) THEN
+        RETURN;
+    END IF;
+
+    RETURN QUERY
+    SELECT n.index, CASE
+        WHEN p.content IS NOT NULL THEN 'differs'
+        WHEN o.committed THEN 'committed'
+        WHEN NOT o.committed THEN 'aborted'
+        WHEN n.id < (SELECT horizon FROM catalog_info WHERE singleton) THEN 'too old'
+        ELSE 'no table' END
+    FROM unnest(commit_ids, part_ids, contents) WITH ORDINALITY n (id, part, content, index)
+    LEFT JOIN LATERAL (
+        SELECT content FROM prepared_part WHERE commit_id = n.id AND part_id = n.part LIMIT 1
+    ) p ON true
+    LEFT JOIN LATERAL (SELECT committed FROM commit_outcome WHERE commit_id = n.id LIMIT 1) o ON true
+    WHERE p.content IS DISTINCT FROM n.content;
+END $$;
+
+CREATE FUNCTION abort_commit(id uuid) RETURNS void
+LANGUAGE plpgsql SET lock_timeout = '1s' AS $$
+BEGIN
+    PERFORM hold_horizon();
+    PERFORM pg_advisory_xact_lock(commit_lock_key(id));
+    -- Behind the horizon, no record does not mean that it never committed (C3).
+    IF id >= (SELECT horizon FROM catalog_info WHERE singleton)
+        OR EXISTS (SELECT FROM prepared_part WHERE commit_id = id)
+    THEN
+        INSERT INTO commit_outcome (commit_id, committed) VALUES (id, false) ON CONFLICT DO NOTHING;
+    END IF;
+END $$;
+
+CREATE FUNCTION lock_tables(table_ids bigint[]) RETURNS SETOF table_head
+LANGUAGE plpgsql SET lock_timeout = '250ms' AS $$
+BEGIN
+    PERFORM hold_horizon();
+    RETURN QUERY
+    SELECT * FROM table_head WHERE table_id = ANY (table_ids) ORDER BY table_id FOR NO KEY UPDATE;
+END $$;
+
+CREATE FUNCTION lock_writers(names text[]) RETURNS SETOF writer
+LANGUAGE plpgsql SET lock_timeout = '250ms' AS $$
+BEGIN
+    RETURN QUERY SELECT * FROM writer WHERE name = ANY (names) ORDER BY name FOR NO KEY UPDATE;
+END $$;
+
+-- What is known of a commit. `committed` is NULL while it has no outcome. It is `forgotten` if it
+-- may have had one that is gone: parts are deleted with their outcome, so a part rules that out.
+CREATE FUNCTION commit_status(id uuid) RETURNS TABLE (
+    committed boolean, reply bytea, error_status integer, error_message text, too_old boolean,
+    forgotten boolean
+) LANGUAGE sql STABLE AS $$
+    SELECT o.committed, o.reply, o.error_status, o.error_message, id < c.horizon,
+        id < c.horizon AND o.committed IS NULL
+            AND (SELECT true FROM prepared_part WHERE commit_id = id LIMIT 1) IS NULL
+    FROM (SELECT (SELECT horizon FROM catalog_info WHERE singleton)) c (horizon)
+    LEFT JOIN LATERAL (SELECT * FROM commit_outcome WHERE commit_id = id LIMIT 1) o ON true
+$$;
+
+CREATE FUNCTION record_outcomes(
+    commit_ids uuid[], replies bytea[], error_statuses integer[], error_messages text[]
+) RETURNS void LANGUAGE plpgsql SET lock_timeout = '250ms' AS $$
+BEGIN
+    INSERT INTO commit_outcome
+    SELECT id, reply IS NOT NULL, reply, status, message
+    FROM unnest(commit_ids, replies, error_statuses, error_messages) o (id, reply, status, message);
+END $$;
+
+-- Adds a run of versions to one table, with their new files.
+--
+-- Given `replies`, it is a whole transaction, decided on the daemon's guess at the head: it
+-- records the outcomes too, or else writes nothing and returns false, if the guess was wrong or a
+-- commit is behind the horizon.
+CREATE FUNCTION publish(
+    id bigint, expected_version bigint, expected_revision bigint, location bigint,
+    spec_version bigint, bucket_count integer,
+    -- one item for each version
+    replies bytea[], commit_ids uuid[], kinds text[], operations text[], authors text[],
+    messages text[], files_added bigint[], files_removed bigint[], rows_added bigint[],
+    rows_removed bigint[],
+    -- one item for each file
+    membership_ids bigint[], positions bigint[], row_counts bigint[], sizes bigint[],
+    buckets integer[], partitions bytea[], keys text[], key_lowers bytea[], key_uppers bytea[],
+    bounds bytea[],
+    -- one item for each partition that may be new
+    new_partitions bytea[], descriptions text[]
+) RETURNS boolean LANGUAGE plpgsql SET lock_timeout = '250ms' AS $$
+DECLARE
+    stamp timestamptz;
+BEGIN
+    PERFORM hold_horizon();
+    UPDATE table_head
+    SET version = version + cardinality(commit_ids),
+        committed_at = greatest(committed_at, clock_timestamp())
+    WHERE table_id = id AND version = expected_version AND revision = expected_revision
+        AND (replies IS NULL
+            OR (SELECT horizon FROM catalog_info WHERE singleton) <= ALL (commit_ids))
+    RETURNING committed_at INTO stamp;
+    IF NOT FOUND THEN
+        RETURN false;
+    END IF;
+
+    IF replies IS NOT NULL THEN
+        INSERT INTO commit_outcome SELECT unnest(commit_ids), true, unnest(replies);
+    END IF;
+    INSERT INTO table_version
+    SELECT id, expected_version + generate_series(1, cardinality(commit_ids)), stamp,
+        unnest(files_added), unnest(files_removed), unnest(rows_added), unnest(rows_removed),
+        unnest(kinds)::commit_kind, unnest(commit_ids), unnest(operations), unnest(authors),
+        unnest(messages);
+    INSERT INTO membership
+    SELECT id, unnest(membership_ids), unnest(positions), unnest(membership_ids) / 10000000, NULL,
+        NULL, NULL, location, unnest(row_counts), unnest(sizes), unnest(buckets), bucket_count,
+        unnest(partitions), unnest(keys), unnest(key_lowers), unnest(key_uppers), unnest(bounds);
+    IF cardinality(new_partitions) > 0 THEN
+        INSERT INTO partition_info
+        SELECT id, unnest(new_partitions), spec_version, bucket_count, unnest(descriptions)
+        ON CONFLICT DO NOTHING;
+    END IF;
+    RETURN true;
+END $$;
