@@ -8,17 +8,17 @@
 #define PULL_MAX_WAIT_MS 25000
 #define SNAPSHOT_MAX_TABLES 100000
 
-#define VERSIONS                                                                             \
-    "SELECT version, committed_at, kind, operation, author, message, commit_id::text,"       \
-    " files_added, files_removed, rows_added, rows_removed FROM table_version"               \
+#define VERSIONS                                                                       \
+    "SELECT version, committed_at, kind, operation, author, message, commit_id::text," \
+    " files_added, files_removed, rows_added, rows_removed FROM table_version"         \
     " WHERE table_id = $1::int8"
 
 static const tarn_pg_statement OLDER = {
     "older_versions", VERSIONS " AND version < $2::int8 ORDER BY version DESC LIMIT $3::int8"};
-static const tarn_pg_statement NEWER = {
-    "newer_versions", VERSIONS " AND version > $2::int8 ORDER BY version LIMIT $3::int8"};
-static const tarn_pg_statement HEAD = {
-    "head", "SELECT version, oldest_version FROM live_head($1::int8)"};
+static const tarn_pg_statement NEWER = {"newer_versions", VERSIONS
+                                        " AND version > $2::int8 ORDER BY version LIMIT $3::int8"};
+static const tarn_pg_statement HEAD = {"head",
+                                       "SELECT version, oldest_version FROM live_head($1::int8)"};
 static const tarn_pg_statement HEADS = {
     "heads", "SELECT (SELECT version FROM live_head(id))"
              " FROM unnest($1::int8[]) WITH ORDINALITY t (id, n) ORDER BY n"};
@@ -58,7 +58,10 @@ tarn_status tarn_serve_snapshot(tarn_request *request, tarn_error *err)
 }
 
 /* The head comes second: if it says that a version is retained, the first statement saw it. */
-enum { VERSION_ROWS, HEAD_ROW };
+enum {
+    VERSION_ROWS,
+    HEAD_ROW
+};
 
 static void queue_versions(tarn_request *request, const tarn_pg_statement *direction,
                            int64_t table_id, int64_t from, uint32_t page_size)

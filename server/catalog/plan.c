@@ -22,19 +22,18 @@
     "  AND (partition, bucket, position, membership_id) >"                                      \
     "   (r.lower, CASE r.n WHEN 1 THEN $5::int4 ELSE -1 END, $6::int8, $7::int8)"               \
     "  AND partition < r.upper" FILE_ORDER " LIMIT $8::int8)"
-#define PAGE(removed_since)                                                                     \
-    "SELECT f.* FROM unnest($3::bytea[], $4::bytea[]) WITH ORDINALITY r (lower, upper, n),"     \
+#define PAGE(removed_since)                                                                      \
+    "SELECT f.* FROM unnest($3::bytea[], $4::bytea[]) WITH ORDINALITY r (lower, upper, n),"      \
     " LATERAL (" FILES_WHERE("removed_version IS NULL") " UNION ALL " FILES_WHERE(removed_since) \
-    FILE_ORDER ") f ORDER BY r.n LIMIT $8::int8"
+        FILE_ORDER ") f ORDER BY r.n LIMIT $8::int8"
 
 /* The few files removed since a recent version are sorted for each page. Many are read in order. */
 static const tarn_pg_statement RECENT_PAGE = {"plan_recent", PAGE("removed_version > $2::int8")};
 static const tarn_pg_statement OLD_PAGE = {
     "plan_old", PAGE("removed_version > 0 AND removed_version - 1 >= $2::int8")};
 static const tarn_pg_statement IS_OLD = {
-    "plan_is_old",
-    "SELECT FROM membership WHERE table_id = $1::int8 AND removed_version > $2::int8"
-    " OFFSET 2000 LIMIT 1"};
+    "plan_is_old", "SELECT FROM membership WHERE table_id = $1::int8 AND removed_version > $2::int8"
+                   " OFFSET 2000 LIMIT 1"};
 static const tarn_pg_statement IS_RETAINED = {
     "plan_is_retained", "SELECT FROM live_head($1::int8) WHERE oldest_version <= $2::int8"};
 
@@ -88,8 +87,9 @@ static tarn_status read_token(tarn_bytes bytes, plan *out, tarn_error *err)
     return TARN_OK;
 }
 
-static tarn_status write_token(tarn_arena *arena, int64_t version, const Tarn__V1__PlannedFile *last,
-                               ProtobufCBinaryData *out, tarn_error *err)
+static tarn_status write_token(tarn_arena *arena, int64_t version,
+                               const Tarn__V1__PlannedFile *last, ProtobufCBinaryData *out,
+                               tarn_error *err)
 {
     tarn_builder token = {0};
 

@@ -6,9 +6,9 @@
 #include "server/catalog/new_table.h"
 #include "server/catalog/table_row.h"
 
-#define ID_BY_NAME                                                                    \
-    "(SELECT table_id FROM table_info WHERE name = $2::text AND dropped_at IS NULL"   \
-    " AND namespace_id = (SELECT namespace_id FROM namespace"                         \
+#define ID_BY_NAME                                                                  \
+    "(SELECT table_id FROM table_info WHERE name = $2::text AND dropped_at IS NULL" \
+    " AND namespace_id = (SELECT namespace_id FROM namespace"                       \
     "  WHERE name = $1::text AND dropped_at IS NULL))"
 
 static const tarn_pg_statement CREATE = {
@@ -16,8 +16,9 @@ static const tarn_pg_statement CREATE = {
     "SELECT create_table($1::text, $2::text, $3::uuid, $4::text, $5::text, $6::int4,"
     " jsonb_object($7::text[]), ROW(0, 0, $8::int4, $9::bytea, $10::text[], $11::text[], $12::int4,"
     " $13::text, $14::int4[], $15::text[], $16::text[], $17::bool[], $18::text[])::table_schema)"};
-static const tarn_pg_statement BY_NAME = {
-    "table_by_name", "SELECT t.* FROM (SELECT " ID_BY_NAME " OFFSET 0) n (id), table_at(id, NULL) t"};
+static const tarn_pg_statement BY_NAME = {"table_by_name",
+                                          "SELECT t.* FROM (SELECT " ID_BY_NAME
+                                          " OFFSET 0) n (id), table_at(id, NULL) t"};
 static const tarn_pg_statement TOTALS = {
     "table_totals",
     "SELECT count(*), sum(row_count)::int8, sum(size_bytes)::int8 FROM ("
@@ -61,7 +62,17 @@ static tarn_status list_properties(Tarn__V1__Pair *const *pairs, size_t count, t
 }
 
 /* The arrays that create_table() takes. All but the first spell the definition for people. */
-enum { PROPERTIES, KEY, PARTITION_BY, NAMES, TYPES, MERGES, IDS, REQUIRED, ARRAY_COUNT };
+enum {
+    PROPERTIES,
+    KEY,
+    PARTITION_BY,
+    NAMES,
+    TYPES,
+    MERGES,
+    IDS,
+    REQUIRED,
+    ARRAY_COUNT
+};
 
 static tarn_status spell_definition(const tarn_definition *definition, tarn_pg_array *arrays,
                                     tarn_error *err)

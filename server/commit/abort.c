@@ -9,11 +9,14 @@ static const tarn_pg_statement ABORTED_PARTS = {
     "SELECT content FROM prepared_part WHERE commit_id = $1::uuid"
     " AND NOT (SELECT committed FROM commit_outcome WHERE commit_id = $1::uuid) ORDER BY part_id"};
 static const tarn_pg_statement LOCATIONS = {
-    "table_locations",
-    "SELECT (SELECT url FROM location WHERE location_id ="
-    "  (SELECT location_id FROM table_info WHERE table_id = id))"
-    " FROM unnest($1::int8[]) WITH ORDINALITY t (id, n) ORDER BY n"};
-enum { ABORT_ROWS, OUTCOME_ROWS, PART_ROWS };
+    "table_locations", "SELECT (SELECT url FROM location WHERE location_id ="
+                       "  (SELECT location_id FROM table_info WHERE table_id = id))"
+                       " FROM unnest($1::int8[]) WITH ORDINALITY t (id, n) ORDER BY n"};
+enum {
+    ABORT_ROWS,
+    OUTCOME_ROWS,
+    PART_ROWS
+};
 
 typedef struct {
     size_t count;

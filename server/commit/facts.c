@@ -1,7 +1,7 @@
 #include "server/commit/facts.h"
 
-#define MEMBERS_WHERE                                                                      \
-    "SELECT membership_id, position, added_version, removed_version, partition, bucket,"   \
+#define MEMBERS_WHERE                                                                    \
+    "SELECT membership_id, position, added_version, removed_version, partition, bucket," \
     " row_count FROM membership WHERE table_id = $1::int8 AND "
 #define NAMED MEMBERS_WHERE "membership_id = ANY ($2::int8[])"
 #define WITHIN_RANGE " AND partition >= $4::bytea AND ($5::bytea = '' OR partition < $5::bytea)"
@@ -21,17 +21,38 @@ static const tarn_pg_statement FOR_ROLLBACK = {"members_for_rollback",
 static const tarn_pg_statement AT_VERSION = {
     "members_at_version", "SELECT * FROM (" LIVE_OR_REMOVED_SINCE ") m"
                           " WHERE added_version <= $2::int8 ORDER BY position, membership_id"};
-enum { ID, POSITION, ADDED_VERSION, REMOVED_VERSION, PARTITION, BUCKET, ROWS };
+enum {
+    ID,
+    POSITION,
+    ADDED_VERSION,
+    REMOVED_VERSION,
+    PARTITION,
+    BUCKET,
+    ROWS
+};
 
 static const tarn_pg_statement LANDED_SINCE = {
     "landed_since",
-    "SELECT kind = 'compaction', kind = 'update', commit_id::text, operation, author, lowers, uppers"
+    "SELECT kind = 'compaction', kind = 'update', commit_id::text, operation, author, lowers, "
+    "uppers"
     " FROM table_version v LEFT JOIN LATERAL (SELECT lowers, uppers FROM update_scope"
     "  WHERE v.kind = 'update' AND table_id = $1::int8 AND version = v.version LIMIT 1) s ON true"
     " WHERE table_id = $1::int8 AND version > $2::int8 ORDER BY version"};
-enum { IS_COMPACTION, IS_UPDATE, COMMIT_ID, OPERATION, AUTHOR, LOWERS, UPPERS };
+enum {
+    IS_COMPACTION,
+    IS_UPDATE,
+    COMMIT_ID,
+    OPERATION,
+    AUTHOR,
+    LOWERS,
+    UPPERS
+};
 
-enum { MEMBER_ROWS, LANDED_ROWS, TARGET_ROWS };
+enum {
+    MEMBER_ROWS,
+    LANDED_ROWS,
+    TARGET_ROWS
+};
 
 static void add_ids(tarn_pg_array *array, const int64_t *ids, size_t count)
 {
@@ -51,7 +72,8 @@ static void queue_for_compaction(tarn_case *self, tarn_pg_session *session)
 
         add_ids(&ids, compaction->input_ids, compaction->input_count);
         if (self->facts.keyed) {
-            tarn_pg_array_add(&partitions, tarn_pg_bytes(place.partition.data, place.partition.len));
+            tarn_pg_array_add(&partitions,
+                              tarn_pg_bytes(place.partition.data, place.partition.len));
             tarn_pg_array_add(&buckets, tarn_pg_int4((int32_t)place.bucket));
         }
     }
@@ -71,12 +93,13 @@ static void queue_for_update(tarn_case *self, tarn_pg_session *session, int64_t 
     tarn_partition_range hull = {0};
 
     if (scope->count > 0)
-        hull = (tarn_partition_range){scope->ranges[0].lower, scope->ranges[scope->count - 1].upper};
+        hull =
+            (tarn_partition_range){scope->ranges[0].lower, scope->ranges[scope->count - 1].upper};
     add_ids(&ids, self->intent.removed_ids, self->intent.removed_count);
-    self->first_statement = TARN_PG_QUEUE(
-        session, &FOR_UPDATE, tarn_pg_int8(self->table_id), tarn_pg_array_param(&ids),
-        tarn_pg_int8(since), tarn_pg_bytes(hull.lower.data, hull.lower.len),
-        tarn_pg_bytes(hull.upper.data, hull.upper.len));
+    self->first_statement =
+        TARN_PG_QUEUE(session, &FOR_UPDATE, tarn_pg_int8(self->table_id), tarn_pg_array_param(&ids),
+                      tarn_pg_int8(since), tarn_pg_bytes(hull.lower.data, hull.lower.len),
+                      tarn_pg_bytes(hull.upper.data, hull.upper.len));
     tarn_pg_array_free(&ids);
 }
 
@@ -197,7 +220,8 @@ tarn_status tarn_facts_read(tarn_case *self, tarn_arena *arena, const tarn_pg_se
     TARN_TRY(read_members(arena, tarn_pg_result(session, first + MEMBER_ROWS), &self->facts.members,
                           &self->facts.member_count, err));
     if (self->intent.kind == TARN_CHANGE_UPDATE)
-        TARN_TRY(read_landed(arena, tarn_pg_result(session, first + LANDED_ROWS), &self->facts, err));
+        TARN_TRY(
+            read_landed(arena, tarn_pg_result(session, first + LANDED_ROWS), &self->facts, err));
     if (self->rollback)
         TARN_TRY(read_rollback(self, arena, tarn_pg_result(session, first + TARGET_ROWS), err));
     return TARN_OK;

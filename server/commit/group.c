@@ -6,11 +6,20 @@
 static const tarn_pg_statement LOCK_TABLES = {
     "lock_tables",
     "SELECT table_id, version, oldest_version, revision FROM lock_tables($1::int8[])"};
-enum { TABLE_ID, VERSION, OLDEST_VERSION, REVISION };
+enum {
+    TABLE_ID,
+    VERSION,
+    OLDEST_VERSION,
+    REVISION
+};
 
 static const tarn_pg_statement LOCK_WRITERS = {
     "lock_writers", "SELECT name, epoch, sequence FROM lock_writers($1::text[])"};
-enum { NAME, EPOCH, SEQUENCE };
+enum {
+    NAME,
+    EPOCH,
+    SEQUENCE
+};
 
 typedef struct {
     tarn_ledger *ledger;

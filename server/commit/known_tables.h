@@ -24,8 +24,9 @@ typedef struct {
 /* A reference for the caller to release, or NULL. */
 tarn_known_table *tarn_known_tables_find(tarn_known_tables *tables, int64_t table_id);
 /* Remembers a row of table_at(), and gives a reference to it. */
-TARN_CHECKED tarn_status tarn_known_tables_learn(tarn_known_tables *tables, const tarn_pg_rows *rows,
-                                                 tarn_known_table **out, tarn_error *err);
+TARN_CHECKED tarn_status tarn_known_tables_learn(tarn_known_tables *tables,
+                                                 const tarn_pg_rows *rows, tarn_known_table **out,
+                                                 tarn_error *err);
 void tarn_known_table_release(tarn_known_table *table);
 void tarn_known_tables_clear(tarn_known_tables *tables);
 

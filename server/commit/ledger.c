@@ -166,7 +166,8 @@ static tarn_status check_rollback(const tarn_case *item, tarn_error *err)
     if (target < item->facts.oldest_version || target > item->facts.version)
         return tarn_fail_no_version(err, target, item->facts.version);
     if (target > item->intent.read_version)
-        return tarn_fail(err, TARN_INVALID, "a rollback's target cannot follow the version it read");
+        return tarn_fail(err, TARN_INVALID,
+                         "a rollback's target cannot follow the version it read");
     return TARN_OK;
 }
 
@@ -234,8 +235,8 @@ static tarn_status apply_changes(tarn_ledger *ledger, const tarn_ledger_entry *e
     const tarn_proposal *proposal = entry->proposal;
 
     response->n_results = proposal->change_count;
-    response->results = tarn_wire_new_list(&ledger->turn->arena, &tarn__v1__table_result__descriptor,
-                                           proposal->change_count);
+    response->results = tarn_wire_new_list(
+        &ledger->turn->arena, &tarn__v1__table_result__descriptor, proposal->change_count);
     if (!response->results)
         return tarn_fail_no_memory(err);
     for (size_t i = 0; i < proposal->change_count; i++) {
@@ -326,7 +327,8 @@ static tarn_status answer_unchanged(tarn_ledger_entry *entry, tarn_error *err)
                          id);
     default:
         if (*part)
-            return tarn_fail(err, TARN_NOT_FOUND, "commit %s has no prepared part \"%s\"", id, part);
+            return tarn_fail(err, TARN_NOT_FOUND, "commit %s has no prepared part \"%s\"", id,
+                             part);
         return tarn_fail(err, TARN_NOT_FOUND, "there is no prepared commit %s", id);
     }
 }

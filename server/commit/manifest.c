@@ -101,7 +101,8 @@ static tarn_status check_scope(const Tarn__V1__Update *update, tarn_error *err)
         if (upper.len == 0 && is_last)
             break;
         if (tarn_bytes_compare(lower, upper) >= 0 ||
-            (!is_last && tarn_bytes_compare(upper, tarn_wire_bytes(update->scope[i + 1]->lower)) > 0))
+            (!is_last &&
+             tarn_bytes_compare(upper, tarn_wire_bytes(update->scope[i + 1]->lower)) > 0))
             return tarn_fail(err, TARN_INVALID,
                              "range %zu of the scope is empty, or reaches into the next", i + 1);
     }

@@ -5,7 +5,14 @@
 static const tarn_pg_statement STATUSES = {
     "commit_statuses",
     "SELECT s.* FROM unnest($1::uuid[]) WITH ORDINALITY c (id, n), commit_status(id) s ORDER BY n"};
-enum { COMMITTED, REPLY, ERROR_STATUS, ERROR_MESSAGE, TOO_OLD, FORGOTTEN };
+enum {
+    COMMITTED,
+    REPLY,
+    ERROR_STATUS,
+    ERROR_MESSAGE,
+    TOO_OLD,
+    FORGOTTEN
+};
 
 size_t tarn_outcome_queue(tarn_pg_session *session, tarn_pg_array *commit_ids)
 {

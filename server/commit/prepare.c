@@ -6,7 +6,15 @@
 static const tarn_pg_statement PREPARE = {
     "prepare_parts", "SELECT * FROM prepare_parts($1::uuid[], $2::text[], $3::int8[], $4::int4[],"
                      " $5::text[], $6::bytea[])"};
-enum { COMMIT_IDS, PART_IDS, TABLE_IDS, FILE_COUNTS, AUTHORS, CONTENTS, ARRAY_COUNT };
+enum {
+    COMMIT_IDS,
+    PART_IDS,
+    TABLE_IDS,
+    FILE_COUNTS,
+    AUTHORS,
+    CONTENTS,
+    ARRAY_COUNT
+};
 
 typedef struct {
     tarn_ticket ticket; /* first, so that a ticket leads to its part */

@@ -8,9 +8,11 @@
 typedef struct {
     tarn_ticket ticket; /* first, so that a ticket leads to its proposal */
     const Tarn__V1__Manifest *manifest;
-    const Tarn__V1__RollbackRequest *rollback; /* with it, the one change is filled in when locked */
-    bool brings_files;                         /* that no Prepare recorded */
-    /* A part that was never prepared, "" for the manifest, or NULL. With it there are no changes. */
+    const Tarn__V1__RollbackRequest
+        *rollback;     /* with it, the one change is filled in when locked */
+    bool brings_files; /* that no Prepare recorded */
+    /* A part that was never prepared, "" for the manifest, or NULL. With it there are no changes.
+     */
     const char *missing_part;
     size_t change_count;
     const tarn_change *changes;

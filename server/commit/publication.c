@@ -125,7 +125,8 @@ static void add_file(tarn_publication *self, const Tarn__V1__File *file, int64_t
     count_file(added, file->rows);
 }
 
-/* New memberships for files that have had one: the first `brought_back` outputs, and undone ones. */
+/* New memberships for files that have had one: the first `brought_back` outputs, and undone ones.
+ */
 static void queue_restores(const tarn_publication *self, tarn_pg_session *session,
                            const tarn_member *outputs, size_t brought_back,
                            const tarn_verdict *verdict, tally *added)

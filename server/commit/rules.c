@@ -6,9 +6,9 @@
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 typedef struct {
-    bool named; /* by the intent */
-    bool gone;  /* it will not be in the new version, whether or not it is live now */
-    bool freed; /* an input of a compaction that is undone */
+    bool named;  /* by the intent */
+    bool gone;   /* it will not be in the new version, whether or not it is live now */
+    bool freed;  /* an input of a compaction that is undone */
     size_t rank; /* among the live members, in merge order */
 } member_mark;
 
@@ -266,8 +266,7 @@ static tarn_status check_files_in_scope(ruling *self, tarn_error *err)
         TARN_TRY(name_member(self, intent->removed_ids[i], &member, err));
         if (!member || member->added_version > intent->read_version ||
             (!is_live(member) && member->removed_version <= intent->read_version))
-            return tarn_fail(err, TARN_INVALID,
-                             "membership %" PRId64 " is not in version %" PRId64,
+            return tarn_fail(err, TARN_INVALID, "membership %" PRId64 " is not in version %" PRId64,
                              intent->removed_ids[i], intent->read_version);
         if (!is_in_scope(self, member))
             return tarn_fail(err, TARN_INVALID,
@@ -304,7 +303,8 @@ static size_t link_compactions(const ruling *self, compaction_link *links)
         if (!is_in_scope(self, member))
             continue;
         if (member->removed_version > self->intent->read_version)
-            links[count++] = (compaction_link){member->place, member->removed_version, member, true};
+            links[count++] =
+                (compaction_link){member->place, member->removed_version, member, true};
         if (was_added_by(self, member, TARN_CHANGE_COMPACTION))
             links[count++] = (compaction_link){member->place, member->added_version, member, false};
     }

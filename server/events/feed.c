@@ -15,9 +15,9 @@
 static const tarn_pg_statement NOTIFY = {
     "feed_notify", "SELECT pg_notify('" CHANNEL "', id || ' ' || max(version))"
                    " FROM unnest($1::int8[], $2::int8[]) n (id, version) GROUP BY id"};
-static const tarn_pg_statement HEADS = {
-    "feed_heads", "SELECT id, (SELECT version FROM live_head(id))"
-                  " FROM (SELECT DISTINCT unnest($1::int8[])) t (id)"};
+static const tarn_pg_statement HEADS = {"feed_heads",
+                                        "SELECT id, (SELECT version FROM live_head(id))"
+                                        " FROM (SELECT DISTINCT unnest($1::int8[])) t (id)"};
 
 /* Tables share a slot by their ids, which at worst wakes a waiter for nothing. */
 typedef struct {
@@ -69,7 +69,8 @@ static void announce_soon(tarn_feed *feed)
 {
     const struct timeval delay = tarn_clock_interval(ANNOUNCE_DELAY_MS);
 
-    if (feed->news_ids.count > 0 && !feed->announcing && !evtimer_pending(feed->announce_timer, NULL))
+    if (feed->news_ids.count > 0 && !feed->announcing &&
+        !evtimer_pending(feed->announce_timer, NULL))
         evtimer_add(feed->announce_timer, &delay);
 }
 

@@ -19,17 +19,16 @@
  * flushed, whatever the server's default. Every statement is written for an index, and is planned
  * once: the plan must still be good when a table that was empty then has grown.
  */
-static const char SETTINGS[] =
-    "SET search_path = tarn;"
-    "SET default_transaction_isolation = 'read committed';"
-    "SET jit = off;"
-    "SET plan_cache_mode = force_generic_plan;"
-    "SET enable_seqscan = off;"
-    "SET enable_bitmapscan = off;"
-    "SET idle_in_transaction_session_timeout = '30s';"
-    "SET client_connection_check_interval = '2s';"
-    "SELECT set_config('synchronous_commit', 'on', false)"
-    " WHERE current_setting('synchronous_commit') = 'off'";
+static const char SETTINGS[] = "SET search_path = tarn;"
+                               "SET default_transaction_isolation = 'read committed';"
+                               "SET jit = off;"
+                               "SET plan_cache_mode = force_generic_plan;"
+                               "SET enable_seqscan = off;"
+                               "SET enable_bitmapscan = off;"
+                               "SET idle_in_transaction_session_timeout = '30s';"
+                               "SET client_connection_check_interval = '2s';"
+                               "SELECT set_config('synchronous_commit', 'on', false)"
+                               " WHERE current_setting('synchronous_commit') = 'off'";
 
 const tarn_pg_statement TARN_PG_BEGIN = {"pg_begin", "BEGIN"};
 const tarn_pg_statement TARN_PG_BEGIN_SNAPSHOT = {
