@@ -10,6 +10,9 @@
 #define SHORT_PREFIX_BYTES 16
 #define SHORT_SUFFIX_BYTES 48
 
+typedef int32_t view_lanes __attribute__((vector_size(sizeof(tarn_view))));
+typedef int8_t view_bytes __attribute__((vector_size(sizeof(tarn_view))));
+
 TARN_VECTORIZED static bool is_ascii(tarn_bytes text)
 {
     uint8_t bits = 0;
@@ -68,6 +71,29 @@ static inline uint32_t length_at(const uint8_t *bytes)
     return len;
 }
 
+/* tarn_view_padded() in vector registers. `place` holds the heap and the offset in its top lanes.
+ */
+static inline void put_view(const uint8_t *text, uint32_t len, view_lanes place, tarn_view *out)
+{
+    static const view_bytes positions = {99, 99, 99, 99, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11};
+    const view_lanes zeros = {0};
+    view_lanes lens = zeros + (int32_t)len;
+    view_lanes bytes;
+
+    memcpy(&bytes, text, sizeof bytes);
+    bytes = __builtin_shufflevector(zeros, bytes, 0, 4, 5, 6);
+    view_lanes kept = (view_lanes)(positions < (int8_t)TARN_MIN(len, TARN_VIEW_INLINE_BYTES));
+    view_lanes in_heap = lens > (view_lanes){INT32_MAX, INT32_MAX, 12, 12};
+    view_lanes view = __builtin_shufflevector(lens, bytes & kept, 0, 5, 6, 7);
+    view = (view & ~in_heap) | (place & in_heap);
+    memcpy(out, &view, sizeof view);
+}
+
+static inline view_lanes place_of(uint32_t heap, size_t offset)
+{
+    return (view_lanes){0, 0, (int32_t)heap, (int32_t)offset};
+}
+
 /* Returns where the values end, which is past `end` if they do not fit. */
 TARN_VECTORIZED static size_t view_plain(const uint8_t *page, size_t at, size_t end, uint32_t heap,
                                          size_t count, tarn_view *out, uint32_t *longest)
@@ -77,17 +103,15 @@ TARN_VECTORIZED static size_t view_plain(const uint8_t *page, size_t at, size_t 
     size_t i = 0;
 
     /* While the lengths are equal, finding the next value does not wait for a load. */
-    for (; i < count && at <= end && length_at(page + at) == first; i++) {
-        out[i] =
-            tarn_view_padded(page + at + LENGTH_BYTES, first, heap, (uint32_t)(at + LENGTH_BYTES));
-        at += LENGTH_BYTES + first;
+    for (; i < count && at <= end && length_at(page + at) == first; i++, at += first) {
+        at += LENGTH_BYTES;
+        put_view(page + at, first, place_of(heap, at), &out[i]);
     }
-    for (; i < count && at <= end; i++) {
-        uint32_t len = length_at(page + at);
-        out[i] =
-            tarn_view_padded(page + at + LENGTH_BYTES, len, heap, (uint32_t)(at + LENGTH_BYTES));
+    for (uint32_t len; i < count && at <= end; i++, at += len) {
+        len = length_at(page + at);
         most = TARN_MAX(most, len);
-        at += LENGTH_BYTES + len;
+        at += LENGTH_BYTES;
+        put_view(page + at, len, place_of(heap, at), &out[i]);
     }
     *longest = most;
     return at;
@@ -124,9 +148,12 @@ TARN_VECTORIZED static size_t sum_lengths(const uint32_t *lengths, size_t count,
 TARN_VECTORIZED static void view_adjacent(const uint8_t *base, uint32_t at, uint32_t heap,
                                           const uint32_t *lengths, size_t count, tarn_view *out)
 {
+    view_lanes place = place_of(heap, at);
+
     for (size_t i = 0; i < count; i++) {
         uint32_t len = lengths[i];
-        out[i] = tarn_view_padded(base + at, len, heap, at);
+        put_view(base + at, len, place, &out[i]);
+        place += (view_lanes){0, 0, 0, -1} & (int32_t)len;
         at += len;
     }
 }
@@ -205,6 +232,21 @@ static tarn_status read_prefixed(tarn_byte_arrays *arrays, size_t count, tarn_co
     return keep_heap(owner, heap, longest, err);
 }
 
+/* Cheaper than a full check, which most values of most text then do not need. */
+static inline bool is_ascii_value(const tarn_view *view, tarn_bytes text)
+{
+    uint64_t bits = view->words[0] >> 32 | view->words[1];
+
+    if (text.len > TARN_VIEW_INLINE_BYTES) {
+        memcpy(&bits, text.data + text.len - sizeof bits, sizeof bits);
+        for (uint64_t word, at = 0; at + sizeof word < text.len; at += sizeof word) {
+            memcpy(&word, text.data + at, sizeof word);
+            bits |= word;
+        }
+    }
+    return (bits & 0x8080808080808080U) == 0;
+}
+
 static tarn_status check_text(const tarn_column *owner, tarn_view *views, size_t count,
                               tarn_error *err)
 {
@@ -212,6 +254,8 @@ static tarn_status check_text(const tarn_column *owner, tarn_view *views, size_t
 
     for (size_t i = 0; i < count; i++) {
         tarn_bytes text = tarn_column_bytes(&rows, i);
+        if (is_ascii_value(&views[i], text))
+            continue;
         size_t valid = tarn_utf8_valid_prefix(text.data, text.len);
         if (valid < text.len)
             return tarn_fail(err, TARN_INVALID,
@@ -237,4 +281,21 @@ tarn_status tarn_byte_arrays_read(tarn_byte_arrays *arrays, size_t count, tarn_c
             TARN_TRY(check_text(owner, out, part, err));
     }
     return TARN_OK;
+}
+
+bool tarn_byte_arrays_skip(tarn_byte_arrays *arrays, size_t count)
+{
+    tarn_cursor *text = &arrays->text;
+    uint32_t lengths[STEP_VALUES];
+    uint32_t longest = 0;
+
+    for (; count > 0 && arrays->encoding == TARN_ENCODING_PLAIN; count--)
+        tarn_cursor_take(text, tarn_cursor_uint(text, LENGTH_BYTES));
+    for (size_t part; count > 0; count -= part) {
+        part = TARN_MIN(count, STEP_VALUES);
+        if (!tarn_delta_read(&arrays->lengths, part, LENGTH_BYTES, lengths))
+            return false;
+        tarn_cursor_take(text, sum_lengths(lengths, part, &longest));
+    }
+    return !text->failed;
 }

@@ -26,5 +26,7 @@ void tarn_byte_arrays_close(tarn_byte_arrays *arrays);
 /* The views point at heaps that this adds to `owner`. */
 TARN_CHECKED tarn_status tarn_byte_arrays_read(tarn_byte_arrays *arrays, size_t count,
                                                tarn_column *owner, tarn_view *out, tarn_error *err);
+/* Not for DELTA_BYTE_ARRAY, where each value needs the one before. False if the page is damaged. */
+bool tarn_byte_arrays_skip(tarn_byte_arrays *arrays, size_t count);
 
 #endif

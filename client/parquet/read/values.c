@@ -243,7 +243,10 @@ tarn_status tarn_values_skip(tarn_values *values, size_t count, tarn_error *err)
     case TARN_VALUES_DELTAS:
         return read_in_steps(values, count, NULL, err);
     case TARN_VALUES_ARRAYS:
-        return read_through_views(values, count, NULL, err);
+        if (values->arrays.encoding == TARN_ENCODING_DELTA_BYTE_ARRAY)
+            return read_through_views(values, count, NULL, err);
+        skipped = tarn_byte_arrays_skip(&values->arrays, count);
+        break;
     }
     return skipped ? TARN_OK : tarn_fail_damaged(err, "values");
 }
