@@ -139,10 +139,22 @@ static tarn_status check_surrogates(tarn_json_tree *tree, tarn_bytes text, tarn_
     return TARN_OK;
 }
 
+/* A few bytes on each side of an offset, within its line. */
+static tarn_bytes context_of(tarn_bytes text, size_t at)
+{
+    size_t start = at;
+    size_t end = at;
+
+    while (start > 0 && at - start < CONTEXT_BYTES && text.data[start - 1] != '\n')
+        start--;
+    while (end < text.len && end - at < CONTEXT_BYTES && text.data[end] != '\n')
+        end++;
+    return (tarn_bytes){text.data + start, end - start};
+}
+
 static tarn_status explain(tarn_json_tree *tree, tarn_bytes text, tarn_error *err)
 {
-    size_t start = tree->failed_at - TARN_MIN(tree->failed_at, CONTEXT_BYTES);
-    size_t end = TARN_MIN(tree->failed_at + CONTEXT_BYTES, text.len);
+    tarn_bytes context = context_of(text, tree->failed_at);
 
     if (tree->nodes.failed || tree->text.failed)
         return tarn_fail_no_memory(err);
@@ -152,8 +164,8 @@ static tarn_status explain(tarn_json_tree *tree, tarn_bytes text, tarn_error *er
     unsigned char *reason = yajl_get_error(tree->parser, 0, NULL, 0);
     const char *words = reason ? (const char *)reason : "";
     words = strstr(words, ": ") ? strstr(words, ": ") + 2 : words;
-    tarn_error_set(err, TARN_INVALID, "invalid JSON near '%.*s': %.*s", (int)(end - start),
-                   text.data + start, (int)strcspn(words, ".\n"), words);
+    tarn_error_set(err, TARN_INVALID, "invalid JSON near '%.*s': %.*s", (int)context.len,
+                   context.data, (int)strcspn(words, ".\n"), words);
     yajl_free_error(tree->parser, reason);
     return TARN_INVALID;
 }

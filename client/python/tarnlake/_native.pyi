@@ -11,7 +11,7 @@ Strings: TypeAlias = tuple[str, ...]
 Report: TypeAlias = list[Any]
 Result: TypeAlias = tuple[int, bool, int, int, int, int]
 WriteOptions: TypeAlias = tuple[int, str | None, bool, str | None]
-TextOptions: TypeAlias = tuple[str | None, int, bytes, bool, bool, str | None, bool, bytes, int]
+TextOptions: TypeAlias = tuple[str | None, int, bytes, bool, bool, bool, str | None, bool, bytes, int]
 
 VERSION: str
 
