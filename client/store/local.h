@@ -30,10 +30,10 @@ TARN_CHECKED tarn_status tarn_local_fail(tarn_error *err, const char *verb, cons
 /* In local_upload.c. */
 tarn_status tarn_local_upload_open(tarn_store *store, const char *key, tarn_upload **out,
                                    tarn_error *err);
-tarn_status tarn_local_upload_write(tarn_upload *upload, const void *data, size_t len,
+tarn_status tarn_local_upload_write(tarn_upload *base, const void *data, size_t len,
                                     tarn_error *err);
-tarn_status tarn_local_upload_seal(tarn_upload *upload, tarn_error *err);
-tarn_status tarn_local_upload_finish(tarn_upload *upload, tarn_error *err);
-void tarn_local_upload_close(tarn_upload *upload);
+tarn_status tarn_local_upload_seal(tarn_upload *base, tarn_error *err);
+tarn_status tarn_local_upload_finish(tarn_upload *base, tarn_error *err);
+void tarn_local_upload_close(tarn_upload *base);
 
 #endif

@@ -15,7 +15,7 @@ typedef struct span {
 
     /* Under the prefetcher's lock. */
     uint64_t wanted_bytes; /* and not yet forgotten; a byte that was wanted twice counts twice */
-    size_t references; /* one for each reader, and one for being listed */
+    size_t references;     /* one for each reader, and one for being listed */
     bool started;
     struct span *next;
 

@@ -4,6 +4,7 @@
 #include "common/base/arithmetic.h"
 
 #include <curl/curl.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -130,6 +131,13 @@ static struct curl_slist *list_headers(const tarn_sigv4_fields *headers)
     return list;
 }
 
+static int close_on_exec(void *context, curl_socket_t socket, curlsocktype purpose)
+{
+    (void)context;
+    (void)purpose;
+    return fcntl(socket, F_SETFD, FD_CLOEXEC) == 0 ? CURL_SOCKOPT_OK : CURL_SOCKOPT_ERROR;
+}
+
 static bool configure(const tarn_http *http, connection *link, transfer *call,
                       struct curl_slist *headers)
 {
@@ -139,6 +147,7 @@ static bool configure(const tarn_http *http, connection *link, transfer *call,
     link->problem[0] = '\0';
     curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, link->problem);
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(easy, CURLOPT_SOCKOPTFUNCTION, close_on_exec);
     curl_easy_setopt(easy, CURLOPT_PATH_AS_IS, 1L);
     /* Each connection has its own bandwidth, so there is nothing to gain from sharing one. */
     curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);

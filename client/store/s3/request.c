@@ -31,6 +31,7 @@ static const struct {
     /* Not TARN_NOT_FOUND, which callers take to mean that one object has gone. */
     {"NoSuchBucket", TARN_IO},
     {"NoSuchKey", TARN_NOT_FOUND},
+    {"NoSuchUpload", TARN_NOT_FOUND},
     {"OperationAborted", TARN_UNAVAILABLE},
     {"PreconditionFailed", TARN_EXISTS},
     {"RequestTimeout", TARN_UNAVAILABLE},

@@ -18,7 +18,7 @@ typedef struct {
 TARN_CHECKED tarn_status tarn_s3_open(const char *location, const tarn_store_options *options,
                                       tarn_store **out, tarn_error *err);
 
-TARN_CHECKED tarn_status tarn_s3_store_session(tarn_store *store, tarn_s3_session **out,
+TARN_CHECKED tarn_status tarn_s3_store_session(tarn_store *base, tarn_s3_session **out,
                                                tarn_error *err);
 /* The URL of a key, to be freed; NULL without memory. `key_out` points at the key within it. */
 char *tarn_s3_store_name(const tarn_store *store, const char *key, const char **key_out);
@@ -41,19 +41,18 @@ void tarn_s3_append_element(tarn_builder *xml, const char *name, const char *tex
 /* In object.c. */
 tarn_status tarn_s3_object_open(tarn_store *store, const char *key, uint64_t size,
                                 tarn_object **out, tarn_error *err);
-void tarn_s3_object_close(tarn_object *object);
-tarn_status tarn_s3_object_read(tarn_object *object, uint64_t offset, void *dst, size_t len,
+void tarn_s3_object_close(tarn_object *base);
+tarn_status tarn_s3_object_read(tarn_object *base, uint64_t offset, void *dst, size_t len,
                                 tarn_error *err);
-void tarn_s3_object_prefetch(tarn_object *object, const tarn_extent *extents, size_t count);
-void tarn_s3_object_forget(tarn_object *object, tarn_extent extent);
+void tarn_s3_object_prefetch(tarn_object *base, const tarn_extent *extents, size_t count);
+void tarn_s3_object_forget(tarn_object *base, tarn_extent extent);
 
 /* In upload.c. */
 tarn_status tarn_s3_upload_open(tarn_store *store, const char *key, tarn_upload **out,
                                 tarn_error *err);
-tarn_status tarn_s3_upload_write(tarn_upload *upload, const void *data, size_t len,
-                                 tarn_error *err);
-tarn_status tarn_s3_upload_seal(tarn_upload *upload, tarn_error *err);
-tarn_status tarn_s3_upload_finish(tarn_upload *upload, tarn_error *err);
-void tarn_s3_upload_close(tarn_upload *upload);
+tarn_status tarn_s3_upload_write(tarn_upload *base, const void *data, size_t len, tarn_error *err);
+tarn_status tarn_s3_upload_seal(tarn_upload *base, tarn_error *err);
+tarn_status tarn_s3_upload_finish(tarn_upload *base, tarn_error *err);
+void tarn_s3_upload_close(tarn_upload *base);
 
 #endif

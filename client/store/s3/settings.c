@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 static const struct {
     const char *key; /* in a profile */
@@ -87,13 +88,14 @@ static tarn_status read_line(profile_reader *reader, const char *line, tarn_erro
 
 static tarn_status read_file(profile_reader *reader, const char *path, tarn_error *err)
 {
-    FILE *file = path ? fopen(path, "re") : NULL;
     tarn_status status = TARN_OK;
     char *line = NULL;
     size_t capacity = 0;
 
-    if (!file && (!path || errno == ENOENT || errno == ENOTDIR))
+    /* In a container, HOME is often a directory that the user cannot enter. */
+    if (!path || access(path, F_OK) != 0)
         return TARN_OK;
+    FILE *file = fopen(path, "re");
     if (!file)
         return tarn_fail_errno(err, TARN_IO, errno, "cannot open %s", path);
     reader->inside = false;
