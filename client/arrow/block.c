@@ -140,7 +140,7 @@ static bool carve(size_t units, tarn_block *out)
 /* The highest goes first, because it is the last that carve() would use again. */
 static void return_idle_pages(void)
 {
-    while (heap.idle_pages > IDLE_PAGES) {
+    while (heap.regions && heap.idle_pages > IDLE_PAGES) {
         region *last = heap.regions;
         for (region *in = last; in; in = in->next)
             last = in->idle ? in : last;

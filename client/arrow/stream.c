@@ -319,8 +319,8 @@ static tarn_stream *unwrap(struct ArrowArrayStream *arrow)
         self->process != getpid())
         return NULL;
     tarn_stream *stream = self->stream;
-    self->stream = NULL;
-    exported_release(arrow);
+    free(self);
+    arrow->release = NULL;
     return stream;
 }
 

@@ -227,8 +227,10 @@ METHOD(snapshot)
     tarn_table **tables = calloc((size_t)count + 1, sizeof(tarn_table *));
     int64_t *versions = calloc((size_t)count + 1, sizeof *versions);
     PyObject *result = NULL;
-    bool ready = (tables && versions) || PyErr_NoMemory();
+    bool ready = tables && versions;
 
+    if (!ready)
+        PyErr_NoMemory();
     for (Py_ssize_t i = 0; i < count && ready; i++)
         ready = tarn_py_table(PyTuple_GetItem(handles, i), &tables[i]);
     if (ready)
