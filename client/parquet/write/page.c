@@ -18,6 +18,8 @@
 #define DELTA_SHARE 0.85
 #define ENTROPY_SHARE 0.92
 #define FULL_SHARE 0.88
+/* The many short matches in text treble the time to write it, and double that to read it. */
+#define FULL_TEXT_SHARE 0.75
 
 static bool is_integer(const tarn_plan_leaf *leaf)
 {
@@ -178,7 +180,7 @@ static tarn_status run_trial(tarn_page_encoder *encoder, size_t page_rows, tarn_
         size = (double)encoder->compressed.len;
     }
     TARN_TRY(compress(encoder, TARN_EFFORT_FULL, (tarn_bytes){0}, sample, err));
-    if ((double)encoder->compressed.len < FULL_SHARE * size)
+    if ((double)encoder->compressed.len < (is_text ? FULL_TEXT_SHARE : FULL_SHARE) * size)
         encoder->effort = TARN_EFFORT_FULL;
     encoder->pages_until_trial = PAGES_PER_TRIAL;
     return TARN_OK;

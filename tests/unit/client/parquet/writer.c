@@ -1,9 +1,7 @@
 #include "client/parquet/writer.h"
 
 #include "client/arrow/select.h"
-#include "client/parquet/reader.h"
-#include "tests/support/columns.h"
-#include "tests/support/store.h"
+#include "tests/support/parquet.h"
 
 typedef struct {
     tarn_builder bytes;
@@ -54,34 +52,22 @@ static tarn_status write_all(tarn_parquet_writer *writer, const tarn_batch *batc
 /* Returns the number of row groups. */
 static size_t check_reads_back(const memory_file *file, const tarn_batch *expected)
 {
-    tarn_store *store = test_store_local();
-    tarn_object *object;
-    tarn_parquet_footer *footer;
+    test_parquet read = {0};
 
-    OK(test_store_put(store, "f", tarn_builder_bytes(&file->bytes), &err));
-    OK(tarn_object_open(store, "f", file->bytes.len, &object, &err));
-    OK(tarn_parquet_footer_load(object, &footer, &err));
-    ck_assert_uint_eq(tarn_parquet_footer_rows(footer), expected->length);
-    ck_assert(tarn_type_equal(tarn_parquet_footer_schema(footer), expected->type));
+    tarn_builder_append(&read.bytes, file->bytes.data, file->bytes.len);
+    OK(test_parquet_open(&read, false, &err));
+    const tarn_schema *schema = tarn_parquet_footer_schema(read.footer);
+    ck_assert_uint_eq(tarn_parquet_footer_rows(read.footer), expected->length);
+    ck_assert(tarn_type_equal(schema, expected->type));
     for (size_t i = 0; i < expected->child_count && expected->length > 0; i++) {
-        tarn_parquet_read_options options = {.columns = &i,
-                                             .column_count = 1,
-                                             .ranges = &(tarn_row_range){0, expected->length},
-                                             .range_count = 1};
-        tarn_parquet_reader *reader;
         tarn_column *column;
-        ck_assert_int_eq(tarn_parquet_footer_schema(footer)->children[i].id,
-                         expected->type->children[i].id);
-        OK(tarn_parquet_reader_open(object, footer, &options, &reader, &err));
-        OK(tarn_parquet_reader_read(reader, 0, expected->length, &column, &err));
+        ck_assert_int_eq(schema->children[i].id, expected->type->children[i].id);
+        OK(test_parquet_read(&read, i, (tarn_row_range){0, expected->length}, &column, &err));
         test_columns_equal(column, expected->children[i]);
         tarn_column_release(column);
-        tarn_parquet_reader_close(reader);
     }
-    size_t groups = tarn_parquet_footer_group_count(footer);
-    tarn_parquet_footer_release(footer);
-    tarn_object_close(object);
-    tarn_store_close(store);
+    size_t groups = tarn_parquet_footer_group_count(read.footer);
+    test_parquet_close(&read);
     return groups;
 }
 
