@@ -169,7 +169,7 @@ $(BUILD)/bench/%: $(BUILD)/objects/tests/bench/%.o $(ARCHIVES)
 	@mkdir -p $(@D)
 	@$(LINK) $^ $(ALL_LIBS) -o $@
 
-$(BUILD)/fuzz/%: $(BUILD)/objects/tests/fuzz/%.o $(ARCHIVES)
+$(BUILD)/fuzz/%: $(BUILD)/objects/tests/fuzz/%.o $(call objects,tests/support/memory_object.c) $(ARCHIVES)
 	@mkdir -p $(@D)
 	@$(LINK) -fsanitize=fuzzer $^ $(ALL_LIBS) -o $@
 
