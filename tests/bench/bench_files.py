@@ -1,0 +1,98 @@
+"""The `tarn` command beside DuckDB's: loading text files, exporting them, and a small read."""
+
+import functools
+import os
+import resource
+import subprocess
+import time
+
+import datasets
+import polars as pl
+from checks import assert_same_rows
+from harness import Timing
+from tarn_daemon import BUILD
+
+# About 1 GB of CSV each.
+TEXT_ROWS = 7_200_000
+NUMERIC_ROWS = 9_500_000
+SMALL_READ_REPEATS = 30
+
+
+def run_program(command, env=None):
+    """Gives its Timing and its output."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    start = time.perf_counter()
+    done = subprocess.run(command, capture_output=True, text=True, env=env)
+    seconds = time.perf_counter() - start
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    if done.returncode != 0:
+        raise RuntimeError(done.stderr)
+    cpu_seconds = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    return Timing(seconds, cpu_seconds), done.stdout
+
+
+def tarn(bench, *arguments):
+    return run_program([BUILD / "bin/tarn", *arguments], os.environ | bench.daemon.env)
+
+
+def duckdb(sql):
+    return run_program(["duckdb", "-csv", "-c", sql])
+
+
+def load(bench, path):
+    """Tarn's time includes inferring types from every row, flushing and committing."""
+    name = path.name.replace(".", "_")
+    converted = path.with_suffix(".parquet")
+    ours, theirs = [], []
+    for attempt in range(bench.repeats):
+        if attempt:
+            tarn(bench, "drop", name)
+        created, _ = tarn(bench, "create", name, "--like", path)
+        ours.append(created + tarn(bench, "write", name, path)[0])
+        theirs.append(duckdb(f"COPY (FROM '{path}') TO '{converted}'")[0])
+
+    # Tarn infers exact decimals where DuckDB infers floats, so both are rounded by one parser.
+    expected = pl.read_parquet(converted)
+    got = bench.lake.table(name).scan().to_polars()
+    assert_same_rows(got.cast({pl.Decimal: pl.String}).cast(dict(expected.schema)), expected)
+    work = f"load {path.stat().st_size / 1e6:,.0f} MB of {path.name}"
+    bench.compare(work, min(ours), "DuckDB to Parquet", min(theirs), 1)
+    return name, converted
+
+
+def export(bench, name, converted):
+    path = converted.with_name("exported.csv")
+    ours = min(tarn(bench, "read", name, "-o", path)[0] for _ in range(bench.repeats))
+    copy = f"COPY (FROM '{converted}') TO '{path}'"
+    theirs = min(duckdb(copy)[0] for _ in range(bench.repeats))
+    bench.compare("export the same rows as CSV", ours, "DuckDB", theirs, 1)
+
+
+def small_read(bench):
+    rows = datasets.contest(1000)
+    table = bench.lake.create_table("small", rows.schema)
+    table.write(rows)
+    (file,) = bench.daemon.directory.rglob("*.parquet")
+    reads = [
+        functools.partial(tarn, bench, "read", "small", "--where", "requests < 100"),
+        functools.partial(duckdb, f"FROM '{file}' WHERE requests < 100"),
+    ]
+    runs = [[read() for read in reads] for _ in range(SMALL_READ_REPEATS)]
+    (ours, got), (theirs, expected) = map(min, zip(*runs, strict=True))
+    assert got == expected, f"{got}\nis not\n{expected}"
+    bench.compare("a small read, from start to exit", ours, "DuckDB", theirs, 4)
+
+
+def run(bench):
+    small_read(bench)
+    for file, rows, save in [
+        ("text.csv", datasets.contest(bench.scaled(TEXT_ROWS)), pl.DataFrame.write_csv),
+        ("numbers.csv", datasets.numeric(bench.scaled(NUMERIC_ROWS)), pl.DataFrame.write_csv),
+        ("text.jsonl", datasets.contest(bench.scaled(TEXT_ROWS // 4)), pl.DataFrame.write_ndjson),
+    ]:
+        bench.clear()
+        path = bench.directory() / file
+        save(pl.from_arrow(rows), path)
+        name, converted = load(bench, path)
+        if path.suffix == ".csv":
+            export(bench, name, converted)
