@@ -310,27 +310,22 @@ static tarn_status read_schema(imported *self, tarn_error *err)
     return status;
 }
 
-/* NULL unless the Arrow stream is one of ours with nothing held back. */
-static tarn_stream *unwrap(struct ArrowArrayStream *arrow)
+/* Whether it is one of ours, with nothing held back. */
+static bool can_unwrap(const struct ArrowArrayStream *arrow)
 {
-    exported *self = arrow->private_data;
-
-    if (arrow->release != exported_release || self->rest || self->failure.status != TARN_OK ||
-        self->process != getpid())
-        return NULL;
-    tarn_stream *stream = self->stream;
-    free(self);
-    arrow->release = NULL;
-    return stream;
+    const exported *ours = arrow->private_data;
+    return arrow->release == exported_release && !ours->rest && ours->failure.status == TARN_OK &&
+           ours->process == getpid();
 }
 
 tarn_status tarn_stream_import(struct ArrowArrayStream *arrow, tarn_pool *pool, tarn_stream **out,
                                tarn_error *err)
 {
     TARN_TRY(check_open(arrow, err));
-    tarn_stream *ours = unwrap(arrow);
-    if (ours) {
-        *out = ours;
+    if (can_unwrap(arrow)) {
+        *out = ((exported *)arrow->private_data)->stream;
+        free(arrow->private_data);
+        arrow->release = NULL;
         return TARN_OK;
     }
     imported *self = malloc(sizeof *self);

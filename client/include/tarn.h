@@ -289,6 +289,7 @@ typedef struct {
     tarn_table *table;    /* read the files as this table's types; NULL: infer them */
     tarn_write_mode mode; /* what the rows are for: keys to delete need no other values */
     bool schema_only;     /* infer from every row, not from the first ones, and give no rows */
+    bool string_views;    /* as in tarn_read_options */
 
     const char *encoding;     /* a name that iconv knows; NULL: UTF-8 */
     const size_t *skip_lines; /* lines above the header; NULL: find the header */

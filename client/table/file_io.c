@@ -23,7 +23,7 @@ tarn_status tarn_file_read(tarn_client *client, tarn_strings paths,
         TARN_TRY_DONE(tarn_table_load(options->table, &arena, &state, err));
     TARN_TRY_DONE(tarn_files_read(paths, options, state ? &state->definition : NULL,
                                   limits_of(client), &rows, err));
-    status = tarn_stream_export(rows, false, out, err);
+    status = tarn_stream_export(rows, options->string_views, out, err);
 done:
     tarn_arena_free(&arena);
     return status;

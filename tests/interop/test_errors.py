@@ -48,12 +48,15 @@ def test_bad_rows_are_refused_by_name(table, columns, words):
     assert all(word in str(caught.value) for word in words), caught.value
 
 
-def test_an_input_that_fails_midway_commits_nothing(table):
+@pytest.mark.parametrize(
+    ("raised", "expected"), [(RuntimeError, tarnlake.Error), (KeyboardInterrupt, KeyboardInterrupt)]
+)
+def test_an_input_that_fails_midway_commits_nothing(table, raised, expected):
     def batches():
         yield pa.record_batch({"id": range(MANY)})
-        raise RuntimeError("the source broke")
+        raise raised("the source broke")
 
-    with pytest.raises(tarnlake.Error, match="the source broke"):
+    with pytest.raises(expected, match="the source broke"):
         table.write(pa.RecordBatchReader.from_batches(pa.schema({"id": pa.int64()}), batches()))
 
 

@@ -562,18 +562,20 @@ METHOD(file_read)
     int format;
     int mode;
     int schema_only;
+    int string_views;
     Py_ssize_t skip;
     tarn_file_read_options options = {.notice = tarn_py_notice};
     struct ArrowArrayStream rows;
     PyObject *result = NULL;
 
-    if (PARSE("O&O&iOiOp", tarn_py_client, &client, tarn_py_strings, &paths, &format, &table, &mode,
-              &text, &schema_only) &&
+    if (PARSE("O&O&iOiOpp", tarn_py_client, &client, tarn_py_strings, &paths, &format, &table,
+              &mode, &text, &schema_only, &string_views) &&
         (table == Py_None || tarn_py_table(table, &options.table)) &&
         parse_text_options(text, &options, &skip)) {
         options.format = (tarn_format)format;
         options.mode = (tarn_write_mode)mode;
         options.schema_only = schema_only;
+        options.string_views = string_views;
         result = TARN_PY_CALL(tarn_file_read(client, paths, &options, &rows, err),
                               tarn_py_wrap(TARN_PY_STREAM, &rows));
     }

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import sys
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Protocol
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from . import _native
+from ._errors import Error
 
 if TYPE_CHECKING:
     import pandas
     import polars
     import pyarrow
+
+T = TypeVar("T")
 
 
 class ArrowStream(Protocol):
@@ -24,13 +28,41 @@ class ArrowSchema(Protocol):
     def __arrow_c_schema__(self) -> object: ...
 
 
-def stream_of(data: ArrowStream) -> object:
+def _stream_of(data: ArrowStream) -> object:
     if not hasattr(data, "__arrow_c_stream__"):
         raise TypeError(
             "expected rows with __arrow_c_stream__, such as a pyarrow table or a Polars or pandas "
             f"data frame, not {type(data).__name__}"
         )
     return data.__arrow_c_stream__()
+
+
+def feed(data: ArrowStream, consume: Callable[[object], T]) -> T:
+    """Calls `consume` with the rows' stream.
+
+    Arrow's C interface reduces an exception to text. A pyarrow reader may run Python code, so its
+    exception is caught on the way: Ctrl-C must stay a KeyboardInterrupt.
+    """
+    arrow = sys.modules.get("pyarrow")
+    if arrow is None or not isinstance(data, arrow.RecordBatchReader):
+        return consume(_stream_of(data))
+    raised: list[BaseException] = []
+
+    def relay(reader: pyarrow.RecordBatchReader) -> Iterator[pyarrow.RecordBatch]:
+        try:
+            yield from reader
+        except (Exception, KeyboardInterrupt, SystemExit) as error:
+            raised.append(error)
+            raise
+
+    try:
+        return consume(_stream_of(arrow.RecordBatchReader.from_batches(data.schema, relay(data))))
+    except Error as error:
+        if not raised:
+            raise
+        if isinstance(raised[0], Exception):
+            raise error from raised[0]
+        raise raised[0] from None
 
 
 def schema_of(schema: str | ArrowSchema | ArrowStream) -> object:
@@ -98,7 +130,7 @@ class Rows(ABC):
         return pyarrow_schema(self.__arrow_c_schema__())
 
     def to_arrow(self, *, string_views: bool = False) -> pyarrow.Table:
-        """With `string_views`, a table's text and binary come as views, which saves a copy."""
+        """With `string_views`, text and binary come as views, which saves a copy."""
         import pyarrow
 
         return pyarrow.RecordBatchReader.from_stream(self._collect(string_views)).read_all()

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import TypeAlias
 
 from . import _native, _options
-from ._arrow import ArrowSchema, ArrowStream, Rows, schema_of, stream_of
+from ._arrow import ArrowSchema, ArrowStream, Rows, feed, schema_of
 from ._options import DateOrder, Format, Names, Settings, character, choice, names, pairs
 from ._reports import NamespaceInfo, TableInfo
 from ._table import Table, handle_of
@@ -36,15 +36,15 @@ def connect(
 class FileRows(Rows):
     """The rows of CSV, JSON or Parquet files. Get them from `Lake.read_files`."""
 
-    def __init__(self, open_files: Callable[[bool], object]) -> None:
+    def __init__(self, open_files: Callable[[bool, bool], object]) -> None:
         self._open_files = open_files
 
     def _open(self, string_views: bool, collect: bool) -> object:
-        return self._open_files(False)
+        return self._open_files(False, string_views)
 
     def __arrow_c_schema__(self) -> object:
         """Inferred from every row, so that a table made from it takes them all."""
-        return _native.stream_schema(self._open_files(True))
+        return _native.stream_schema(self._open_files(True, False))
 
 
 class Lake:
@@ -170,7 +170,7 @@ class Lake:
     def write_file(self, data: ArrowStream, path: Path, *, format: Format | None = None) -> None:
         """The file appears whole or not at all. Its format is by default its extension's."""
         number = choice("format", format, _options.FORMATS)
-        _native.file_write(self._handle, stream_of(data), os.fspath(path), number)
+        feed(data, lambda rows: _native.file_write(self._handle, rows, os.fspath(path), number))
 
     def __reduce__(self) -> tuple[object, ...]:
         return _reconnect, (self._settings,)

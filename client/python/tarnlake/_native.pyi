@@ -11,7 +11,9 @@ Strings: TypeAlias = tuple[str, ...]
 Report: TypeAlias = list[Any]
 Result: TypeAlias = tuple[int, bool, int, int, int, int]
 WriteOptions: TypeAlias = tuple[int, str | None, bool, str | None]
-TextOptions: TypeAlias = tuple[str | None, int, bytes, bool, bool, bool, str | None, bool, bytes, int]
+TextOptions: TypeAlias = tuple[
+    str | None, int, bytes, bool, bool, bool, str | None, bool, bytes, int
+]
 
 VERSION: str
 
@@ -89,6 +91,7 @@ def file_read(
     mode: int,
     text: TextOptions,
     schema_only: bool,
+    string_views: bool,
     /,
 ) -> Capsule: ...
 def file_write(client: Client, rows: Capsule, path: str, format: int, /) -> None: ...

@@ -3,7 +3,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from . import _native
-from ._arrow import ArrowStream, pyarrow_schema, stream_of
+from ._arrow import ArrowStream, feed, pyarrow_schema
 from ._errors import NotFoundError
 from ._options import DELETE_KEYS, OVERWRITE, WRITE_ROWS, Names, Settings, names, shared_client
 from ._reports import CommitInfo, Description, FileInfo, Version, version_of
@@ -84,7 +84,7 @@ class Table:
         return self._write(data, (DELETE_KEYS, None, False, message))
 
     def _write(self, data: ArrowStream, options: _native.WriteOptions) -> Version:
-        return version_of(_native.table_write(self._handle, stream_of(data), options))
+        return version_of(feed(data, lambda rows: _native.table_write(self._handle, rows, options)))
 
     def compact(self) -> Version:
         """Merges each bucket's files, or packs small ones. No version reads differently."""

@@ -5,7 +5,7 @@ import threading
 from types import TracebackType
 
 from . import _native
-from ._arrow import ArrowStream, stream_of
+from ._arrow import ArrowStream, feed
 from ._errors import Error
 from ._options import DELETE_KEYS, OVERWRITE, WRITE_ROWS
 from ._reports import Version, version_of
@@ -40,8 +40,9 @@ class Transaction:
         self._write(table, data, (DELETE_KEYS, None, False, None))
 
     def _write(self, table: Table, data: ArrowStream, options: _native.WriteOptions) -> None:
+        target = handle_of(table)
         with self._lock:
-            _native.transaction_write(self._handle, handle_of(table), stream_of(data), options)
+            feed(data, lambda rows: _native.transaction_write(self._handle, target, rows, options))
 
     def part_writer(self, table: Table) -> PartWriter:
         """A handle with which other processes, or threads, write parts of this transaction."""
@@ -116,7 +117,7 @@ class PartWriter:
 
     def _write(self, data: ArrowStream, mode: int) -> bytes:
         table = handle_of(self._table)
-        return _native.part_write(table, self._transaction_id, stream_of(data), mode)
+        return feed(data, lambda rows: _native.part_write(table, self._transaction_id, rows, mode))
 
 
 class Writer:
