@@ -108,7 +108,7 @@ static tarn_status print_page(aligned_writer *writer, tarn_error *err)
     }
     writer->cells.len = writer->text.len = 0;
     TARN_TRY(tarn_builder_check(out, err));
-    return tarn_output_write(&writer->writing->output, tarn_builder_bytes(out), err);
+    return tarn_file_output_write(&writer->writing->output, tarn_builder_bytes(out), err);
 }
 
 static tarn_status add_batch(aligned_writer *writer, const tarn_batch *batch, tarn_error *err)

@@ -20,10 +20,10 @@ struct tarn_file_reader {
 };
 
 /* Both borrow their arguments until close. `target` helps to find a header, and may be NULL. */
-TARN_CHECKED tarn_status tarn_text_reader_open(const tarn_reading *reading, tarn_input *input,
+TARN_CHECKED tarn_status tarn_text_reader_open(const tarn_reading *reading, tarn_file_input *input,
                                                tarn_format format, const tarn_target *target,
                                                tarn_file_reader **out, tarn_error *err);
-TARN_CHECKED tarn_status tarn_parquet_file_open(const tarn_reading *reading, tarn_input *input,
+TARN_CHECKED tarn_status tarn_parquet_file_open(const tarn_reading *reading, tarn_file_input *input,
                                                 tarn_file_reader **out, tarn_error *err);
 
 #endif

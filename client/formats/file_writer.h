@@ -9,7 +9,7 @@ typedef struct {
     tarn_stream *rows;
     tarn_file_write_options options; /* its format is not automatic */
     tarn_pool *pool;
-    tarn_output output;
+    tarn_file_output output;
     uint64_t rows_taken;
 } tarn_writing;
 

@@ -15,7 +15,7 @@ typedef struct {
     tarn_path *files;
     size_t file_count;
     size_t opened;
-    tarn_input *input; /* these two are of the file that was opened last */
+    tarn_file_input *input; /* these two are of the file that was opened last */
     tarn_file_reader *reader;
     tarn_schema inferred;
     tarn_target target;
@@ -26,7 +26,7 @@ static void close_file(file_stream *stream)
 {
     if (stream->reader)
         stream->reader->close(stream->reader);
-    tarn_input_close(stream->input);
+    tarn_file_input_close(stream->input);
     stream->reader = NULL;
     stream->input = NULL;
 }
@@ -40,10 +40,10 @@ static tarn_status open_next_file(file_stream *stream, tarn_error *err)
     close_file(stream);
     if (stream->opened++ > 0)
         reading->earlier_bytes += stream->files[stream->opened - 2].size;
-    TARN_TRY(tarn_input_open(path, reading->interrupt, &stream->input, err));
+    TARN_TRY(tarn_file_input_open(path, reading->interrupt, &stream->input, err));
     if (format == TARN_FORMAT_AUTO)
-        format =
-            tarn_input_is_parquet(stream->input) ? TARN_FORMAT_PARQUET : tarn_path_format(path);
+        format = tarn_file_input_is_parquet(stream->input) ? TARN_FORMAT_PARQUET
+                                                           : tarn_path_format(path);
     if (format == TARN_FORMAT_PARQUET)
         return tarn_parquet_file_open(reading, stream->input, &stream->reader, err);
     return tarn_text_reader_open(reading, stream->input, format,
@@ -98,12 +98,12 @@ static tarn_status infer(file_stream *stream, tarn_error *err)
         if (stream->reader->schema)
             TARN_TRY_DONE(tarn_fail(err, TARN_INVALID,
                                     "cannot infer one schema from both text and Parquet (%s)",
-                                    tarn_input_name(stream->input)));
+                                    tarn_file_input_name(stream->input)));
         TARN_TRY_DONE(stream->reader->guess(stream->reader, true, &columns, err));
     }
     status = tarn_guess_schema(&columns, &stream->reading, &stream->arena, &stream->inferred, err);
     if (status != TARN_OK)
-        tarn_error_prefix(err, "%s", tarn_input_name(stream->input));
+        tarn_error_prefix(err, "%s", tarn_file_input_name(stream->input));
 done:
     tarn_guess_free(&columns);
     return status;

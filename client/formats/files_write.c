@@ -7,7 +7,7 @@
 
 static tarn_status to_output(void *output, const void *data, size_t len, tarn_error *err)
 {
-    return tarn_output_write(output, (tarn_bytes){data, len}, err);
+    return tarn_file_output_write(output, (tarn_bytes){data, len}, err);
 }
 
 static tarn_status copy_rows(tarn_writing *writing, tarn_parquet_writer *writer, tarn_error *err)
@@ -67,15 +67,15 @@ tarn_status tarn_files_write(tarn_stream *rows, const char *path,
     tarn_status status;
 
     TARN_TRY(choose_format(path, &writing.options.format, err));
-    TARN_TRY_DONE(tarn_output_open(&writing.output, path, limits.interrupt, err));
+    TARN_TRY_DONE(tarn_file_output_open(&writing.output, path, limits.interrupt, err));
     if (writing.options.format == TARN_FORMAT_PARQUET)
         TARN_TRY_DONE(write_parquet(&writing, limits.memory_bytes, err));
     else if (writing.options.format == TARN_FORMAT_TABLE)
         TARN_TRY_DONE(tarn_aligned_write(&writing, err));
     else
         TARN_TRY_DONE(tarn_text_write(&writing, err));
-    status = tarn_output_finish(&writing.output, err);
+    status = tarn_file_output_finish(&writing.output, err);
 done:
-    tarn_output_close(&writing.output);
+    tarn_file_output_close(&writing.output);
     return status;
 }

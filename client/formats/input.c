@@ -20,7 +20,7 @@
 #define FETCHES_AHEAD 4
 #define GZIP_WINDOW_BITS (16 + MAX_WBITS)
 
-struct tarn_input {
+struct tarn_file_input {
     const char *path;
     tarn_interrupt interrupt;
     int fd; /* -1: read the object */
@@ -37,22 +37,22 @@ struct tarn_input {
     uint8_t stage[STAGE_BYTES];
 };
 
-static bool is_standard(const tarn_input *input)
+static bool is_standard(const tarn_file_input *input)
 {
     return strcmp(input->path, "-") == 0;
 }
 
-const char *tarn_input_name(const tarn_input *input)
+const char *tarn_file_input_name(const tarn_file_input *input)
 {
     return is_standard(input) ? "standard input" : input->path;
 }
 
-uint64_t tarn_input_position(const tarn_input *input)
+uint64_t tarn_file_input_position(const tarn_file_input *input)
 {
     return input->position;
 }
 
-static tarn_status read_object(tarn_input *input, uint8_t *dst, size_t len, size_t *got,
+static tarn_status read_object(tarn_file_input *input, uint8_t *dst, size_t len, size_t *got,
                                tarn_error *err)
 {
     uint64_t size = tarn_object_size(input->object);
@@ -70,7 +70,7 @@ static tarn_status read_object(tarn_input *input, uint8_t *dst, size_t len, size
 }
 
 /* It polls, so that a silent pipe can be interrupted. */
-static tarn_status read_descriptor(tarn_input *input, uint8_t *dst, size_t len, size_t *got,
+static tarn_status read_descriptor(tarn_file_input *input, uint8_t *dst, size_t len, size_t *got,
                                    tarn_error *err)
 {
     struct pollfd readable = {.fd = input->fd, .events = POLLIN};
@@ -85,13 +85,14 @@ static tarn_status read_descriptor(tarn_input *input, uint8_t *dst, size_t len, 
         if (count > 0)
             *got += (size_t)count;
         else if (errno != EINTR && errno != EAGAIN)
-            return tarn_fail_errno(err, TARN_IO, errno, "cannot read %s", tarn_input_name(input));
+            return tarn_fail_errno(err, TARN_IO, errno, "cannot read %s",
+                                   tarn_file_input_name(input));
     }
     /* Ctrl-C also ends the program that feeds a pipe, which must not pass for its last row. */
     return tarn_interrupt_check(&input->interrupt, err);
 }
 
-static tarn_status read_stored(tarn_input *input, uint8_t *dst, size_t len, size_t *got,
+static tarn_status read_stored(tarn_file_input *input, uint8_t *dst, size_t len, size_t *got,
                                tarn_error *err)
 {
     *got = 0;
@@ -103,19 +104,19 @@ static tarn_status read_stored(tarn_input *input, uint8_t *dst, size_t len, size
     return TARN_OK;
 }
 
-static tarn_status fill_stage(tarn_input *input, tarn_error *err)
+static tarn_status fill_stage(tarn_file_input *input, tarn_error *err)
 {
     input->staged.data = input->stage;
     return read_stored(input, input->stage, STAGE_BYTES, &input->staged.len, err);
 }
 
-static void use_staged(tarn_input *input, size_t len)
+static void use_staged(tarn_file_input *input, size_t len)
 {
     input->staged = (tarn_bytes){input->staged.data + len, input->staged.len - len};
 }
 
 /* These two move out->pos on, and return what is wrong with the data, or NULL. */
-static const char *unpack_gzip(tarn_input *input, ZSTD_outBuffer *out)
+static const char *unpack_gzip(tarn_file_input *input, ZSTD_outBuffer *out)
 {
     z_stream *gzip = &input->gzip;
 
@@ -132,7 +133,7 @@ static const char *unpack_gzip(tarn_input *input, ZSTD_outBuffer *out)
     return result == Z_OK || result == Z_BUF_ERROR ? NULL : zError(result);
 }
 
-static const char *unpack_zstd(tarn_input *input, ZSTD_outBuffer *out)
+static const char *unpack_zstd(tarn_file_input *input, ZSTD_outBuffer *out)
 {
     ZSTD_inBuffer in = {input->staged.data, input->staged.len, 0};
     size_t result = ZSTD_decompressStream(input->zstd, out, &in);
@@ -142,7 +143,7 @@ static const char *unpack_zstd(tarn_input *input, ZSTD_outBuffer *out)
     return ZSTD_isError(result) ? ZSTD_getErrorName(result) : NULL;
 }
 
-static tarn_status read_packed(tarn_input *input, ZSTD_outBuffer *out, tarn_error *err)
+static tarn_status read_packed(tarn_file_input *input, ZSTD_outBuffer *out, tarn_error *err)
 {
     while (out->pos < out->size) {
         if (input->staged.len == 0)
@@ -155,14 +156,14 @@ static tarn_status read_packed(tarn_input *input, ZSTD_outBuffer *out, tarn_erro
         if (!fault && drained && input->mid_frame && out->pos == before)
             fault = "it is cut short";
         if (fault)
-            return tarn_fail(err, TARN_INVALID, "cannot unpack %s: %s", tarn_input_name(input),
+            return tarn_fail(err, TARN_INVALID, "cannot unpack %s: %s", tarn_file_input_name(input),
                              fault);
     }
     return TARN_OK;
 }
 
-tarn_status tarn_input_read(tarn_input *input, uint8_t *dst, size_t len, size_t *got,
-                            tarn_error *err)
+tarn_status tarn_file_input_read(tarn_file_input *input, uint8_t *dst, size_t len, size_t *got,
+                                 tarn_error *err)
 {
     if (input->zstd || input->gzip.state) {
         ZSTD_outBuffer out = {dst, len, 0};
@@ -178,19 +179,19 @@ tarn_status tarn_input_read(tarn_input *input, uint8_t *dst, size_t len, size_t 
     return TARN_OK;
 }
 
-static bool begins(const tarn_input *input, const char *magic)
+static bool begins(const tarn_file_input *input, const char *magic)
 {
     return input->staged.len >= strlen(magic) &&
            memcmp(input->staged.data, magic, strlen(magic)) == 0;
 }
 
 /* The fifth byte opens a Thrift struct, and tells it from a CSV column named PAR1. */
-bool tarn_input_is_parquet(const tarn_input *input)
+bool tarn_file_input_is_parquet(const tarn_file_input *input)
 {
     return begins(input, "PAR1\x15") || begins(input, "PAR1\x19") || begins(input, "PARE\x1c");
 }
 
-static tarn_status recognize(tarn_input *input, tarn_error *err)
+static tarn_status recognize(tarn_file_input *input, tarn_error *err)
 {
     static const struct {
         const char *magic;
@@ -207,7 +208,7 @@ static tarn_status recognize(tarn_input *input, tarn_error *err)
 
     for (size_t i = 0; i < TARN_COUNT(others); i++)
         if (begins(input, others[i].magic))
-            return tarn_fail(err, TARN_UNSUPPORTED, "%s is %s", tarn_input_name(input),
+            return tarn_fail(err, TARN_UNSUPPORTED, "%s is %s", tarn_file_input_name(input),
                              others[i].what);
     if (begins(input, "\x1f\x8b") && inflateInit2(&input->gzip, GZIP_WINDOW_BITS) != Z_OK)
         return tarn_fail_no_memory(err);
@@ -216,7 +217,7 @@ static tarn_status recognize(tarn_input *input, tarn_error *err)
     return TARN_OK;
 }
 
-static tarn_status open_object(tarn_input *input, const char *path, tarn_error *err)
+static tarn_status open_object(tarn_file_input *input, const char *path, tarn_error *err)
 {
     const char *key;
 
@@ -224,21 +225,21 @@ static tarn_status open_object(tarn_input *input, const char *path, tarn_error *
     return tarn_object_open(input->store, key, TARN_SIZE_UNKNOWN, &input->object, err);
 }
 
-static tarn_status start(tarn_input *input, tarn_error *err)
+static tarn_status start(tarn_file_input *input, tarn_error *err)
 {
     if (tarn_path_is_url(input->path))
         TARN_TRY(open_object(input, input->path, err));
     else if ((input->fd = is_standard(input) ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                                              : open(input->path, O_RDONLY | O_CLOEXEC)) < 0)
-        return tarn_fail_errno(err, TARN_IO, errno, "cannot read %s", tarn_input_name(input));
+        return tarn_fail_errno(err, TARN_IO, errno, "cannot read %s", tarn_file_input_name(input));
     TARN_TRY(fill_stage(input, err));
     return recognize(input, err);
 }
 
-tarn_status tarn_input_open(const char *path, tarn_interrupt interrupt, tarn_input **out,
-                            tarn_error *err)
+tarn_status tarn_file_input_open(const char *path, tarn_interrupt interrupt, tarn_file_input **out,
+                                 tarn_error *err)
 {
-    tarn_input *input = calloc(1, sizeof *input);
+    tarn_file_input *input = calloc(1, sizeof *input);
 
     if (!input)
         return tarn_fail_no_memory(err);
@@ -249,11 +250,11 @@ tarn_status tarn_input_open(const char *path, tarn_interrupt interrupt, tarn_inp
     if (status == TARN_OK)
         *out = input;
     else
-        tarn_input_close(input);
+        tarn_file_input_close(input);
     return status;
 }
 
-void tarn_input_close(tarn_input *input)
+void tarn_file_input_close(tarn_file_input *input)
 {
     if (!input)
         return;
@@ -266,7 +267,7 @@ void tarn_input_close(tarn_input *input)
     free(input);
 }
 
-static tarn_status spool(tarn_input *input, tarn_error *err)
+static tarn_status spool(tarn_file_input *input, tarn_error *err)
 {
     const char *directory = getenv("TMPDIR");
     char path[PATH_MAX];
@@ -281,7 +282,7 @@ static tarn_status spool(tarn_input *input, tarn_error *err)
     uint8_t *block = malloc(STAGE_BYTES);
     TARN_TRY_DONE(block ? TARN_OK : tarn_fail_no_memory(err));
     while (got > 0) {
-        TARN_TRY_DONE(tarn_input_read(input, block, STAGE_BYTES, &got, err));
+        TARN_TRY_DONE(tarn_file_input_read(input, block, STAGE_BYTES, &got, err));
         TARN_TRY_DONE(
             tarn_descriptor_write(fd, path, (tarn_bytes){block, got}, &input->interrupt, err));
     }
@@ -297,7 +298,7 @@ done:
     return status;
 }
 
-tarn_status tarn_input_object(tarn_input *input, tarn_object **out, tarn_error *err)
+tarn_status tarn_file_input_object(tarn_file_input *input, tarn_object **out, tarn_error *err)
 {
     struct stat info;
     bool is_pipe = input->fd >= 0 &&

@@ -26,7 +26,7 @@ tarn_status tarn_descriptor_write(int fd, const char *name, tarn_bytes bytes,
     return TARN_OK;
 }
 
-static tarn_status adopt_descriptor(tarn_output *output, int fd, tarn_error *err)
+static tarn_status adopt_descriptor(tarn_file_output *output, int fd, tarn_error *err)
 {
     if (fd < 0)
         return tarn_fail_errno(err, TARN_IO, errno, "cannot write to %s", output->name);
@@ -36,7 +36,7 @@ static tarn_status adopt_descriptor(tarn_output *output, int fd, tarn_error *err
     return TARN_OK;
 }
 
-static tarn_status open_upload(tarn_output *output, const char *path, tarn_error *err)
+static tarn_status open_upload(tarn_file_output *output, const char *path, tarn_error *err)
 {
     const char *key;
 
@@ -44,12 +44,12 @@ static tarn_status open_upload(tarn_output *output, const char *path, tarn_error
     return tarn_upload_open(output->store, key, &output->upload, err);
 }
 
-tarn_status tarn_output_open(tarn_output *output, const char *path, tarn_interrupt interrupt,
-                             tarn_error *err)
+tarn_status tarn_file_output_open(tarn_file_output *output, const char *path,
+                                  tarn_interrupt interrupt, tarn_error *err)
 {
     struct stat info;
 
-    *output = (tarn_output){.name = path, .interrupt = interrupt};
+    *output = (tarn_file_output){.name = path, .interrupt = interrupt};
     if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0) {
         output->name = "standard output";
         return adopt_descriptor(output, fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0), err);
@@ -68,23 +68,23 @@ tarn_status tarn_output_open(tarn_output *output, const char *path, tarn_interru
     return status;
 }
 
-tarn_status tarn_output_write(tarn_output *output, tarn_bytes bytes, tarn_error *err)
+tarn_status tarn_file_output_write(tarn_file_output *output, tarn_bytes bytes, tarn_error *err)
 {
     if (output->has_fd)
         return tarn_descriptor_write(output->fd, output->name, bytes, &output->interrupt, err);
     return bytes.len ? tarn_upload_write(output->upload, bytes.data, bytes.len, err) : TARN_OK;
 }
 
-tarn_status tarn_output_finish(tarn_output *output, tarn_error *err)
+tarn_status tarn_file_output_finish(tarn_file_output *output, tarn_error *err)
 {
     return output->upload ? tarn_upload_finish(output->upload, err) : TARN_OK;
 }
 
-void tarn_output_close(tarn_output *output)
+void tarn_file_output_close(tarn_file_output *output)
 {
     if (output->has_fd)
         close(output->fd);
     tarn_upload_close(output->upload);
     tarn_store_close(output->store);
-    *output = (tarn_output){0};
+    *output = (tarn_file_output){0};
 }

@@ -111,13 +111,13 @@ static void close_file(tarn_file_reader *base)
     free(file);
 }
 
-tarn_status tarn_parquet_file_open(const tarn_reading *reading, tarn_input *input,
+tarn_status tarn_parquet_file_open(const tarn_reading *reading, tarn_file_input *input,
                                    tarn_file_reader **out, tarn_error *err)
 {
     tarn_object *object;
     tarn_parquet_footer *footer;
 
-    TARN_TRY(tarn_input_object(input, &object, err));
+    TARN_TRY(tarn_file_input_object(input, &object, err));
     TARN_TRY(tarn_parquet_footer_load(object, &footer, err));
     parquet_file *file = malloc(sizeof *file);
     if (!file) {
@@ -127,7 +127,7 @@ tarn_status tarn_parquet_file_open(const tarn_reading *reading, tarn_input *inpu
     *file = (parquet_file){
         .base = {tarn_parquet_footer_schema(footer), NULL, bind, next, close_file},
         .reading = reading,
-        .name = tarn_input_name(input),
+        .name = tarn_file_input_name(input),
         .object = object,
         .footer = footer,
     };

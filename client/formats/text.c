@@ -99,7 +99,7 @@ static tarn_status decode(tarn_text *text, tarn_chunk *chunk, size_t want, tarn_
         uint8_t *room = tarn_builder_reserve(raw, wanted);
         if (!room)
             return tarn_fail_no_memory(err);
-        TARN_TRY(tarn_input_read(text->input, room, wanted, &got, err));
+        TARN_TRY(tarn_file_input_read(text->input, room, wanted, &got, err));
         raw->len += got;
 
         char *from = (char *)raw->data;
@@ -125,8 +125,8 @@ static tarn_status fill(tarn_text *text, tarn_chunk *chunk, size_t want, tarn_er
 
     if (text->decoder)
         return decode(text, chunk, want, err);
-    TARN_TRY(tarn_input_read(text->input, chunk->buffer->data + chunk->len, want - chunk->len, &got,
-                             err));
+    TARN_TRY(tarn_file_input_read(text->input, chunk->buffer->data + chunk->len, want - chunk->len,
+                                  &got, err));
     chunk->len += got;
     text->ended |= chunk->len < want;
     return TARN_OK;
@@ -134,8 +134,9 @@ static tarn_status fill(tarn_text *text, tarn_chunk *chunk, size_t want, tarn_er
 
 tarn_status tarn_text_take(tarn_text *text, size_t want, tarn_chunk *out, tarn_error *err)
 {
-    tarn_chunk chunk = {
-        .file = tarn_input_name(text->input), .len = text->ahead.len, .first_line = text->line};
+    tarn_chunk chunk = {.file = tarn_file_input_name(text->input),
+                        .len = text->ahead.len,
+                        .first_line = text->line};
 
     want = text->ended ? chunk.len : TARN_MAX(want, chunk.len);
     chunk.buffer = tarn_buffer_new(want);
@@ -179,7 +180,7 @@ tarn_status tarn_text_skip_lines(tarn_text *text, uint64_t count, tarn_error *er
     return TARN_OK;
 }
 
-tarn_status tarn_text_open(tarn_text *text, tarn_input *input, const char *encoding,
+tarn_status tarn_text_open(tarn_text *text, tarn_file_input *input, const char *encoding,
                            tarn_error *err)
 {
     const size_t mark_len = strlen(BYTE_ORDER_MARK);

@@ -36,7 +36,7 @@ void tarn_chunk_release(tarn_chunk *chunk);
 
 /* Private. Start from {0}. */
 typedef struct {
-    tarn_input *input;
+    tarn_file_input *input;
     const char *encoding;
     iconv_t decoder;
     tarn_builder undecoded;
@@ -46,8 +46,8 @@ typedef struct {
 } tarn_text;
 
 /* Borrows both. A NULL encoding is UTF-8. Close the text even if this fails. */
-TARN_CHECKED tarn_status tarn_text_open(tarn_text *text, tarn_input *input, const char *encoding,
-                                        tarn_error *err);
+TARN_CHECKED tarn_status tarn_text_open(tarn_text *text, tarn_file_input *input,
+                                        const char *encoding, tarn_error *err);
 void tarn_text_close(tarn_text *text);
 
 /* About `want` bytes, or what is left. Settle each chunk before taking the next. */

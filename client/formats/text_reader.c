@@ -22,7 +22,7 @@ typedef struct {
 typedef struct {
     tarn_file_reader base;
     const tarn_reading *reading;
-    tarn_input *input;
+    tarn_file_input *input;
     tarn_arena arena;
     tarn_text text;
     tarn_parser *parser;
@@ -116,7 +116,7 @@ static tarn_status finish_piece(text_reader *reader, tarn_task task, slot **out,
     reader->empty_rows += work->piece.empty_rows;
     tarn_chunk_release(&work->piece.chunk);
     *out = work;
-    return tarn_reading_advance(reader->reading, tarn_input_position(reader->input), err);
+    return tarn_reading_advance(reader->reading, tarn_file_input_position(reader->input), err);
 }
 
 static tarn_status next(tarn_file_reader *base, tarn_batch **out, tarn_error *err)
@@ -251,13 +251,13 @@ static tarn_status start(text_reader *reader, tarn_format format, const tarn_tar
     else
         TARN_TRY(tarn_csv_parser_open(&reader->arena, reader->reading, &reader->text, format,
                                       target, &reader->parser, err));
-    reader->parser->file = tarn_input_name(reader->input);
+    reader->parser->file = tarn_file_input_name(reader->input);
     reader->parser->spelling =
         (tarn_spelling){options->decimal_comma, options->thousands, options->date_order};
     return TARN_OK;
 }
 
-tarn_status tarn_text_reader_open(const tarn_reading *reading, tarn_input *input,
+tarn_status tarn_text_reader_open(const tarn_reading *reading, tarn_file_input *input,
                                   tarn_format format, const tarn_target *target,
                                   tarn_file_reader **out, tarn_error *err)
 {

@@ -99,7 +99,7 @@ static tarn_status format_slice(void *context, size_t index, tarn_error *err)
 
 static tarn_status emit(text_writer *writer, slice *from, tarn_error *err)
 {
-    tarn_output *output = &writer->writing->output;
+    tarn_file_output *output = &writer->writing->output;
     tarn_builder *text = &from->text;
 
     TARN_TRY(tarn_builder_check(text, err));
@@ -109,7 +109,7 @@ static tarn_status emit(text_writer *writer, slice *from, tarn_error *err)
         text = &from->cell;
     }
     TARN_TRY(tarn_builder_check(text, err));
-    return tarn_output_write(output, tarn_builder_bytes(text), err);
+    return tarn_file_output_write(output, tarn_builder_bytes(text), err);
 }
 
 static tarn_status write_batch(text_writer *writer, tarn_error *err)
@@ -161,8 +161,8 @@ static tarn_status write_all(text_writer *writer, tarn_error *err)
     }
     if (writing->options.format != TARN_FORMAT_JSON)
         return TARN_OK;
-    return tarn_output_write(&writing->output, tarn_bytes_of(writer->rows_before ? "\n]\n" : "]\n"),
-                             err);
+    return tarn_file_output_write(&writing->output,
+                                  tarn_bytes_of(writer->rows_before ? "\n]\n" : "]\n"), err);
 }
 
 tarn_status tarn_text_write(tarn_writing *writing, tarn_error *err)
