@@ -17,7 +17,7 @@ server/service    common|tarn/v1|server/(log|pg|catalog|commit|events|service|rp
 server            common|tarn/v1|server
 client/include    tarn_[a-z]*.h
 client/rpc        common|tarn/v1|client/rpc
-client/store      common|client/store
+client/store      common|client/store|client/arrow/buffer.h
 client/arrow      common/(base|types)|PUBLIC|client/arrow
 client/parquet    common/(base|types|expr)|PUBLIC|client/(store|arrow|parquet)
 client/compute    common/(base|types|expr)|PUBLIC|client/(store|arrow|parquet|compute)

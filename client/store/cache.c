@@ -1,5 +1,6 @@
 #include "client/store/cache.h"
 
+#include "client/arrow/buffer.h"
 #include "client/store/local.h"
 #include "common/base/arithmetic.h"
 #include "common/base/clock.h"
@@ -148,13 +149,14 @@ tarn_status tarn_cache_read(tarn_cache *cache, const tarn_cached_object *object,
     tarn_range blocks = {
         .offset = start, .len = TARN_MIN(end, object->size) - start, .abandoned = range->abandoned};
 
-    blocks.dst = malloc(blocks.len);
-    if (!blocks.dst)
+    tarn_buffer *scratch = tarn_buffer_new(blocks.len);
+    if (!scratch)
         return tarn_fail_no_memory(err);
+    blocks.dst = scratch->data;
     tarn_status status = read_blocks(cache, object, &blocks, err);
     if (status == TARN_OK)
         memcpy(range->dst, blocks.dst + (range->offset - start), range->len);
-    free(blocks.dst);
+    tarn_buffer_release(scratch);
     return status;
 }
 

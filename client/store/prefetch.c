@@ -1,5 +1,6 @@
 #include "client/store/prefetch.h"
 
+#include "client/arrow/buffer.h"
 #include "common/base/arithmetic.h"
 
 #include <pthread.h>
@@ -9,7 +10,7 @@
 typedef struct span {
     tarn_prefetcher *prefetcher;
     tarn_extent extent;
-    uint8_t *data;
+    tarn_buffer *bytes; /* malloc would keep what each of the many threads had freed */
     atomic_bool abandoned;
     tarn_job job;
 
@@ -71,7 +72,7 @@ static void free_spans(span *list)
         list = item->next;
         tarn_pool_abandon(item->prefetcher->pool, &item->job);
         pthread_mutex_destroy(&item->finishing);
-        free(item->data);
+        tarn_buffer_release(item->bytes);
         free(item);
     }
 }
@@ -91,10 +92,10 @@ static tarn_status fetch_span(void *context, size_t index, tarn_error *err)
     tarn_range_source source = item->prefetcher->source;
 
     (void)index;
-    item->data = malloc(item->extent.len);
-    if (!item->data)
+    item->bytes = tarn_buffer_new(item->extent.len);
+    if (!item->bytes)
         return tarn_fail_no_memory(err);
-    tarn_range range = {item->extent.offset, item->data, item->extent.len, &item->abandoned};
+    tarn_range range = {item->extent.offset, item->bytes->data, item->extent.len, &item->abandoned};
     return source.read(source.context, &range, err);
 }
 
@@ -211,7 +212,7 @@ static tarn_status read_span(span *item, tarn_range range, tarn_error *err)
         return read_directly(item->prefetcher, range, err);
     if (status != TARN_OK)
         return tarn_error_copy(err, &item->failure);
-    memcpy(range.dst, item->data + (range.offset - item->extent.offset), range.len);
+    memcpy(range.dst, item->bytes->data + (range.offset - item->extent.offset), range.len);
     return TARN_OK;
 }
 

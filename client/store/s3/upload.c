@@ -4,6 +4,7 @@
  */
 #include "client/store/s3/s3.h"
 
+#include "client/arrow/buffer.h"
 #include "common/base/arithmetic.h"
 #include "common/base/uuid.h"
 
@@ -14,6 +15,7 @@
 
 /* R2 wants every part but the last to be of one size. */
 #define PART_BYTES (8 * TARN_MIB)
+#define GROWTH 2
 #define MAX_PARTS 10000
 /* For all of a store's uploads. A small one counts as more than it is, which bounds the queue. */
 #define IN_FLIGHT_BYTES (64 * TARN_MIB)
@@ -22,8 +24,9 @@
 
 typedef struct part {
     struct s3_upload *upload;
-    size_t number; /* from 1; 0 for a whole object */
-    tarn_builder bytes;
+    size_t number;       /* from 1; 0 for a whole object */
+    tarn_buffer *buffer; /* NULL once sent, or if there are no bytes */
+    size_t len;
     size_t charge; /* in the session's upload_bytes */
     char crc[CRC_TEXT_BYTES];
     char etag[TARN_HTTP_HEADER_BYTES];
@@ -37,7 +40,8 @@ typedef struct s3_upload {
     char *name;
     const char *key;
     char mark[TARN_UUID_TEXT_BYTES]; /* stored with the object, to know it for ours */
-    tarn_builder filling;
+    tarn_buffer *filling;
+    size_t filled;
     size_t part_count;
     part *under_way; /* oldest first */
     tarn_builder manifest;
@@ -137,7 +141,8 @@ static tarn_status send_numbered(part *piece, tarn_s3_request *request, tarn_err
 
 static void release_bytes(part *piece)
 {
-    tarn_builder_free(&piece->bytes);
+    tarn_buffer_release(piece->buffer);
+    piece->buffer = NULL;
     piece->upload->session->upload_bytes -= piece->charge;
     piece->charge = 0;
 }
@@ -149,7 +154,7 @@ static tarn_status send_part(void *context, size_t index, tarn_error *err)
     tarn_s3_request request = new_request(upload, "PUT", NULL);
 
     (void)index;
-    request.body = tarn_builder_bytes(&piece->bytes);
+    request.body = (tarn_bytes){piece->buffer ? piece->buffer->data : NULL, piece->len};
     if (endpoint_of(upload)->crc32) {
         uint32_t crc = __builtin_bswap32(libdeflate_crc32(0, request.body.data, request.body.len));
         EVP_EncodeBlock((uint8_t *)piece->crc, (const uint8_t *)&crc, sizeof crc);
@@ -206,9 +211,11 @@ static tarn_status start_part(s3_upload *upload, bool whole_object, tarn_error *
         return tarn_fail_no_memory(err);
     piece->upload = upload;
     piece->number = whole_object ? 0 : ++upload->part_count;
-    piece->bytes = upload->filling;
-    piece->charge = TARN_MAX(piece->bytes.len, MIN_CHARGE_BYTES);
-    upload->filling = (tarn_builder){0};
+    piece->buffer = upload->filling;
+    piece->len = upload->filled;
+    piece->charge = TARN_MAX(piece->len, MIN_CHARGE_BYTES);
+    upload->filling = NULL;
+    upload->filled = 0;
 
     part **last = &upload->under_way;
     while (*last)
@@ -268,33 +275,36 @@ tarn_status tarn_s3_upload_open(tarn_store *store, const char *key, tarn_upload 
     return TARN_OK;
 }
 
-/* A builder left to itself would double past the size of a part. */
-static tarn_status make_room(tarn_builder *filling, size_t len, bool whole_part, tarn_error *err)
+/* The first part grows by steps, as most objects are small. */
+static tarn_status make_room(s3_upload *upload, size_t len, tarn_error *err)
 {
-    if (filling->capacity - filling->len >= len)
+    tarn_buffer *old = upload->filling;
+
+    if (old && old->size - upload->filled >= len)
         return TARN_OK;
-    size_t capacity = whole_part ? PART_BYTES : TARN_MIN(2 * (filling->len + len), PART_BYTES);
-    uint8_t *data = realloc(filling->data, capacity);
-    if (!data)
+    size_t size = upload->part_count > 0 ? PART_BYTES : GROWTH * (upload->filled + len);
+    tarn_buffer *larger = tarn_buffer_new(TARN_MIN(size, PART_BYTES));
+    if (!larger)
         return tarn_fail_no_memory(err);
-    filling->data = data;
-    filling->capacity = capacity;
+    if (old)
+        memcpy(larger->data, old->data, upload->filled);
+    tarn_buffer_release(old);
+    upload->filling = larger;
     return TARN_OK;
 }
 
 tarn_status tarn_s3_upload_write(tarn_upload *base, const void *data, size_t len, tarn_error *err)
 {
     s3_upload *upload = (s3_upload *)base;
-    tarn_builder *filling = &upload->filling;
 
     TARN_TRY(tarn_s3_session_check(upload->session, upload->name, err));
     for (const uint8_t *next = data; len > 0;) {
-        if (filling->len == PART_BYTES)
+        if (upload->filled == PART_BYTES)
             TARN_TRY(outcome(upload, start_part(upload, false, err), err));
-        size_t taken = TARN_MIN(len, PART_BYTES - filling->len);
-        TARN_TRY(make_room(filling, taken, upload->part_count > 0, err));
-        memcpy(filling->data + filling->len, next, taken);
-        filling->len += taken;
+        size_t taken = TARN_MIN(len, PART_BYTES - upload->filled);
+        TARN_TRY(make_room(upload, taken, err));
+        memcpy(upload->filling->data + upload->filled, next, taken);
+        upload->filled += taken;
         next += taken;
         len -= taken;
     }
@@ -347,7 +357,7 @@ void tarn_s3_upload_close(tarn_upload *base)
         (void)aborted;
     }
     pthread_mutex_destroy(&upload->lock);
-    tarn_builder_free(&upload->filling);
+    tarn_buffer_release(upload->filling);
     tarn_builder_free(&upload->manifest);
     free(upload->upload_id);
     free(upload->name);
