@@ -383,11 +383,14 @@ static tarn_status merge_window(merger *merge, tarn_batch **out, tarn_error *err
             tarn_window_merge(&options->goal, merge->excerpts, count, options->pool, out, err));
     advance(merge);
 
-    /* Wrong bounds must not stall the merge: with nothing below the next input, open it anyway. */
-    bool is_stuck = stop && count == 0;
+    bool is_stuck = count == 0;
     for (size_t i = 0; is_stuck && i < merge->active_count; i++)
         is_stuck = merge->active[i]->held_count > 0;
-    return is_stuck ? activate_next(merge, &only, err) : TARN_OK;
+    if (!is_stuck || merge->active_count == 0)
+        return TARN_OK;
+    /* Loose bounds must not stall the merge: with nothing below the next input, open it anyway. */
+    return stop ? activate_next(merge, &only, err)
+                : tarn_fail(err, TARN_CORRUPT, "a file's rows are not in the order of their keys");
 }
 
 static tarn_status next_batch(tarn_stream *stream, tarn_batch **out, tarn_error *err)

@@ -26,4 +26,14 @@ TARN_CHECKED static inline tarn_status tarn_sink_fill(tarn_sink *sink, tarn_stre
     }
 }
 
+/* Finishes the sink if `status` says that all went well so far, and closes it either way. */
+TARN_CHECKED static inline tarn_status tarn_sink_end(tarn_sink *sink, tarn_status status,
+                                                     tarn_error *err)
+{
+    if (status == TARN_OK)
+        status = sink->finish(sink, err);
+    sink->close(sink);
+    return status;
+}
+
 #endif

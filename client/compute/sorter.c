@@ -48,7 +48,6 @@ struct sorter {
     /* The pass over the groups that is under way. */
     group_task task;
     size_t lane_bytes;
-    atomic_size_t next_group;
 };
 
 static size_t batch_rows(const sorter *s)
@@ -61,20 +60,12 @@ static size_t block_bytes(const sorter *s)
     return TARN_MIN(s->options->memory_bytes / 256, TARN_SPILL_BLOCK_BYTES);
 }
 
-static tarn_status run_lane(void *context, size_t lane, tarn_error *err)
+static tarn_status visit_group(void *context, size_t group, tarn_error *err)
 {
     sorter *s = context;
-    tarn_status status = TARN_OK;
 
-    (void)lane;
-    for (size_t group = 0; status == TARN_OK && (group = s->next_group++) < s->state_count;) {
-        status = tarn_interrupt_check(s->options->interrupt, err);
-        if (status == TARN_OK)
-            status = s->task(s, group, err);
-    }
-    if (status != TARN_OK)
-        s->next_group = s->state_count;
-    return status;
+    TARN_TRY(tarn_interrupt_check(s->options->interrupt, err));
+    return s->task(s, group, err);
 }
 
 /* As many groups at once as the threads and `free_bytes` allow. */
@@ -87,8 +78,7 @@ static tarn_status visit_groups(sorter *s, group_task task, size_t free_bytes, t
     lanes = TARN_MAX(TARN_MIN(lanes, s->state_count), 1);
     s->task = task;
     s->lane_bytes = free_bytes / lanes;
-    s->next_group = 0;
-    return tarn_pool_run(s->options->pool, run_lane, s, lanes, err);
+    return tarn_pool_run_lanes(s->options->pool, lanes, visit_group, s, s->state_count, err);
 }
 
 static tarn_status open_sink(sorter *s, size_t group, size_t memory_bytes, tarn_error *err)
@@ -103,12 +93,8 @@ static tarn_status finish_sink(sorter *s, size_t group, tarn_error *err)
 {
     tarn_sink *sink = s->states[group].sink;
 
-    if (!sink)
-        return TARN_OK;
-    tarn_status status = sink->finish(sink, err);
-    sink->close(sink);
     s->states[group].sink = NULL;
-    return status;
+    return sink ? tarn_sink_end(sink, TARN_OK, err) : TARN_OK;
 }
 
 typedef struct {

@@ -107,6 +107,9 @@ TARN_CALL tarn_table_create(tarn_client *client, const char *name, const struct 
                             const tarn_table_options *options, tarn_table **out, tarn_error *err);
 /* The handle stays with this table, whatever takes its name, and acts on its latest version. */
 TARN_CALL tarn_table_open(tarn_client *client, const char *name, tarn_table **out, tarn_error *err);
+/* By the id that tarn_table_id() gives, which no other table ever has. */
+TARN_CALL tarn_table_open_id(tarn_client *client, int64_t id, tarn_table **out, tarn_error *err);
+TARN_API int64_t tarn_table_id(const tarn_table *table);
 TARN_API void tarn_table_close(tarn_table *table);
 TARN_CALL tarn_table_drop(tarn_client *client, const char *name, tarn_error *err);
 /* Rows of: name, version, key, partition_by, updated. A NULL namespace lists all. */
@@ -231,6 +234,9 @@ TARN_API const char *tarn_transaction_id(const tarn_transaction *transaction);
 TARN_CALL tarn_transaction_write(tarn_transaction *transaction, tarn_table *table,
                                  struct ArrowArrayStream *rows, const tarn_write_options *options,
                                  tarn_error *err);
+/* The transaction can do nothing else to that table. */
+TARN_CALL tarn_transaction_compact(tarn_transaction *transaction, tarn_table *table,
+                                   tarn_error *err);
 /* The first phase: records the work durably, still invisible, for tarn_commit() by its id. */
 TARN_CALL tarn_transaction_prepare(tarn_transaction *transaction, tarn_error *err);
 /* Can be called again after TARN_UNKNOWN_OUTCOME. */

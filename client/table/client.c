@@ -54,19 +54,6 @@ static tarn_status choose_memory(uint64_t asked, size_t threads, size_t *out, ta
     return TARN_OK;
 }
 
-static tarn_status open_rpc(tarn_client *client, const tarn_client_options *options,
-                            tarn_error *err)
-{
-    tarn_rpc_options rpc = {.url = options->url,
-                            .token = options->token,
-                            .retry_ms = options->retry_ms,
-                            .interrupt = client->interrupt};
-
-    if (tarn_rpc_open(&rpc, &client->rpc, &client->no_rpc) != TARN_OK && options->url)
-        return tarn_error_copy(err, &client->no_rpc);
-    return TARN_OK;
-}
-
 tarn_status tarn_connect(const tarn_client_options *options, tarn_client **out, tarn_error *err)
 {
     static const tarn_client_options defaults;
@@ -82,7 +69,9 @@ tarn_status tarn_connect(const tarn_client_options *options, tarn_client **out, 
     TARN_TRY_DONE(
         choose_memory(options->memory_bytes, client->threads, &client->memory_bytes, err));
     TARN_TRY_DONE(tarn_footer_cache_new(FOOTER_CACHE_BYTES, &client->footers, err));
-    TARN_TRY_DONE(open_rpc(client, options, err));
+    TARN_TRY_DONE(tarn_rpc_open(
+        &(tarn_rpc_options){options->url, options->token, options->retry_ms, client->interrupt},
+        &client->rpc, err));
     *out = tarn_client_retain(client);
 done:
     tarn_client_close(client);
@@ -109,11 +98,18 @@ void tarn_client_close(tarn_client *client)
     free(client);
 }
 
+tarn_status tarn_client_postgres_url(tarn_client *client, char **out, tarn_error *err)
+{
+    const char *url = NULL;
+
+    TARN_TRY(tarn_rpc_postgres_url(client->rpc, &url, err));
+    *out = strdup(url);
+    return *out ? TARN_OK : tarn_fail_no_memory(err);
+}
+
 tarn_status tarn_client_call(tarn_client *client, tarn_arena *arena,
                              const ProtobufCMessage *request, void *response, tarn_error *err)
 {
-    if (!client->rpc)
-        return tarn_error_copy(err, &client->no_rpc);
     return tarn_rpc_call(client->rpc, arena, request, response, err);
 }
 
@@ -150,5 +146,15 @@ tarn_status tarn_request_id(char out[TARN_ID_BYTES], tarn_error *err)
 
     TARN_TRY(tarn_uuid_new(&id, err));
     tarn_uuid_format(&id, out);
+    return TARN_OK;
+}
+
+tarn_status tarn_blob_pack(const ProtobufCMessage *message, tarn_blob *out, tarn_error *err)
+{
+    uint8_t *data = malloc(protobuf_c_message_get_packed_size(message) + 1);
+
+    if (!data)
+        return tarn_fail_no_memory(err);
+    *out = (tarn_blob){data, protobuf_c_message_pack(message, data)};
     return TARN_OK;
 }

@@ -13,10 +13,9 @@ struct tarn_client {
     size_t memory_bytes;
     tarn_interrupt interrupt;
     tarn_footer_cache *footers;
+    tarn_rpc *rpc;
     /* Private. */
     atomic_size_t references;
-    tarn_rpc *rpc;
-    tarn_error no_rpc; /* why there is none: reading a split or a file needs no daemon */
     _Atomic(struct tarn_open_store *) stores;
 };
 
@@ -40,5 +39,9 @@ static inline char *tarn_request_text(const char *text)
 
 /* A fresh id, with which the daemon knows a request that is repeated after a lost reply. */
 TARN_CHECKED tarn_status tarn_request_id(char out[TARN_ID_BYTES], tarn_error *err);
+
+/* A message as bytes for a caller to carry. */
+TARN_CHECKED tarn_status tarn_blob_pack(const ProtobufCMessage *message, tarn_blob *out,
+                                        tarn_error *err);
 
 #endif

@@ -115,17 +115,33 @@ tarn_status tarn_table_create(tarn_client *client, const char *name,
     return status;
 }
 
-tarn_status tarn_table_open(tarn_client *client, const char *name, tarn_table **out,
-                            tarn_error *err)
+static tarn_status open_table(tarn_client *client, const char *name, int64_t id, tarn_table **out,
+                              tarn_error *err)
 {
     tarn_arena arena = {0};
     const tarn_table_state *state = NULL;
-    tarn_status status = get_table(client, &arena, name, 0, &state, err);
+    tarn_status status = get_table(client, &arena, name, id, &state, err);
 
     if (status == TARN_OK)
         status = new_handle(client, state, out, err);
     tarn_arena_free(&arena);
     return status;
+}
+
+tarn_status tarn_table_open(tarn_client *client, const char *name, tarn_table **out,
+                            tarn_error *err)
+{
+    return open_table(client, name, 0, out, err);
+}
+
+tarn_status tarn_table_open_id(tarn_client *client, int64_t id, tarn_table **out, tarn_error *err)
+{
+    return open_table(client, NULL, id, out, err);
+}
+
+int64_t tarn_table_id(const tarn_table *table)
+{
+    return table->id;
 }
 
 void tarn_table_close(tarn_table *table)

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
 struct tarn_pool {
@@ -203,4 +204,33 @@ tarn_status tarn_pool_run(tarn_pool *pool, tarn_task task, void *context, size_t
     size_t threads = tarn_pool_threads(pool);
     queue_job(pool, &job, task, context, count, (count < threads ? count : threads) - 1);
     return tarn_pool_finish(pool, &job, err);
+}
+
+typedef struct {
+    tarn_task task;
+    void *context;
+    size_t count;
+    atomic_size_t next;
+} lane_job;
+
+static tarn_status run_lane(void *context, size_t lane, tarn_error *err)
+{
+    lane_job *job = context;
+
+    (void)lane;
+    for (size_t index = job->next++; index < job->count; index = job->next++) {
+        tarn_status status = job->task(job->context, index, err);
+        if (status != TARN_OK) {
+            job->next = job->count;
+            return status;
+        }
+    }
+    return TARN_OK;
+}
+
+tarn_status tarn_pool_run_lanes(tarn_pool *pool, size_t lanes, tarn_task task, void *context,
+                                size_t count, tarn_error *err)
+{
+    return tarn_pool_run(pool, run_lane, &(lane_job){task, context, count, 0},
+                         lanes < count ? lanes : count, err);
 }

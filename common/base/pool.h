@@ -47,5 +47,8 @@ void tarn_pool_abandon(tarn_pool *pool, tarn_job *job);
 /* Start, then finish. */
 TARN_CHECKED tarn_status tarn_pool_run(tarn_pool *pool, tarn_task task, void *context, size_t count,
                                        tarn_error *err);
+/* The same with at most `lanes` of the tasks at once, which leaves other threads to their jobs. */
+TARN_CHECKED tarn_status tarn_pool_run_lanes(tarn_pool *pool, size_t lanes, tarn_task task,
+                                             void *context, size_t count, tarn_error *err);
 
 #endif

@@ -21,9 +21,9 @@ typedef struct {
     /* The batch at hand. */
     const tarn_batch *given;
     tarn_batch *batch;
-} input;
+} conformer;
 
-static tarn_status at_row(const input *self, size_t row, tarn_status status, tarn_error *err)
+static tarn_status at_row(const conformer *self, size_t row, tarn_status status, tarn_error *err)
 {
     tarn_error_prefix(err, "row %" PRIu64, self->base.rows + row + 1);
     return status;
@@ -31,7 +31,7 @@ static tarn_status at_row(const input *self, size_t row, tarn_status status, tar
 
 static tarn_status cast_column(void *context, size_t column, tarn_error *err)
 {
-    const input *self = context;
+    const conformer *self = context;
     const tarn_field *field = &self->stored->schema.children[column];
     size_t source = self->mapping.sources[column];
     tarn_column **out = &self->batch->children[column];
@@ -65,7 +65,7 @@ static tarn_status parse_change(tarn_bytes text, uint8_t *op, tarn_error *err)
     return TARN_OK;
 }
 
-static tarn_status mark_deletes(const input *self, tarn_error *err)
+static tarn_status mark_deletes(const conformer *self, tarn_error *err)
 {
     const tarn_stored *stored = self->stored;
     bool deletes_all = self->options.mode == TARN_WRITE_DELETE_KEYS;
@@ -84,7 +84,8 @@ static tarn_status mark_deletes(const input *self, tarn_error *err)
     return TARN_OK;
 }
 
-static tarn_status name_absent(const input *self, tarn_bytes name, uint8_t *bitmap, tarn_error *err)
+static tarn_status name_absent(const conformer *self, tarn_bytes name, uint8_t *bitmap,
+                               tarn_error *err)
 {
     char text[TARN_FIELD_NAME_MAX_BYTES + 1] = "";
 
@@ -111,7 +112,7 @@ static bool repeats_names(const tarn_column *lists, size_t row)
     return true;
 }
 
-static tarn_status mark_absent(const input *self, tarn_error *err)
+static tarn_status mark_absent(const conformer *self, tarn_error *err)
 {
     const tarn_column *lists = self->given->children[self->mapping.absent];
     const tarn_column *names = lists->children[0];
@@ -119,7 +120,7 @@ static tarn_status mark_absent(const input *self, tarn_error *err)
     tarn_absent_builder builder = {0};
     tarn_status status = TARN_OK;
 
-    if (names->type->kind == TARN_TYPE_NULL)
+    if (names->type->kind == TARN_TYPE_NULL || lists->offsets[0] == lists->offsets[lists->length])
         return TARN_OK;
     uint8_t *bitmap = malloc(len);
     if (!bitmap)
@@ -141,7 +142,7 @@ static tarn_status mark_absent(const input *self, tarn_error *err)
     return status == TARN_OK ? finished : status;
 }
 
-static tarn_status fail_lack(const input *self, size_t column, bool is_absent, tarn_error *err)
+static tarn_status fail_lack(const conformer *self, size_t column, bool is_absent, tarn_error *err)
 {
     const tarn_definition *definition = self->stored->definition;
     const tarn_field *field = &definition->schema.children[column];
@@ -160,7 +161,7 @@ static tarn_status fail_lack(const input *self, size_t column, bool is_absent, t
 }
 
 /* A put may be a key's first row, so it must carry whatever cannot be NULL. */
-static tarn_status check_column(const input *self, size_t column, tarn_error *err)
+static tarn_status check_column(const conformer *self, size_t column, tarn_error *err)
 {
     const tarn_definition *definition = self->stored->definition;
     const tarn_field *field = &definition->schema.children[column];
@@ -186,7 +187,7 @@ static tarn_status check_column(const input *self, size_t column, tarn_error *er
     return TARN_OK;
 }
 
-static tarn_status check_filter(const input *self, tarn_error *err)
+static tarn_status check_filter(const conformer *self, tarn_error *err)
 {
     size_t length = self->batch->length;
     uint32_t *passing = malloc(length * sizeof *passing);
@@ -207,7 +208,7 @@ static tarn_status check_filter(const input *self, tarn_error *err)
                      self->base.rows + row + 1);
 }
 
-static tarn_status conform(input *self, tarn_error *err)
+static tarn_status conform(conformer *self, tarn_error *err)
 {
     bool is_large =
         self->cast_count > 1 && self->cast_count * self->batch->length >= PARALLEL_VALUES;
@@ -227,7 +228,7 @@ static tarn_status conform(input *self, tarn_error *err)
 
 static tarn_status next_batch(tarn_stream *stream, tarn_batch **out, tarn_error *err)
 {
-    input *self = (input *)stream;
+    conformer *self = (conformer *)stream;
     tarn_batch *given = NULL;
 
     TARN_TRY(self->source->next(self->source, &given, err));
@@ -243,12 +244,12 @@ static tarn_status next_batch(tarn_stream *stream, tarn_batch **out, tarn_error 
 
 static void close_input(tarn_stream *stream)
 {
-    tarn_arena_free(&((input *)stream)->arena);
+    tarn_arena_free(&((conformer *)stream)->arena);
     free(stream);
 }
 
 /* Only an upsert can leave a column out. Elsewhere a missing column is NULL. */
-static tarn_status choose_columns(input *self, tarn_error *err)
+static tarn_status choose_columns(conformer *self, tarn_error *err)
 {
     const tarn_table_state *table = self->options.table;
     bool fills = !tarn_table_is_keyed(table) || self->options.mode == TARN_WRITE_OVERWRITE;
@@ -270,7 +271,7 @@ static tarn_status choose_columns(input *self, tarn_error *err)
 tarn_status tarn_input_open(const tarn_input_options *options, tarn_stream *source,
                             tarn_input **out, tarn_error *err)
 {
-    input *self = calloc(1, sizeof *self);
+    conformer *self = calloc(1, sizeof *self);
 
     if (!self)
         return tarn_fail_no_memory(err);
@@ -287,4 +288,10 @@ tarn_status tarn_input_open(const tarn_input_options *options, tarn_stream *sour
     else
         close_input(&self->base.stream);
     return status;
+}
+
+void tarn_input_close(tarn_input *input)
+{
+    if (input)
+        close_input(&input->stream);
 }

@@ -19,8 +19,9 @@ typedef struct {
     uint64_t rows;      /* so far */
 } tarn_input;
 
-/* Borrows the source and what the options point at. Close it as a stream. */
+/* Borrows the source and what the options point at. */
 TARN_CHECKED tarn_status tarn_input_open(const tarn_input_options *options, tarn_stream *source,
                                          tarn_input **out, tarn_error *err);
+void tarn_input_close(tarn_input *input);
 
 #endif

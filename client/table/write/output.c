@@ -268,9 +268,5 @@ tarn_status tarn_output_write(const tarn_output *output, tarn_stream *rows, size
     if (tarn_table_is_keyed(output->table) || output->table->definition.part_count > 0)
         return tarn_sorter_run(&sorter, rows, err);
     TARN_TRY(tarn_output_open(output, (tarn_group){0}, memory_bytes / 2, &sink, err));
-    tarn_status status = tarn_sink_fill(sink, rows, err);
-    if (status == TARN_OK)
-        status = sink->finish(sink, err);
-    sink->close(sink);
-    return status;
+    return tarn_sink_end(sink, tarn_sink_fill(sink, rows, err), err);
 }

@@ -1,0 +1,89 @@
+#include "client/table/scan/plan.h"
+
+#include "common/wire/message.h"
+
+/* Each page has its own list of locations, and nearly always the same one. */
+static size_t find_location(tarn_builder *locations, char *location)
+{
+    size_t count = locations->len / sizeof location;
+
+    for (size_t i = count; i-- > 0;) {
+        if (strcmp(((char **)locations->data)[i], location) == 0)
+            return i;
+    }
+    tarn_builder_append(locations, &location, sizeof location);
+    return count;
+}
+
+static tarn_status add_page(const Tarn__V1__PlanResponse *page, tarn_builder *files,
+                            tarn_builder *locations, tarn_error *err)
+{
+    uint32_t in_page = UINT32_MAX;
+    uint32_t in_plan = 0;
+
+    for (size_t i = 0; i < page->n_files; i++) {
+        tarn_planned_file *file = page->files[i];
+        if (file->location >= page->n_locations)
+            return tarn_fail(err, TARN_INTERNAL, "the daemon gave no location for %s", file->key);
+        if (file->location != in_page) {
+            in_page = file->location;
+            in_plan = (uint32_t)find_location(locations, page->locations[in_page]);
+        }
+        file->location = in_plan;
+    }
+    tarn_builder_append(files, page->files, page->n_files * sizeof(tarn_planned_file *));
+    TARN_TRY(tarn_builder_check(files, err));
+    return tarn_builder_check(locations, err);
+}
+
+tarn_status tarn_plan_fetch(tarn_client *client, tarn_arena *arena, int64_t table_id,
+                            const tarn_scan_options *options, tarn_plan *out, tarn_error *err)
+{
+    Tarn__V1__PlanRequest request = TARN__V1__PLAN_REQUEST__INIT;
+    tarn_plan plan = {0};
+    tarn_builder files = {0};
+    tarn_builder locations = {0};
+    tarn_status status = TARN_OK;
+
+    request.table_id = table_id;
+    request.where = tarn_request_text(options->where);
+    request.no_pruning = options->no_pruning;
+    if (options->version) {
+        request.at_case = TARN__V1__PLAN_REQUEST__AT_VERSION;
+        request.version = *options->version;
+    }
+    do {
+        Tarn__V1__PlanResponse *page = NULL;
+        TARN_TRY_DONE(tarn_client_call(client, arena, &request.base, &page, err));
+        if (!plan.table)
+            TARN_TRY_DONE(tarn_table_state_decode(arena, page->table, &plan.table, err));
+        TARN_TRY_DONE(add_page(page, &files, &locations, err));
+        request.page_token = page->next_page_token;
+    } while (request.page_token.len > 0);
+
+    plan.files = tarn_arena_copy(arena, files.data, files.len);
+    plan.file_count = files.len / sizeof(tarn_planned_file *);
+    plan.locations = tarn_arena_copy(arena, locations.data, locations.len);
+    plan.location_count = locations.len / sizeof(char *);
+    TARN_TRY_DONE(plan.files && plan.locations ? TARN_OK : tarn_fail_no_memory(err));
+    *out = plan;
+done:
+    tarn_builder_free(&files);
+    tarn_builder_free(&locations);
+    return status;
+}
+
+int tarn_plan_compare_groups(const tarn_planned_file *a, const tarn_planned_file *b)
+{
+    int order = tarn_bytes_compare(tarn_wire_bytes(a->partition), tarn_wire_bytes(b->partition));
+    return order ? order : (a->bucket > b->bucket) - (a->bucket < b->bucket);
+}
+
+size_t tarn_plan_group_length(tarn_planned_file *const *files, size_t count)
+{
+    size_t length = 1;
+
+    while (length < count && tarn_plan_compare_groups(files[0], files[length]) == 0)
+        length++;
+    return length;
+}

@@ -1,0 +1,28 @@
+/* The files that one version of a table may need for a filter, as the daemon lists them. */
+#ifndef TARN_TABLE_SCAN_PLAN_H
+#define TARN_TABLE_SCAN_PLAN_H
+
+#include "client/table/table.h"
+
+typedef Tarn__V1__PlannedFile tarn_planned_file;
+
+/* Lives in an arena. */
+typedef struct {
+    const tarn_table_state *table;
+    tarn_planned_file **files; /* by partition, then bucket, then oldest first */
+    size_t file_count;
+    char **locations; /* which each file's `location` indexes */
+    size_t location_count;
+} tarn_plan;
+
+/* Of the options, only the version, the filter and no_pruning count. */
+TARN_CHECKED tarn_status tarn_plan_fetch(tarn_client *client, tarn_arena *arena, int64_t table_id,
+                                         const tarn_scan_options *options, tarn_plan *out,
+                                         tarn_error *err);
+
+/* By partition, then bucket. */
+int tarn_plan_compare_groups(const tarn_planned_file *a, const tarn_planned_file *b);
+/* How many files at the start of a list, which is not empty, share a partition and bucket. */
+size_t tarn_plan_group_length(tarn_planned_file *const *files, size_t count);
+
+#endif

@@ -1,0 +1,28 @@
+/* What the pieces of one read share, and what each may use. */
+#ifndef TARN_TABLE_SCAN_READING_H
+#define TARN_TABLE_SCAN_READING_H
+
+#include "client/table/scan/plan.h"
+#include "client/table/scan/query.h"
+#include "common/base/pool.h"
+
+typedef struct {
+    tarn_client *client;
+    const tarn_plan *plan;
+    const tarn_query *query;
+    tarn_pool *pool;
+    const tarn_interrupt *interrupt;
+    size_t lanes;      /* pieces that are open at once */
+    size_t lane_bytes; /* for each of them */
+    uint64_t limit;    /* rows that the caller will take at most */
+    bool is_partial;   /* as in tarn_fold_goal */
+} tarn_reading;
+
+/* As many lanes as there are threads and tasks, if each can have a fair part of the memory. */
+static inline size_t tarn_reading_lanes(size_t threads, size_t tasks, size_t memory_bytes)
+{
+    size_t lanes = TARN_MIN(TARN_MIN(threads, tasks), memory_bytes / (16 * TARN_MIB));
+    return TARN_MAX(lanes, 1);
+}
+
+#endif

@@ -1,0 +1,68 @@
+#include "client/table/transaction/operation.h"
+
+tarn_status tarn_operation_run(tarn_operation *operation, tarn_operation_body body, void *context,
+                               tarn_error *err)
+{
+    tarn_output *output = &operation->output;
+
+    operation->client = operation->handle->client;
+    output->interrupt = &operation->client->interrupt;
+    tarn_status status = tarn_pool_new(operation->client->threads, &output->pool, err);
+    if (status == TARN_OK)
+        status = body(operation, context, err);
+    if (status == TARN_OK)
+        status = tarn_uploads_finish(output->uploads, &operation->edit.added, err);
+    tarn_uploads_free(output->uploads);
+    tarn_pool_free(output->pool);
+    tarn_arena_free(&operation->scratch);
+    return status;
+}
+
+tarn_status tarn_operation_target(tarn_operation *operation, const tarn_table_state *table,
+                                  tarn_error *err)
+{
+    bool *has = TARN_ARENA_NEW(&operation->scratch, bool, table->stored.op);
+
+    if (!has)
+        return tarn_fail_no_memory(err);
+    memset(has, true, table->stored.op);
+    operation->output.table = table;
+    operation->output.has = has;
+    TARN_TRY(tarn_client_store(operation->client, table->message->location, &operation->edit.store,
+                               err));
+    return tarn_uploads_new(operation->edit.store, operation->commit_id, operation->kept,
+                            &operation->output.uploads, err);
+}
+
+tarn_status tarn_operation_reading(tarn_operation *operation, const tarn_plan *plan,
+                                   const tarn_scan_options *options, size_t tasks,
+                                   tarn_reading *out, tarn_error *err)
+{
+    tarn_client *client = operation->client;
+    tarn_query *query = TARN_ARENA_NEW(&operation->scratch, tarn_query, 1);
+    size_t lanes = tarn_reading_lanes(client->threads, tasks, client->memory_bytes / 2);
+
+    if (!query)
+        return tarn_fail_no_memory(err);
+    *out = (tarn_reading){
+        .client = client,
+        .plan = plan,
+        .query = query,
+        .pool = operation->output.pool,
+        .interrupt = &client->interrupt,
+        .lanes = lanes,
+        .lane_bytes = client->memory_bytes / 2 / lanes,
+        .limit = UINT64_MAX,
+    };
+    return tarn_query_bind(&operation->scratch, plan->table, options, query, err);
+}
+
+tarn_status tarn_operation_store(const tarn_operation *operation, tarn_input *input, bool replaces,
+                                 size_t memory_bytes, tarn_error *err)
+{
+    tarn_output output = operation->output;
+
+    output.has = input->has;
+    output.replaces = replaces;
+    return tarn_output_write(&output, &input->stream, memory_bytes, err);
+}

@@ -1,0 +1,181 @@
+#include "client/table/transaction/protocol.h"
+
+#include "common/wire/message.h"
+
+#define REQUEST_BYTES (2 * TARN_MIB)
+#define REQUEST_FILES 5000
+#define BRIEF_RETRY_MS 1000
+#define KEYS_AT_A_TIME 1000
+
+static size_t files_in_request(tarn_file_list files)
+{
+    size_t count = 0;
+
+    for (size_t bytes = 0; count < TARN_MIN(files.count, REQUEST_FILES) && bytes < REQUEST_BYTES;)
+        bytes += tarn__v1__file__get_packed_size(files.items[count++]);
+    return count;
+}
+
+tarn_status tarn_protocol_prepare_files(tarn_client *client, tarn_arena *arena,
+                                        const char *commit_id, int64_t table_id,
+                                        tarn_file_list files, char ***part_ids, size_t *part_count,
+                                        tarn_error *err)
+{
+    Tarn__V1__PrepareRequest request = TARN__V1__PREPARE_REQUEST__INIT;
+    Tarn__V1__PrepareResponse *response = NULL;
+
+    *part_count = 0;
+    *part_ids = TARN_ARENA_NEW(arena, char *, files.count);
+    if (!*part_ids)
+        return tarn_fail_no_memory(err);
+    request.commit_id = tarn_request_text(commit_id);
+    request.table_id = table_id;
+    for (; files.count > 0; files.items += request.n_files, files.count -= request.n_files) {
+        request.files = files.items;
+        request.n_files = files_in_request(files);
+        /* No other part has this file, and a repeat has the same. */
+        request.part_id = files.items[0]->key;
+        TARN_TRY(tarn_client_call(client, arena, &request.base, &response, err));
+        (*part_ids)[(*part_count)++] = request.part_id;
+    }
+    return TARN_OK;
+}
+
+static tarn_status slim_change(tarn_client *client, tarn_arena *arena, const char *commit_id,
+                               Tarn__V1__Change *change, tarn_error *err)
+{
+    size_t most = change->n_parts;
+    size_t count = 0;
+
+    for (size_t i = 0; i < change->n_parts; i++)
+        most += change->parts[i]->n_files;
+    Tarn__V1__Part **parts = tarn_wire_new_list(arena, &tarn__v1__part__descriptor, most);
+    if (!parts)
+        return tarn_fail_no_memory(err);
+    for (size_t i = 0; i < change->n_parts; i++) {
+        Tarn__V1__Part *part = change->parts[i];
+        char **ids = &part->prepared_id;
+        size_t id_count = 1;
+        if (part->n_files > 0)
+            TARN_TRY(tarn_protocol_prepare_files(client, arena, commit_id, change->table_id,
+                                                 (tarn_file_list){part->files, part->n_files}, &ids,
+                                                 &id_count, err));
+        for (size_t id = 0; id < id_count; id++)
+            parts[count++]->prepared_id = ids[id];
+    }
+    change->parts = parts;
+    change->n_parts = count;
+    return TARN_OK;
+}
+
+tarn_status tarn_protocol_slim(tarn_client *client, tarn_arena *arena, const char *commit_id,
+                               Tarn__V1__Manifest *manifest, tarn_error *err)
+{
+    if (tarn__v1__manifest__get_packed_size(manifest) <= REQUEST_BYTES)
+        return TARN_OK;
+    for (size_t i = 0; i < manifest->n_changes; i++)
+        TARN_TRY(slim_change(client, arena, commit_id, manifest->changes[i], err));
+    return TARN_OK;
+}
+
+/* Does its best: a file that stays behind is never read. */
+static void delete_files(tarn_client *client, Tarn__V1__StoredFile *const *files, size_t count)
+{
+    const char *keys[KEYS_AT_A_TIME];
+
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        const char *location = files[first]->location;
+        tarn_store *store = NULL;
+        for (; end < TARN_MIN(count, first + KEYS_AT_A_TIME) &&
+               strcmp(files[end]->location, location) == 0;
+             end++)
+            keys[end - first] = files[end]->key;
+        if (tarn_client_store(client, location, &store, NULL) != TARN_OK ||
+            tarn_store_remove(store, keys, end - first, NULL) != TARN_OK)
+            return;
+    }
+}
+
+static void note_commit(tarn_client *client, const Tarn__V1__CommitResponse *response,
+                        tarn_commit_state *state)
+{
+    state->committed = response;
+    delete_files(client, response->unused_files, response->n_unused_files);
+}
+
+tarn_status tarn_protocol_abort(tarn_client *client, tarn_arena *arena, bool brief,
+                                tarn_commit_state *state, tarn_error *err)
+{
+    Tarn__V1__AbortRequest request = TARN__V1__ABORT_REQUEST__INIT;
+    Tarn__V1__AbortResponse *response = NULL;
+    tarn_rpc_delivery delivery = {.uninterruptible = brief, .retry_ms = brief ? BRIEF_RETRY_MS : 0};
+
+    request.commit_id = state->id;
+    TARN_TRY(tarn_rpc_deliver(client->rpc, arena, &request.base, &response, &delivery, err));
+    if (response->outcome == TARN__V1__OUTCOME__OUTCOME_ABORTED) {
+        state->is_aborted = true;
+        delete_files(client, response->files, response->n_files);
+        return TARN_OK;
+    }
+    if (response->outcome == TARN__V1__OUTCOME__OUTCOME_COMMITTED && response->commit) {
+        note_commit(client, response->commit, state);
+        return tarn_fail(err, TARN_CONFLICT, "commit %s has landed, so it cannot be aborted",
+                         state->id);
+    }
+    return tarn_fail(err, TARN_UNKNOWN_OUTCOME,
+                     "commit %s is older than the catalog remembers; no file was deleted",
+                     state->id);
+}
+
+static tarn_status report_doubt(const tarn_commit_state *state, tarn_status failure,
+                                tarn_error *err)
+{
+    if (!state->is_in_doubt || state->is_aborted)
+        return failure;
+    tarn_error_prefix(err, "commit %s may or may not have landed; look for it in the table's log",
+                      state->id);
+    if (err)
+        err->status = TARN_UNKNOWN_OUTCOME;
+    return TARN_UNKNOWN_OUTCOME;
+}
+
+tarn_status tarn_protocol_settle(tarn_client *client, tarn_arena *arena, tarn_status failure,
+                                 tarn_commit_state *state, tarn_error *err)
+{
+    if (tarn_protocol_abort(client, arena, true, state, NULL) != TARN_OK && state->committed)
+        return TARN_OK;
+    return report_doubt(state, failure, err);
+}
+
+tarn_status tarn_protocol_commit(tarn_client *client, tarn_arena *arena,
+                                 Tarn__V1__Manifest *manifest, tarn_commit_state *state,
+                                 tarn_error *err)
+{
+    Tarn__V1__CommitRequest request = TARN__V1__COMMIT_REQUEST__INIT;
+    Tarn__V1__CommitResponse *response = NULL;
+    tarn_rpc_delivery delivery = {0};
+
+    request.commit_id = state->id;
+    request.manifest = manifest;
+    tarn_status status =
+        tarn_rpc_deliver(client->rpc, arena, &request.base, &response, &delivery, err);
+    state->is_in_doubt |= delivery.in_doubt;
+    if (status == TARN_OK)
+        note_commit(client, response, state);
+    else if (manifest || status == TARN_CONFLICT)
+        status = tarn_protocol_settle(client, arena, status, state, err);
+    else
+        status = report_doubt(state, status, err);
+    return status;
+}
+
+tarn_result tarn_protocol_result(const Tarn__V1__TableResult *result)
+{
+    return (tarn_result){
+        .version = result->version,
+        .changed = result->changed,
+        .files_added = (uint64_t)result->files_added,
+        .files_removed = (uint64_t)result->files_removed,
+        .kept_commits = (uint64_t)result->kept_commits,
+    };
+}

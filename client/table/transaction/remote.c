@@ -1,0 +1,104 @@
+/* Acting on a transaction that another process began, by its id. */
+#include "client/table/report.h"
+#include "client/table/transaction/protocol.h"
+#include "client/table/transaction/write.h"
+#include "common/base/uuid.h"
+#include "common/wire/message.h"
+
+static tarn_status parse_id(const char *text, char id[TARN_ID_BYTES], tarn_error *err)
+{
+    tarn_uuid uuid;
+
+    if (!tarn_uuid_parse(tarn_bytes_of(text), &uuid) || tarn_uuid_time_ms(&uuid) < 0)
+        return tarn_fail(err, TARN_INVALID, "'%s' is not a commit id", text);
+    tarn_uuid_format(&uuid, id);
+    return TARN_OK;
+}
+
+static tarn_status prepare_part(tarn_operation *operation, tarn_blob *out, tarn_error *err)
+{
+    Tarn__V1__Receipt receipt = TARN__V1__RECEIPT__INIT;
+    tarn_file_list files = operation->edit.added;
+
+    receipt.commit_id = tarn_request_text(operation->commit_id);
+    receipt.table_id = operation->handle->id;
+    receipt.rows = operation->edit.rows;
+    receipt.partitions = TARN_ARENA_NEW(operation->kept, ProtobufCBinaryData, files.count);
+    if (!receipt.partitions)
+        return tarn_fail_no_memory(err);
+    for (size_t i = 0; i < files.count; i++) {
+        if (i == 0 || !tarn_bytes_equal(tarn_wire_bytes(files.items[i]->partition),
+                                        tarn_wire_bytes(files.items[i - 1]->partition)))
+            receipt.partitions[receipt.n_partitions++] = files.items[i]->partition;
+    }
+    TARN_TRY(tarn_protocol_prepare_files(operation->client, operation->kept, operation->commit_id,
+                                         receipt.table_id, files, &receipt.part_ids,
+                                         &receipt.n_part_ids, err));
+    return tarn_blob_pack(&receipt.base, out, err);
+}
+
+tarn_status tarn_part_write(tarn_table *table, const char *transaction_id,
+                            struct ArrowArrayStream *rows, tarn_write_mode mode, tarn_blob *receipt,
+                            tarn_error *err)
+{
+    tarn_write_request request = tarn_write_request_of(rows, &(tarn_write_options){.mode = mode});
+    char id[TARN_ID_BYTES];
+    tarn_arena arena = {0};
+    tarn_operation operation = {.handle = table, .commit_id = id, .kept = &arena};
+    tarn_status status = TARN_OK;
+
+    if (mode == TARN_WRITE_OVERWRITE)
+        TARN_TRY_DONE(tarn_fail(err, TARN_INVALID,
+                                "a part cannot overwrite: overwrite with no rows in the "
+                                "transaction, then add the parts"));
+    TARN_TRY_DONE(parse_id(transaction_id, id, err));
+    TARN_TRY_DONE(tarn_operation_run(&operation, tarn_write_perform, &request, err));
+    status = prepare_part(&operation, receipt, err);
+    /* With no receipt, no manifest can name the part. */
+    if (status != TARN_OK)
+        tarn_file_list_delete(operation.edit.added, operation.edit.store);
+done:
+    tarn_write_request_release(&request);
+    tarn_arena_free(&arena);
+    return status;
+}
+
+typedef struct {
+    tarn_client *client;
+    tarn_commit_state state;
+} second_phase;
+
+static tarn_status fill_versions(void *context, tarn_arena *scratch, tarn_appender *rows,
+                                 tarn_error *err)
+{
+    second_phase *phase = context;
+
+    TARN_TRY(tarn_protocol_commit(phase->client, scratch, NULL, &phase->state, err));
+    for (size_t i = 0; i < phase->state.committed->n_results; i++) {
+        tarn_report_row row = {.rows = rows};
+        tarn_report_text(&row, phase->state.committed->results[i]->table_name);
+        tarn_report_integer(&row, phase->state.committed->results[i]->version);
+        tarn_report_end(&row);
+    }
+    return TARN_OK;
+}
+
+tarn_status tarn_commit(tarn_client *client, const char *id, struct ArrowArrayStream *out,
+                        tarn_error *err)
+{
+    second_phase phase = {.client = client};
+
+    TARN_TRY(parse_id(id, phase.state.id, err));
+    return tarn_report("table string, version int64", fill_versions, &phase, out, err);
+}
+
+tarn_status tarn_abort(tarn_client *client, const char *id, tarn_error *err)
+{
+    tarn_commit_state state = {0};
+    tarn_arena arena = {0};
+
+    TARN_TRY(parse_id(id, state.id, err));
+    tarn_status status = tarn_protocol_abort(client, &arena, false, &state, err);
+    tarn_arena_free(&arena);
+    return status;
+}
