@@ -62,7 +62,7 @@ static tarn_status print_description(cli_call *call, cli_cells table, tarn_error
     print_number("Stored rows", cli_cells_field(table, "stored_rows"));
     print_number("Bytes", cli_cells_field(table, "bytes"));
     print_text("Location", cli_cells_field(table, "location"));
-    print_text("Id", cli_cells_field(table, "id"));
+    print_number("Id", cli_cells_field(table, "id"));
     putchar('\n');
     if (fflush(stdout) != 0 && errno != EPIPE)
         return tarn_fail_errno(err, TARN_IO, errno, "cannot write to standard output");
