@@ -82,6 +82,32 @@ TARN_VECTORIZED static void mark_string(const tarn_column *column, tarn_bytes te
             hits[i] |= tarn_bytes_equal(tarn_column_bytes(column, i), text);
 }
 
+static inline uint32_t prefix_order(const tarn_view *view)
+{
+    return __builtin_bswap32((uint32_t)(view->words[0] >> 32));
+}
+
+/* Flips the rows that are at or above the cut. Only a tie in the first four bytes looks further. */
+TARN_VECTORIZED static void cross_cut(const tarn_column *column, tarn_bytes cut,
+                                      uint8_t *restrict hits)
+{
+    const tarn_view bound = tarn_view_of(cut.data, (uint32_t)cut.len, 0, 0);
+    const uint32_t prefix = prefix_order(&bound);
+    const tarn_view *views = column->views;
+    size_t length = column->length;
+
+    if (cut.len <= sizeof prefix) {
+        for (size_t i = 0; i < length; i++)
+            hits[i] ^= ((uint64_t)prefix_order(&views[i]) << 32 | views[i].len) >=
+                       ((uint64_t)prefix << 32 | cut.len);
+        return;
+    }
+    for (size_t i = 0; i < length; i++)
+        hits[i] ^= prefix_order(&views[i]) != prefix
+                       ? prefix_order(&views[i]) > prefix
+                       : tarn_bytes_compare(tarn_column_bytes(column, i), cut) >= 0;
+}
+
 static void mark_rows(const tarn_column *column, const tarn_set *set, const uint8_t *active,
                       uint8_t *hits)
 {
@@ -121,6 +147,9 @@ void tarn_kernel_in_set(const tarn_column *column, const tarn_set *set, const ui
     if (tarn_type_is_bytes(type) && tarn_set_is_list(&plain) && ranges <= SCANNED_MAX_STRINGS) {
         for (size_t i = 0; i < ranges; i++)
             mark_string(column, plain.cuts[2 * i], truths);
+    } else if (tarn_type_is_bytes(type) && plain.cut_count <= SCANNED_MAX_STRINGS) {
+        for (size_t i = 0; i < plain.cut_count; i++)
+            cross_cut(column, plain.cuts[i], truths);
     } else if (tarn_type_holds_bytes(type) || type->kind == TARN_TYPE_FLOAT16 ||
                ranges > SCANNED_MAX_RANGES) {
         mark_rows(column, &plain, active, truths);

@@ -6,6 +6,7 @@
 #include "common/types/float_text.h"
 #include "common/types/time_text.h"
 
+#include <assert.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -213,10 +214,11 @@ static tarn_node fold(tarn_binder *b, tarn_node call)
     }
     bool applied = tarn_bind_check(
         b, tarn_function_apply(&(tarn_invocation){call, args, &room, b->err}, &value));
-    if (applied && !value.is_null && tarn_type_holds_bytes(call->type))
+    bool is_long = room.len > FOLDED_MAX_BYTES;
+    if (applied && !is_long && !value.is_null && tarn_type_holds_bytes(call->type))
         value.bytes = tarn_bind_copy(b, value.bytes);
     tarn_builder_free(&room);
-    return tarn_bind_literal(b, call->type, value);
+    return applied && is_long ? call : tarn_bind_literal(b, call->type, value);
 }
 
 tarn_node tarn_bind_typed_call(tarn_binder *b, tarn_function_id id, const tarn_type *type,
@@ -363,8 +365,9 @@ static const tarn_type *result_type(tarn_binder *b, const tarn_function *functio
         return tarn_type_simple(function->result);
     if (function->parameters[0] == '=')
         return unify(b, args, count);
+    assert(count > 0);
     if (function->id == TARN_FUNCTION_DATE_TRUNC)
-        return args[1]->type;
+        return args[count - 1]->type;
 
     const tarn_type *type = args[0]->type;
     if (function->id < TARN_FUNCTION_ROUND || type->kind != TARN_TYPE_DECIMAL ||
@@ -379,7 +382,7 @@ tarn_node tarn_bind_call(tarn_binder *b, tarn_function_id id, const tarn_node *a
     const tarn_function *function = tarn_function_get(id);
     size_t listed = strcspn(function->parameters, "*");
     size_t most = function->parameters[listed] ? TARN_EXPR_MAX_ARGUMENTS : listed;
-    tarn_node bound[TARN_EXPR_MAX_ARGUMENTS];
+    tarn_node bound[TARN_EXPR_MAX_ARGUMENTS] = {0};
 
     if (count < function->required || count > most)
         return tarn_bind_fail(b, "%s takes at %s %zu argument%s, not %zu", function->name,

@@ -175,7 +175,7 @@ static tarn_node between_cuts(tarn_binder *b, tarn_node operand, const tarn_byte
 
 tarn_node tarn_condition_of(tarn_binder *b, tarn_node node)
 {
-    if (b->status != TARN_OK)
+    if (!node || b->status != TARN_OK)
         return NULL;
     if (node->type->kind == TARN_TYPE_NULL)
         return tarn_bind_null(b, BOOL_TYPE);

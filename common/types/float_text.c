@@ -295,8 +295,9 @@ static size_t format_bits(uint64_t bits, int fraction_bits, int exponent_bits, c
 
     out[0] = '-';
     if (biased == max_biased || (biased == 0 && fraction == 0)) {
-        memcpy(out + sign, is_nan ? "nan" : biased ? "inf" : "0.0", 3);
-        return sign + 3;
+        static const char words[][3] = {{'n', 'a', 'n'}, {'i', 'n', 'f'}, {'0', '.', '0'}};
+        memcpy(out + sign, words[is_nan ? 0 : biased ? 1 : 2], sizeof words[0]);
+        return sign + sizeof words[0];
     }
     int exponent = TARN_MAX(biased, 1) - max_biased / 2 - fraction_bits;
     uint64_t significand = biased ? leading_one | fraction : fraction;

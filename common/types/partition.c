@@ -171,7 +171,7 @@ static tarn_value truncate_value(const tarn_type *type, const tarn_value *source
 static int64_t count_periods(tarn_transform transform, const tarn_type *type, int64_t ticks)
 {
     if (transform == TARN_TRANSFORM_HOUR)
-        return tarn_floor_divide(ticks, tarn_ticks_per_day(type) / 24);
+        return tarn_floor_divide(ticks, 3600 * tarn_unit_per_second(type->unit));
 
     int64_t days = tarn_floor_divide(ticks, tarn_ticks_per_day(type));
     if (transform == TARN_TRANSFORM_DAY)

@@ -125,7 +125,7 @@ void tarn_syntax_format_quoted(tarn_bytes text, char quote, tarn_builder *out)
 {
     tarn_builder_byte(out, (uint8_t)quote);
     for (size_t i = 0; i < text.len; i++) {
-        if (text.data[i] == quote)
+        if (text.data[i] == (uint8_t)quote)
             tarn_builder_byte(out, text.data[i]);
         tarn_builder_byte(out, text.data[i]);
     }
