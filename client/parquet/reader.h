@@ -19,7 +19,7 @@ typedef struct {
     const tarn_row_range *ranges; /* ascending and disjoint: the reader sees only these rows */
     size_t range_count;
     size_t prefetch_bytes; /* how far to fetch ahead on a remote store; 0: the default */
-    bool check_text;       /* refuse invalid UTF-8: for files that Tarn did not write */
+    bool check_text;       /* for others' files: refuse invalid UTF-8 and overlong decimals */
 } tarn_parquet_read_options;
 
 /* Borrows the object and the footer until close, and copies the options. Starts to prefetch. */
@@ -31,7 +31,7 @@ void tarn_parquet_reader_close(tarn_parquet_reader *reader);
 /*
  * Exactly the next `rows` rows of options->columns[slot], across pages, row groups and ranges.
  * Text points into the decompressed pages and dictionaries, and the type into the footer.
- * Different slots can be used from different threads at once.
+ * Different slots can be used from different threads at once. After a failure, only close.
  */
 TARN_CHECKED tarn_status tarn_parquet_reader_read(tarn_parquet_reader *reader, size_t slot,
                                                   size_t rows, tarn_column **out, tarn_error *err);

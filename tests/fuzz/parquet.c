@@ -11,7 +11,7 @@
 /* A few bytes can rightly stand for gigabytes. Such an allocation fails instead. */
 const char *__asan_default_options(void) /* NOLINT(*-reserved-identifier,cert-dcl*) */
 {
-    return "allocator_may_return_null=1:max_allocation_size_mb=16";
+    return "allocator_may_return_null=1:max_allocation_size_mb=40";
 }
 
 static void check_column(const tarn_column *column)

@@ -1,5 +1,7 @@
 #include "client/parquet/read/convert.h"
 
+#include "common/types/value.h"
+
 #include <inttypes.h>
 
 #define MILLIS_PER_SECOND 1000
@@ -99,6 +101,19 @@ tarn_status tarn_convert_decimal(tarn_bytes bytes, tarn_int128 *out, tarn_error 
             return tarn_fail(err, TARN_CORRUPT, "a decimal has more than %d digits",
                              TARN_DECIMAL_MAX_PRECISION);
     *out = value;
+    return TARN_OK;
+}
+
+tarn_status tarn_convert_check_decimals(const tarn_type *type, const tarn_int128 *values,
+                                        size_t count, tarn_error *err)
+{
+    tarn_int128 most = tarn_value_max(type);
+
+    for (size_t i = 0; i < count; i++)
+        if (values[i] > most || values[i] < -most)
+            return tarn_fail(err, TARN_INVALID, "%s has more than the %d digits of its type",
+                             tarn_value_name(type, &(tarn_value){.integer = values[i]}).text,
+                             type->precision);
     return TARN_OK;
 }
 

@@ -16,5 +16,9 @@ TARN_CHECKED tarn_status tarn_convert_values(const tarn_parquet_node *leaf, cons
 
 /* From big-endian two's complement of any length. */
 TARN_CHECKED tarn_status tarn_convert_decimal(tarn_bytes bytes, tarn_int128 *out, tarn_error *err);
+/* Refuses a decimal with more digits than its type, which a writer would go on to cut short. */
+TARN_CHECKED tarn_status tarn_convert_check_decimals(const tarn_type *type,
+                                                     const tarn_int128 *values, size_t count,
+                                                     tarn_error *err);
 
 #endif

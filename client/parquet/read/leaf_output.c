@@ -1,5 +1,6 @@
 #include "client/parquet/read/leaf_output.h"
 
+#include "client/parquet/read/convert.h"
 #include "client/parquet/read/damage.h"
 #include "client/parquet/read/kernels.h"
 
@@ -82,6 +83,8 @@ static tarn_status add_values(tarn_column *column, size_t length, size_t present
         return TARN_OK;
     uint8_t *out = (uint8_t *)column->values + start * width;
     TARN_TRY(tarn_values_read(values, present, column, out, err));
+    if (values->check_text && column->type->kind == TARN_TYPE_DECIMAL)
+        TARN_TRY(tarn_convert_check_decimals(column->type, (tarn_int128 *)out, present, err));
     if (present < length)
         tarn_kernel_spread(out, width, column->valid + start, length, present);
     return TARN_OK;

@@ -285,7 +285,8 @@ static tarn_status build_list_or_map(builder *state, const tarn_parquet_element 
 /* The element's type, whatever its repetition. */
 static tarn_status build_type(builder *state, const tarn_parquet_element *element, place at)
 {
-    tarn_parquet_logical_kind kind = annotation(element).kind;
+    bool is_pair = element->converted == TARN_CONVERTED_MAP_KEY_VALUE && element->child_count == 2;
+    tarn_parquet_logical_kind kind = is_pair ? TARN_LOGICAL_NONE : annotation(element).kind;
 
     if (!is_group(element))
         TARN_TRY(build_leaf(state, element, at));

@@ -33,6 +33,9 @@ static const struct {
     {"list<int32>",
      {ROOT, GROUP(OPTIONAL, "a", MAP, 1), GROUP(REPEATED, "key_value", NONE, 1),
       INT(REQUIRED, "key")}},
+    {"list<struct<k int32, v int32>>",
+     {OUTER_LIST, GROUP(REPEATED, "map", MAP_KEY_VALUE, 2), INT(REQUIRED, "k"),
+      INT(OPTIONAL, "v")}},
     {"uint16", {ROOT, ELEMENT("a", OPTIONAL, INT32, UINT_16, 0)}},
     {"int64", {ROOT, ELEMENT("a", OPTIONAL, INT64, DATE, 0)}},
 };
