@@ -254,6 +254,11 @@ static inline bool parse_quickly(const tarn_type *type, tarn_bytes text, void *s
             return false;
         *(int32_t *)slot = (int32_t)integer;
         return true;
+    case TARN_TYPE_BOOL:
+        *(uint8_t *)slot = tarn_bytes_equal(text, tarn_bytes_of("true"));
+        return *(uint8_t *)slot || tarn_bytes_equal(text, tarn_bytes_of("false"));
+    case TARN_TYPE_FLOAT32:
+        return tarn_parse_float32(text, slot);
     case TARN_TYPE_FLOAT64:
         return tarn_parse_float64(text, slot);
     case TARN_TYPE_DECIMAL:

@@ -12,7 +12,7 @@
 #define NESTED_MAX_KEYS 500 /* with more, an object's keys are data rather than field names */
 #define NESTED_MAX_DEPTH 16
 #define FLOAT_SAFE_DIGITS 15
-#define FLOAT_MAX_DIGITS 17
+#define FLOAT_DIGITS_END UINT64_C(100000000000000000) /* the first number of 18 digits */
 #define FLOAT_SAFE_EXPONENT 300
 #define FIXED_POINT_MAX_SCALE 9 /* beyond it, digits are most likely a printed float's */
 #define INT64_SAFE_DIGITS 18
@@ -116,41 +116,43 @@ tarn_status tarn_guess_column(tarn_guess *columns, const char *name, bool option
     return TARN_OK;
 }
 
-/* The digits from the first to the last that is not zero, of which the first few are copied. */
-static size_t significant_digits(const tarn_numeral *numeral, char out[FLOAT_MAX_DIGITS])
+/* The digits from the first to the last that is not zero; UINT64_MAX if a float has too few. */
+static uint64_t significant_digits(const tarn_numeral *numeral)
 {
-    size_t whole = numeral->whole.len;
-    size_t count = 0;
-    size_t significant = 0;
+    const tarn_bytes parts[] = {numeral->whole, numeral->fraction};
+    uint64_t digits = 0;
+    size_t zeros = 0;
 
-    for (size_t i = 0; i < whole + numeral->fraction.len; i++) {
-        uint8_t digit = i < whole ? numeral->whole.data[i] : numeral->fraction.data[i - whole];
-        if (count < FLOAT_MAX_DIGITS)
-            out[count] = (char)digit;
-        count += count > 0 || digit != '0';
-        significant = digit != '0' ? count : significant;
+    for (size_t part = 0; part < TARN_COUNT(parts); part++) {
+        for (size_t i = 0; i < parts[part].len; i++) {
+            zeros++;
+            if (parts[part].data[i] == '0')
+                continue;
+            for (; zeros > 0; zeros--, digits *= 10)
+                if (digits >= FLOAT_DIGITS_END / 10)
+                    return UINT64_MAX;
+            digits += (uint64_t)(parts[part].data[i] - '0');
+        }
     }
-    return significant;
+    return digits;
 }
 
 /* Whether a float64 prints as the same number. */
 static bool survives_float(tarn_bytes text, const tarn_numeral *numeral)
 {
-    char printed[TARN_NUMBER_TEXT_BYTES];
-    char before[FLOAT_MAX_DIGITS];
-    char after[FLOAT_MAX_DIGITS];
+    char room[TARN_NUMBER_TEXT_BYTES];
     tarn_numeral reread;
     double real;
 
     if (numeral->whole.len + numeral->fraction.len <= FLOAT_SAFE_DIGITS &&
         llabs(numeral->exponent) < FLOAT_SAFE_EXPONENT - FLOAT_SAFE_DIGITS)
         return true;
-    size_t count = significant_digits(numeral, before);
-    if (count > FLOAT_MAX_DIGITS || !tarn_parse_float64(text, &real))
+    if (!tarn_parse_float64(text, &real))
         return false;
-    size_t len = tarn_format_float64(real, printed);
-    return tarn_parse_numeral((tarn_bytes){(const uint8_t *)printed, len}, &reread) &&
-           significant_digits(&reread, after) == count && memcmp(before, after, count) == 0;
+    tarn_bytes printed = {(const uint8_t *)room, tarn_format_float64(real, room)};
+    return tarn_bytes_equal(printed, text) ||
+           (tarn_parse_numeral(printed, &reread) &&
+            significant_digits(&reread) == significant_digits(numeral));
 }
 
 static void see_numeral(tarn_guess *guess, tarn_bytes text, const tarn_numeral *numeral)
@@ -290,9 +292,11 @@ static tarn_status see_members(tarn_guess *guess, const tarn_guess_source *sourc
                                const tarn_json_tree *tree, const tarn_json_node *node, size_t depth,
                                tarn_error *err)
 {
+    size_t place = 0;
+
     TARN_JSON_EACH (member, node) {
         tarn_bytes key = tarn_json_key(tree, member);
-        tarn_guess *child;
+        tarn_guess *child = place < guess->child_count ? guess->children[place++] : NULL;
         if (depth > 0 && (!can_name_field(key) || guess->child_count > NESTED_MAX_KEYS)) {
             give_up_on_fields(guess);
             break;
@@ -300,7 +304,8 @@ static tarn_status see_members(tarn_guess *guess, const tarn_guess_source *sourc
         if (!can_name_field(key))
             return tarn_fail(err, TARN_INVALID, "the key '%.*s' cannot name a column",
                              TARN_QUOTED(key));
-        TARN_TRY(tarn_guess_column(guess, (const char *)key.data, false, &child, err));
+        if (!child || strcmp(child->name, (const char *)key.data) != 0)
+            TARN_TRY(tarn_guess_column(guess, (const char *)key.data, false, &child, err));
         TARN_TRY(see_node(child, source, tree, member, depth + 1, err));
     }
     return TARN_OK;
