@@ -2,8 +2,10 @@
 
 import os
 import subprocess
+from xml.etree import ElementTree
 
-from minio_server import BUCKET, Minio
+from minio_server import BUCKET, KEY_ID, SECRET, Minio
+from s3_proxy import CUT_REPLY, LOSE_REPLY, Proxy, Refuse
 from tarn_daemon import BUILD
 
 
@@ -27,3 +29,31 @@ def test_the_suite_passes_with_virtual_hosts_and_signed_bodies(minio):
 def test_the_suite_passes_over_tls():
     with Minio(tls=True) as server:
         run_suite(server.env())
+
+
+def assume_role(minio):
+    """Temporary credentials from MinIO's STS, as variables."""
+    signing = ["--aws-sigv4", "aws:amz:us-east-1:sts", "--user", f"{KEY_ID}:{SECRET}"]
+    form = "Action=AssumeRole&Version=2011-06-15"
+    command = ["curl", "--fail", "--silent", "--noproxy", "*", *signing, "--data", form, minio.url]
+    reply = ElementTree.fromstring(subprocess.check_output(command))
+    return {
+        "AWS_ACCESS_KEY_ID": reply.findtext(".//{*}AccessKeyId"),
+        "AWS_SECRET_ACCESS_KEY": reply.findtext(".//{*}SecretAccessKey"),
+        "AWS_SESSION_TOKEN": reply.findtext(".//{*}SessionToken"),
+    }
+
+
+def test_the_suite_passes_with_a_session_token_and_faults(minio):
+    with Proxy(minio.port) as proxy:
+        faults = [
+            proxy.inject(r"POST \S+\?uploadId=", LOSE_REPLY, times=3),
+            proxy.inject(r"POST \S+\?uploadId=", CUT_REPLY, times=3),
+            proxy.inject(r"PUT \S+\?partNumber=2", Refuse(503, "SlowDown"), times=3),
+            proxy.inject(r"PUT [^?\s]+ ", LOSE_REPLY, times=3),
+            proxy.inject(r"(?s)GET .*range: bytes=\d{7}", CUT_REPLY, times=8),
+            proxy.inject(r"GET .*continuation-token", CUT_REPLY),
+            proxy.inject(r"POST \S+\?delete", LOSE_REPLY, times=3),
+        ]
+        run_suite(minio.env(proxy.url) | assume_role(minio))
+    assert [fault for fault in faults if fault.hits < fault.times] == []
