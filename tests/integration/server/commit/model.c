@@ -1,0 +1,426 @@
+/*
+ * C1 to C6 on two real daemons: transactions begin and end in a random order, and every version
+ * must read as an oracle says that runs them one at a time and knows nothing of files.
+ *
+ * A keyed table's values are concatenated, as a hash, so any file out of order shows. An append
+ * table's are summed. TARN_MODEL_ROUNDS sets the length, and TARN_MODEL_SEED the first seed.
+ */
+#include "common/base/arithmetic.h"
+#include "tests/support/catalog.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum { TABLES = 2, PARTITIONS = 2, BUCKETS = 2, KEYS = 2, OPEN = 5, STEPS = 120, FILES = 4096 };
+enum { KEYS_PER_PARTITION = BUCKETS * KEYS, CELLS = PARTITIONS * KEYS_PER_PARTITION };
+
+/* What a stored row does to its key's value: x becomes (clears ? 0 : x) * times + plus. */
+typedef struct {
+    bool clears;
+    uint64_t times;
+    uint64_t plus;
+} effect;
+
+static const effect NOTHING = {false, 1, 0};
+
+typedef struct {
+    uint64_t cells[CELLS];
+} contents;
+
+typedef enum { NONE, BLIND, COMPACTION, UPDATE, ROLLBACK } operation_kind;
+
+/* One table's share of a transaction, as the oracle runs it. */
+typedef struct {
+    operation_kind kind;
+    int64_t read_version;
+    int64_t target; /* of a rollback */
+    bool strict;
+    bool partitions[PARTITIONS]; /* those written, or an update's scope */
+    effect effects[CELLS];
+} operation;
+
+typedef struct {
+    test_commit *commit; /* NULL: the slot is free */
+    operation operations[TABLES];
+    bool by_id;
+} transaction;
+
+typedef struct {
+    int64_t id;
+    bool keyed;
+    int64_t version;
+    operation landed[STEPS + 1];
+    contents versions[STEPS + 1];
+} model_table;
+
+typedef struct {
+    uint64_t seed;
+    uint64_t random;
+    tarn_rpc *daemons[2];
+    model_table tables[TABLES];
+    effect files[FILES][KEYS]; /* by size */
+    int64_t file_count;
+    transaction open[OPEN];
+    const char *writer;
+    int64_t epoch;
+    int64_t sequence;
+} model;
+
+#define EXPECT(self, condition) REQUIRE(condition, "seed %" PRIu64 ": %s", (self)->seed, #condition)
+
+static size_t pick(model *self, size_t limit)
+{
+    return test_below(&self->random, limit);
+}
+
+static tarn_rpc *any_daemon(model *self)
+{
+    return self->daemons[pick(self, 4) == 0];
+}
+
+static uint64_t apply(effect row, uint64_t value)
+{
+    return (row.clears ? 0 : value) * row.times + row.plus;
+}
+
+static effect then(effect first, effect second)
+{
+    return second.clears
+               ? second
+               : (effect){first.clears, first.times * second.times, apply(second, first.plus)};
+}
+
+static bool is_nothing(effect row)
+{
+    return !row.clears && row.times == 1 && row.plus == 0;
+}
+
+static bool is_update(const operation *step)
+{
+    return step->kind == UPDATE || step->kind == ROLLBACK;
+}
+
+static void run(const model_table *table, const operation *step, contents *state)
+{
+    if (step->kind == ROLLBACK)
+        *state = table->versions[step->target];
+    for (size_t i = 0; i < CELLS; i++)
+        state->cells[i] = apply(step->effects[i], state->cells[i]);
+}
+
+/* C6: blind writes in version order, and each update just after the version that it read. */
+static contents run_serially(const model_table *table)
+{
+    contents state = {0};
+
+    for (int64_t version = 0; version <= table->version; version++) {
+        if (table->landed[version].kind == BLIND)
+            run(table, &table->landed[version], &state);
+        for (int64_t later = version + 1; later <= table->version; later++)
+            if (is_update(&table->landed[later]) && table->landed[later].read_version == version)
+                run(table, &table->landed[later], &state);
+    }
+    return state;
+}
+
+static size_t first_cell(const Tarn__V1__PlannedFile *file)
+{
+    size_t partition = file->partition.data[file->partition.len - 1];
+
+    return partition * KEYS_PER_PARTITION + (size_t)file->bucket * KEYS;
+}
+
+static Tarn__V1__PlanResponse *read_and_check(model *self, const model_table *table,
+                                              int64_t version)
+{
+    Tarn__V1__PlanResponse *plan = test_catalog_plan(any_daemon(self), table->id, version, "",
+                                                     pick(self, 8) == 0 ? 3 : 0);
+    contents state = {0};
+
+    EXPECT(self, plan->table->version == (version == TEST_LATEST ? table->version : version));
+    for (size_t i = 0; i < plan->n_files; i++) {
+        uint64_t *cells = &state.cells[first_cell(plan->files[i])];
+        for (size_t key = 0; key < KEYS; key++)
+            cells[key] = apply(self->files[plan->files[i]->size][key], cells[key]);
+    }
+    REQUIRE(memcmp(&state, &table->versions[plan->table->version], sizeof state) == 0,
+            "seed %" PRIu64 ": version %" PRId64 " has the wrong rows", self->seed,
+            plan->table->version);
+    return plan;
+}
+
+static void write_file(model *self, test_commit *commit, const model_table *table, size_t cell,
+                       const effect rows[KEYS])
+{
+    if (is_nothing(rows[0]) && is_nothing(rows[1]))
+        return;
+    EXPECT(self, ++self->file_count < FILES);
+    memcpy(self->files[self->file_count], rows, sizeof self->files[0]);
+    test_commit_file(commit, table->id, (int64_t)(cell / KEYS_PER_PARTITION), self->file_count)
+        ->bucket = (uint32_t)(cell % KEYS_PER_PARTITION / KEYS);
+}
+
+static void begin_blind(model *self, test_commit *commit, const model_table *table, operation *step)
+{
+    step->kind = BLIND;
+    for (size_t files = 1 + pick(self, 3); files > 0; files--) {
+        size_t partition = pick(self, PARTITIONS);
+        size_t cell = partition * KEYS_PER_PARTITION + (table->keyed ? pick(self, 3) / 2 * KEYS : 0);
+        effect rows[KEYS];
+
+        for (size_t key = 0; key < KEYS; key++) {
+            rows[key] = (effect){false, table->keyed ? 31 : 1, test_random(&self->random) | 1};
+            if (table->keyed && pick(self, 3) == 0)
+                rows[key] = (effect){true, 1, 0};
+            step->effects[cell + key] = then(step->effects[cell + key], rows[key]);
+        }
+        write_file(self, commit, table, cell, rows);
+        step->partitions[partition] = true;
+    }
+}
+
+static void compact_run(model *self, test_commit *commit, const model_table *table,
+                        Tarn__V1__PlannedFile **inputs, size_t count, bool is_oldest)
+{
+    effect rows[KEYS] = {NOTHING, NOTHING};
+    size_t cell = first_cell(inputs[0]);
+
+    test_commit_compact(commit, table->id, inputs, count)->dropped_deletes = is_oldest;
+    for (size_t key = 0; key < KEYS; key++) {
+        for (size_t i = 0; i < count; i++)
+            rows[key] = then(rows[key], self->files[inputs[i]->size][key]);
+        rows[key].clears &= !is_oldest;
+    }
+    if (pick(self, 3) == 0) {
+        write_file(self, commit, table, cell, (effect[]){NOTHING, rows[1]});
+        rows[1] = NOTHING;
+    }
+    write_file(self, commit, table, cell, rows);
+}
+
+static void begin_compaction(model *self, test_commit *commit, const model_table *table,
+                             operation *step)
+{
+    Tarn__V1__PlanResponse *plan = read_and_check(self, table, TEST_LATEST);
+
+    step->kind = COMPACTION;
+    test_commit_change(commit, table->id);
+    for (size_t first = 0, end = 0; first < plan->n_files; first = end) {
+        while (end < plan->n_files && first_cell(plan->files[end]) == first_cell(plan->files[first]))
+            end++;
+        size_t start = pick(self, 2) ? first : first + pick(self, end - first);
+        size_t count = pick(self, 2) ? end - start : 1 + pick(self, end - start);
+        compact_run(self, commit, table, &plan->files[start], count,
+                    table->keyed && start == first);
+    }
+}
+
+/* The oracle works from the values that it has; the files, from those that were read. */
+static void begin_update(model *self, test_commit *commit, const model_table *table,
+                         operation *step)
+{
+    Tarn__V1__PlanResponse *plan = read_and_check(self, table, TEST_LATEST);
+    const uint64_t *read = table->versions[table->version].cells;
+    size_t first = pick(self, PARTITIONS);
+    size_t last = pick(self, 4) == 0 ? PARTITIONS - 1 : first;
+    Tarn__V1__Update *update =
+        test_commit_update(commit, table->id, table->version, (int64_t)first, (int64_t)last);
+    bool rewrites = !table->keyed || pick(self, 2);
+    bool deletes = rewrites && pick(self, 3) == 0;
+
+    step->kind = UPDATE;
+    step->strict = update->strict = pick(self, 6) == 0;
+    for (size_t i = first; i <= last; i++)
+        step->partitions[i] = true;
+    for (size_t i = 0; rewrites && i < plan->n_files; i++)
+        if (step->partitions[first_cell(plan->files[i]) / KEYS_PER_PARTITION])
+            test_commit_remove(update, plan->files[i]);
+
+    for (size_t cell = first * KEYS_PER_PARTITION; cell < (last + 1) * KEYS_PER_PARTITION;
+         cell += table->keyed ? KEYS : KEYS_PER_PARTITION) {
+        effect rows[KEYS] = {NOTHING, NOTHING};
+        for (size_t key = 0; key < (rewrites ? KEYS : 1); key++) {
+            step->effects[cell + key] = deletes ? (effect){true, 1, 0} : (effect){false, 7, 5};
+            rows[key] = (effect){!rewrites, 1, apply(step->effects[cell + key], read[cell + key])};
+        }
+        write_file(self, commit, table, cell, rows);
+    }
+}
+
+static void begin_operation(model *self, transaction *open, size_t index, size_t choice)
+{
+    const model_table *table = &self->tables[index];
+    operation *step = &open->operations[index];
+
+    step->read_version = table->version;
+    for (size_t i = 0; i < CELLS; i++)
+        step->effects[i] = NOTHING;
+    if (choice < 8) {
+        begin_blind(self, open->commit, table, step);
+    } else if (choice < 14) {
+        begin_compaction(self, open->commit, table, step);
+    } else if (choice < 19) {
+        begin_update(self, open->commit, table, step);
+    } else {
+        step->kind = ROLLBACK;
+        step->target = (int64_t)pick(self, (size_t)table->version + 1);
+        memset(step->partitions, true, sizeof step->partitions);
+    }
+}
+
+static void begin(model *self, transaction *open)
+{
+    size_t choice = pick(self, 20);
+
+    *open = (transaction){.commit = test_commit_new()};
+    if (pick(self, 8) == 0) {
+        for (size_t i = 0; i < TABLES; i++)
+            begin_operation(self, open, i, pick(self, 19));
+        open->operations[0].strict = open->operations[1].strict = true;
+    } else {
+        begin_operation(self, open, pick(self, 3) == 0, choice);
+        if (choice == 19)
+            return;
+    }
+    if (pick(self, 8) == 0)
+        test_commit_checkpoint(open->commit, self->writer, self->epoch,
+                               self->sequence + 1 + (int64_t)pick(self, 2));
+    if (pick(self, 4) == 0)
+        OK(test_commit_prepare_parts(any_daemon(self), open->commit, &err));
+    open->by_id = pick(self, 4) == 0;
+    if (open->by_id)
+        OK(test_commit_prepare(any_daemon(self), open->commit, &err));
+}
+
+static bool must_conflict(const model_table *table, const operation *step)
+{
+    for (int64_t version = step->read_version + 1; is_update(step) && version <= table->version;
+         version++) {
+        const operation *other = &table->landed[version];
+        for (size_t i = 0; i < PARTITIONS; i++)
+            if (step->partitions[i] && other->partitions[i] && (is_update(other) || step->strict))
+                return true;
+    }
+    return false;
+}
+
+static tarn_status send_transaction(model *self, transaction *open)
+{
+    Tarn__V1__RollbackRequest request = TARN__V1__ROLLBACK_REQUEST__INIT;
+    tarn_error err;
+
+    for (size_t i = 0; i < TABLES; i++) {
+        if (open->operations[i].kind != ROLLBACK)
+            continue;
+        request.commit_id = open->commit->id;
+        request.table_id = self->tables[i].id;
+        request.version = open->operations[i].target;
+        request.read_case = TARN__V1__ROLLBACK_REQUEST__READ_READ_VERSION;
+        request.read_version = open->operations[i].read_version;
+        TARN_TRY(test_call(any_daemon(self), &request, NULL, &err));
+        open->commit->response = test_commit_abort(any_daemon(self), open->commit->id)->commit;
+        return TARN_OK;
+    }
+    return (open->by_id ? test_commit_send_id : test_commit_send)(any_daemon(self), open->commit,
+                                                                  &err);
+}
+
+static void record(model *self, const transaction *open, bool replayed)
+{
+    Tarn__V1__TableResult **result = open->commit->response->results;
+
+    EXPECT(self, open->commit->response->replayed == replayed);
+    for (size_t i = 0; i < TABLES; i++) {
+        model_table *table = &self->tables[i];
+        const operation *step = &open->operations[i];
+
+        if (step->kind == NONE)
+            continue;
+        if (replayed || step->kind != COMPACTION)
+            EXPECT(self, (*result)->changed == !replayed);
+        if ((*result)->changed) {
+            table->landed[++table->version] = *step;
+            table->versions[table->version] = run_serially(table);
+        }
+        EXPECT(self, (*result)->version == table->version);
+        read_and_check(self, table, TEST_LATEST);
+        result++;
+    }
+}
+
+static void finish(model *self, transaction *open)
+{
+    const Tarn__V1__Checkpoint *checkpoint = open->commit->manifest.checkpoint;
+    bool replayed = checkpoint && checkpoint->sequence <= self->sequence;
+    bool fails = checkpoint && checkpoint->epoch != self->epoch;
+
+    if (pick(self, 16) == 0) {
+        EXPECT(self, test_commit_abort(any_daemon(self), open->commit->id)->outcome ==
+                         TARN__V1__OUTCOME__OUTCOME_ABORTED);
+        fails = true;
+    }
+    for (size_t i = 0; i < TABLES && !replayed; i++)
+        fails |= must_conflict(&self->tables[i], &open->operations[i]);
+    for (size_t tries = pick(self, 6) == 0 ? 2 : 1; tries > 0; tries--) {
+        tarn_status status = send_transaction(self, open);
+        EXPECT(self, status == (fails ? TARN_CONFLICT : TARN_OK));
+    }
+    if (!fails)
+        record(self, open, replayed);
+    if (!fails && checkpoint && !replayed)
+        self->sequence = checkpoint->sequence;
+    open->commit = NULL;
+}
+
+static void reopen_writer(model *self)
+{
+    const Tarn__V1__OpenWriterResponse *opened =
+        test_catalog_open_writer(any_daemon(self), self->writer);
+
+    EXPECT(self, opened->epoch == ++self->epoch && opened->sequence == self->sequence);
+}
+
+static void play(model *self)
+{
+    self->writer = test_printf("writer %" PRIu64, self->seed);
+    reopen_writer(self);
+    for (size_t i = 0; i < TABLES; i++) {
+        self->tables[i].keyed = i == 0;
+        self->tables[i].id = test_catalog_create(
+            any_daemon(self), test_printf("t%" PRIu64 "_%zu", self->seed, i), i == 0);
+    }
+    for (size_t step = 0; step < STEPS; step++) {
+        transaction *open = &self->open[pick(self, OPEN)];
+        if (!open->commit)
+            begin(self, open);
+        if (pick(self, 2))
+            finish(self, open);
+        if (pick(self, 50) == 0)
+            reopen_writer(self);
+    }
+    for (size_t i = 0; i < 8; i++) {
+        const model_table *table = &self->tables[i % TABLES];
+        read_and_check(self, table, (int64_t)pick(self, (size_t)table->version + 1));
+    }
+}
+
+static uint64_t setting(const char *name, uint64_t otherwise)
+{
+    const char *text = getenv(name);
+
+    return text ? strtoull(text, NULL, 10) : otherwise;
+}
+
+TEST(any_interleaving_reads_as_its_serial_order)
+{
+    const test_daemon_options options = {.postgres = test_postgres_start()->url};
+    tarn_rpc *first = test_daemon_start(&options)->rpc;
+    tarn_rpc *second = test_daemon_start(&options)->rpc;
+    uint64_t seed = setting("TARN_MODEL_SEED", 1);
+    static model self;
+
+    for (uint64_t end = seed + setting("TARN_MODEL_ROUNDS", 35); seed < end; seed++) {
+        self = (model){.seed = seed, .random = seed, .daemons = {first, second}, .sequence = -1};
+        play(&self);
+    }
+}
