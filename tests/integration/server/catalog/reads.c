@@ -4,7 +4,11 @@
 
 #include <pthread.h>
 
-enum { K = 2, V = 3, S = 4 }; /* field ids */
+enum {
+    K = 2,
+    V = 3,
+    S = 4
+}; /* field ids */
 
 static void bound(Tarn__V1__File *file, int32_t field, ProtobufCBinaryData lower,
                   ProtobufCBinaryData upper)
@@ -34,7 +38,8 @@ TEST(plans_prune_by_partition_and_by_bytes_whatever_the_collation)
     test_postgres *postgres = test_postgres_start();
     test_sql(postgres->url, "CREATE DATABASE english TEMPLATE template0 ENCODING 'UTF8'"
                             " LOCALE_PROVIDER icu ICU_LOCALE 'en-US'");
-    const char *url = test_printf("%s&dbname=english", postgres->url);
+    const char *url =
+        test_printf("%s%cdbname=english", postgres->url, strchr(postgres->url, '?') ? '&' : '?');
     tarn_rpc *rpc = test_daemon_start(&(test_daemon_options){.postgres = url})->rpc;
     int64_t table = test_catalog_create(rpc, "t", false);
     test_commit *commit = test_commit_new();
@@ -169,7 +174,8 @@ TEST(tables_are_listed_in_pages_and_in_the_views)
     Tarn__V1__DropNamespaceRequest drop = TARN__V1__DROP_NAMESPACE_REQUEST__INIT;
     const char *names = "";
 
-    test_commit_land(daemon->rpc, test_commit_of(test_catalog_create(daemon->rpc, "b.a", true), 7, 1));
+    test_commit_land(daemon->rpc,
+                     test_commit_of(test_catalog_create(daemon->rpc, "b.a", true), 7, 1));
     test_catalog_create(daemon->rpc, "a.z", false);
     test_catalog_create(daemon->rpc, "a.'; --", false);
     test_catalog_drop(daemon->rpc, test_catalog_create(daemon->rpc, "c.gone", false));

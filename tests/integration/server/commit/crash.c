@@ -12,7 +12,11 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-enum { WRITERS = 6, ATTEMPTS = 200000, COMMITS_BETWEEN_FAULTS = 60 };
+enum {
+    WRITERS = 6,
+    ATTEMPTS = 200000,
+    COMMITS_BETWEEN_FAULTS = 60
+};
 
 typedef struct {
     char id[TARN_UUID_TEXT_BYTES];
@@ -144,12 +148,14 @@ TEST(every_acknowledged_commit_survives_once_and_whole)
 {
     test_postgres *postgres = test_postgres_start();
     test_proxy *to_postgres = test_proxy_to_postgres(postgres->directory);
-    test_daemon *daemons[] = {test_daemon_start(&(test_daemon_options){.postgres = postgres->url}),
-                              test_daemon_start(&(test_daemon_options){.postgres = to_postgres->url})};
+    test_daemon *daemons[] = {
+        test_daemon_start(&(test_daemon_options){.postgres = postgres->url}),
+        test_daemon_start(&(test_daemon_options){.postgres = to_postgres->url})};
     test_proxy *to_daemon = test_proxy_to_daemon(daemons[0]->url);
     const char *rounds = getenv("TARN_CRASH_ROUNDS");
     trial self = {
-        .journal = mmap(NULL, sizeof(journal), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0),
+        .journal =
+            mmap(NULL, sizeof(journal), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0),
         .routes = {route(to_daemon->url, daemons[1]->url, daemons[0]->token),
                    route(daemons[1]->url, to_daemon->url, daemons[0]->token)},
         .tables = {test_catalog_create(daemons[0]->rpc, "a", false),

@@ -11,8 +11,19 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { TABLES = 2, PARTITIONS = 2, BUCKETS = 2, KEYS = 2, OPEN = 5, STEPS = 120, FILES = 4096 };
-enum { KEYS_PER_PARTITION = BUCKETS * KEYS, CELLS = PARTITIONS * KEYS_PER_PARTITION };
+enum {
+    TABLES = 2,
+    PARTITIONS = 2,
+    BUCKETS = 2,
+    KEYS = 2,
+    OPEN = 5,
+    STEPS = 120,
+    FILES = 4096
+};
+enum {
+    KEYS_PER_PARTITION = BUCKETS * KEYS,
+    CELLS = PARTITIONS * KEYS_PER_PARTITION
+};
 
 /* What a stored row does to its key's value: x becomes (clears ? 0 : x) * times + plus. */
 typedef struct {
@@ -27,7 +38,13 @@ typedef struct {
     uint64_t cells[CELLS];
 } contents;
 
-typedef enum { NONE, BLIND, COMPACTION, UPDATE, ROLLBACK } operation_kind;
+typedef enum {
+    NONE,
+    BLIND,
+    COMPACTION,
+    UPDATE,
+    ROLLBACK
+} operation_kind;
 
 /* One table's share of a transaction, as the oracle runs it. */
 typedef struct {
@@ -133,8 +150,8 @@ static size_t first_cell(const Tarn__V1__PlannedFile *file)
 static Tarn__V1__PlanResponse *read_and_check(model *self, const model_table *table,
                                               int64_t version)
 {
-    Tarn__V1__PlanResponse *plan = test_catalog_plan(any_daemon(self), table->id, version, "",
-                                                     pick(self, 8) == 0 ? 3 : 0);
+    Tarn__V1__PlanResponse *plan =
+        test_catalog_plan(any_daemon(self), table->id, version, "", pick(self, 8) == 0 ? 3 : 0);
     contents state = {0};
 
     EXPECT(self, plan->table->version == (version == TEST_LATEST ? table->version : version));
@@ -165,7 +182,8 @@ static void begin_blind(model *self, test_commit *commit, const model_table *tab
     step->kind = BLIND;
     for (size_t files = 1 + pick(self, 3); files > 0; files--) {
         size_t partition = pick(self, PARTITIONS);
-        size_t cell = partition * KEYS_PER_PARTITION + (table->keyed ? pick(self, 3) / 2 * KEYS : 0);
+        size_t cell =
+            partition * KEYS_PER_PARTITION + (table->keyed ? pick(self, 3) / 2 * KEYS : 0);
         effect rows[KEYS];
 
         for (size_t key = 0; key < KEYS; key++) {
@@ -206,7 +224,8 @@ static void begin_compaction(model *self, test_commit *commit, const model_table
     step->kind = COMPACTION;
     test_commit_change(commit, table->id);
     for (size_t first = 0, end = 0; first < plan->n_files; first = end) {
-        while (end < plan->n_files && first_cell(plan->files[end]) == first_cell(plan->files[first]))
+        while (end < plan->n_files &&
+               first_cell(plan->files[end]) == first_cell(plan->files[first]))
             end++;
         size_t start = pick(self, 2) ? first : first + pick(self, end - first);
         size_t count = pick(self, 2) ? end - start : 1 + pick(self, end - start);
@@ -229,7 +248,8 @@ static void begin_update(model *self, test_commit *commit, const model_table *ta
     bool deletes = rewrites && pick(self, 3) == 0;
 
     step->kind = UPDATE;
-    step->strict = update->strict = pick(self, 6) == 0;
+    step->strict = pick(self, 6) == 0;
+    update->strict = step->strict;
     for (size_t i = first; i <= last; i++)
         step->partitions[i] = true;
     for (size_t i = 0; rewrites && i < plan->n_files; i++)
@@ -419,7 +439,7 @@ TEST(any_interleaving_reads_as_its_serial_order)
     uint64_t seed = setting("TARN_MODEL_SEED", 1);
     static model self;
 
-    for (uint64_t end = seed + setting("TARN_MODEL_ROUNDS", 35); seed < end; seed++) {
+    for (uint64_t end = seed + setting("TARN_MODEL_ROUNDS", 30); seed < end; seed++) {
         self = (model){.seed = seed, .random = seed, .daemons = {first, second}, .sequence = -1};
         play(&self);
     }

@@ -148,7 +148,8 @@ TEST(a_reply_lost_on_either_hop_gives_the_first_version_again)
     test_proxy *to_daemon = test_proxy_to_daemon(daemon->url);
     tarn_rpc *rpc = NULL;
 
-    OK(tarn_rpc_open(&(tarn_rpc_options){.url = to_daemon->url, .token = daemon->token}, &rpc, &err));
+    OK(tarn_rpc_open(&(tarn_rpc_options){.url = to_daemon->url, .token = daemon->token}, &rpc,
+                     &err));
     int64_t table = test_catalog_create(rpc, "t", false);
     for (int64_t version = 1; version <= 4; version++) {
         if (version == 3)
@@ -202,9 +203,10 @@ TEST(a_commit_that_postgres_rejects_fails_alone)
         start(&senders[i], send_one);
     }
     /* The first turn has timed out by then, so the next one takes them all. */
-    EVENTUALLY(strstr(test_sql(daemon->postgres_url,
-                               "SELECT bool_or(waitstart < now() - interval '100ms') FROM pg_locks"),
-                      "t"));
+    EVENTUALLY(
+        strstr(test_sql(daemon->postgres_url,
+                        "SELECT bool_or(waitstart < now() - interval '100ms') FROM pg_locks"),
+               "t"));
     test_sql_close(holder);
     for (size_t i = 0; i < 8; i++)
         ck_assert_int_eq(join(&senders[i]), i == 4 ? TARN_INTERNAL : TARN_OK);
@@ -225,9 +227,11 @@ TEST(behind_the_horizon_an_outcome_is_unknown_and_only_what_was_prepared_can_lan
     test_commit_land(rpc, landed);
     OK(test_commit_prepare(rpc, prepared, &err));
     OK(test_commit_prepare(rpc, mixed, &err));
-    test_sql(daemon->postgres_url, "SELECT advance_horizon('ffffffff-0000-7000-8000-000000000000')");
+    test_sql(daemon->postgres_url,
+             "SELECT advance_horizon('ffffffff-0000-7000-8000-000000000000')");
 
-    ck_assert_int_eq(test_commit_abort(rpc, landed->id)->outcome, TARN__V1__OUTCOME__OUTCOME_UNKNOWN);
+    ck_assert_int_eq(test_commit_abort(rpc, landed->id)->outcome,
+                     TARN__V1__OUTCOME__OUTCOME_UNKNOWN);
     FAILS(test_commit_send(rpc, landed, &err), TARN_UNKNOWN_OUTCOME, "keep its files");
     FAILS(test_commit_send_id(rpc, landed, &err), TARN_UNKNOWN_OUTCOME, "keep its files");
     FAILS(test_commit_prepare(rpc, unprepared, &err), TARN_CONFLICT, "so long ago");
