@@ -14,7 +14,6 @@ tarn_request *tarn_request_new(const tarn_catalog *catalog, tarn_call *call)
     *request = (tarn_request){.catalog = catalog,
                               .call = call,
                               .arena = &call->arena,
-                              .message = call->request,
                               .session = tarn_pg_session_new(catalog->pool)};
     return request->session ? request : NULL;
 }

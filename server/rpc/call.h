@@ -11,10 +11,16 @@ typedef struct tarn_call tarn_call;
 /* The call stays valid until it is answered, exactly once, whether or not its caller is there. */
 struct tarn_call {
     const ProtobufCMethodDescriptor *method;
-    const ProtobufCMessage *request; /* of the method's input type; its strings are UTF-8 */
-    const char *token;               /* as the caller sent it; not yet checked */
-    tarn_arena arena;                /* has a budget; holds the request, and ends with the call */
+    const char *token; /* as the caller sent it; not yet checked */
+    tarn_arena arena;  /* has a budget; holds the request, and ends with the call */
 };
+
+/*
+ * The request, of the method's input type, with UTF-8 strings. It can take many times the memory of
+ * its bytes, so check the token first.
+ */
+TARN_CHECKED tarn_status tarn_call_decode(tarn_call *call, const ProtobufCMessage **out,
+                                          tarn_error *err);
 
 /* Both encode the answer before they return, and end the call. */
 void tarn_call_reply(tarn_call *call, const ProtobufCMessage *response);

@@ -153,9 +153,9 @@ static tarn_status read_token(connect_exchange *exchange, tarn_error *err)
     return TARN_OK;
 }
 
-static tarn_status read_request(connect_exchange *exchange, tarn_error *err)
+tarn_status tarn_call_decode(tarn_call *call, const ProtobufCMessage **out, tarn_error *err)
 {
-    tarn_call *call = &exchange->call;
+    const connect_exchange *exchange = (connect_exchange *)call;
     const ProtobufCMessageDescriptor *type = call->method->input;
     tarn_bytes body = tarn_http_body(exchange->request);
     ProtobufCMessage *request = NULL;
@@ -169,7 +169,7 @@ static tarn_status read_request(connect_exchange *exchange, tarn_error *err)
         return tarn_fail(err, TARN_TOO_LARGE, "a JSON body is limited to %zu MiB; send %s",
                          TARN_CONNECT_MAX_JSON_BYTES / TARN_MIB, TARN_CONNECT_PROTO_TYPE);
     }
-    call->request = request;
+    *out = request;
     return TARN_OK;
 }
 
@@ -193,8 +193,7 @@ void tarn_connect_serve(const tarn_connect_service *service, tarn_http_request *
     if (refusal) {
         send_error(request, refusal, &error);
         end_call(&exchange->call);
-    } else if (read_token(exchange, &error) != TARN_OK ||
-               read_request(exchange, &error) != TARN_OK) {
+    } else if (read_token(exchange, &error) != TARN_OK) {
         tarn_call_fail(&exchange->call, &error);
     } else {
         service->handle(&exchange->call, service->context);

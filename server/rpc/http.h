@@ -43,7 +43,6 @@ bool tarn_http_is_post(const tarn_http_request *request);
 const char *tarn_http_path(const tarn_http_request *request);
 /* "" if it is absent. */
 const char *tarn_http_header(const tarn_http_request *request, const char *name);
-/* Valid only until the handler returns. */
 tarn_bytes tarn_http_body(const tarn_http_request *request);
 
 /* Calls `gone` at most once, if the client hangs up before the reply. NULL stops watching. */

@@ -92,7 +92,10 @@ done:
 static tarn_status dispatch(tarn_request *request, tarn_error *err)
 {
     const ProtobufCMethodDescriptor *method = request->call->method;
+    const ProtobufCMessage *message = NULL;
 
+    TARN_TRY(tarn_call_decode(request->call, &message, err));
+    request->message = message;
     for (size_t i = 0; i < TARN_COUNT(METHODS); i++)
         if (METHODS[i].input == method->input)
             return METHODS[i].serve(request, err);

@@ -62,7 +62,8 @@ TEST(what_is_not_a_call_is_refused_as_the_protocol_says)
     authorization = test_printf("Authorization: Bearer %0*d", (int)TARN_HTTP_MAX_HEADER_BYTES, 0);
     holds(curl("ListTables", JSON, "{}"), "", 400);
     authorization = "Authorization: Bearer wrong";
-    holds(curl("ListTables", JSON, "{}"), "\"code\":\"unauthenticated\"", 401);
+    holds(curl("ListTables", JSON, "a stranger's body is not parsed"),
+          "\"code\":\"unauthenticated\"", 401);
     authorization = "Authorization:";
     holds(curl("ListTables", JSON, "{}"), "the call has no token", 401);
 }
