@@ -131,7 +131,8 @@ static tarn_status decompress(tarn_parquet_codec codec, tarn_bytes stored, tarn_
     tarn_buffer *buffer = tarn_buffer_new(len);
     if (!buffer)
         return tarn_fail_no_memory(err);
-    memcpy(buffer->data, stored.data, levels);
+    if (levels > 0)
+        memcpy(buffer->data, stored.data, levels);
     tarn_status status =
         tarn_codec_decompress(codec, (tarn_bytes){stored.data + levels, stored.len - levels},
                               buffer->data + levels, len - levels, err);

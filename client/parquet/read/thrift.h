@@ -25,7 +25,7 @@ static inline tarn_thrift_value tarn_thrift_root(tarn_cursor *cursor)
  * unless decoding ends there.
  */
 #define TARN_THRIFT_FIELDS(field, parent) \
-    for (tarn_thrift_value field = tarn_thrift_enter(parent); tarn_thrift_next(&field);)
+    for (tarn_thrift_value field = tarn_thrift_enter(parent); tarn_thrift_next(&(field));)
 
 tarn_thrift_value tarn_thrift_enter(tarn_thrift_value parent);
 bool tarn_thrift_next(tarn_thrift_value *field);
