@@ -128,6 +128,24 @@ METHOD(table_open)
                         tarn_py_wrap(TARN_PY_TABLE, table));
 }
 
+METHOD(table_open_id)
+{
+    tarn_client *client;
+    long long id;
+    tarn_table *table;
+
+    if (!PARSE("O&L", tarn_py_client, &client, &id))
+        return NULL;
+    return TARN_PY_CALL(tarn_table_open_id(client, id, &table, err),
+                        tarn_py_wrap(TARN_PY_TABLE, table));
+}
+
+METHOD(table_id)
+{
+    tarn_table *table;
+    return PARSE("O&", tarn_py_table, &table) ? PyLong_FromLongLong(tarn_table_id(table)) : NULL;
+}
+
 METHOD(table_drop)
 {
     return act_on_name(args, tarn_table_drop);
@@ -431,6 +449,16 @@ METHOD(transaction_write)
                         TARN_PY_NONE);
 }
 
+METHOD(transaction_compact)
+{
+    tarn_transaction *transaction;
+    tarn_table *table;
+
+    if (!PARSE("O&O&", tarn_py_transaction, &transaction, tarn_py_table, &table))
+        return NULL;
+    return TARN_PY_CALL(tarn_transaction_compact(transaction, table, err), TARN_PY_NONE);
+}
+
 static PyObject *advance(PyObject *args, tarn_status (*step)(tarn_transaction *, tarn_error *))
 {
     tarn_transaction *transaction;
@@ -605,13 +633,13 @@ static PyMethodDef methods[] = {
     ENTRY(table_create), ENTRY(table_open), ENTRY(table_drop), ENTRY(table_list),
     ENTRY(table_name), ENTRY(table_version), ENTRY(table_schema), ENTRY(table_describe),
     ENTRY(table_history), ENTRY(table_pull), ENTRY(table_write), ENTRY(table_compact),
-    ENTRY(table_rollback),
+    ENTRY(table_rollback), ENTRY(table_id), ENTRY(table_open_id),
     ENTRY(scan_open), ENTRY(scan_version), ENTRY(scan_schema), ENTRY(scan_read), ENTRY(scan_files),
     ENTRY(scan_split_count), ENTRY(scan_split), ENTRY(scan_open_split),
     ENTRY(transaction_begin), ENTRY(transaction_id), ENTRY(transaction_write),
     ENTRY(transaction_prepare), ENTRY(transaction_commit), ENTRY(transaction_abort),
-    ENTRY(transaction_result), ENTRY(transaction_add_part), ENTRY(part_write),
-    ENTRY(commit), ENTRY(abort), ENTRY(writer_open), ENTRY(writer_checkpoint),
+    ENTRY(transaction_result), ENTRY(transaction_add_part), ENTRY(transaction_compact),
+    ENTRY(part_write), ENTRY(commit), ENTRY(abort), ENTRY(writer_open), ENTRY(writer_checkpoint),
     ENTRY(file_read), ENTRY(file_write),
     {"stream_schema", tarn_py_stream_schema, METH_O, NULL},
     {"stream_next", tarn_py_stream_next, METH_O, NULL},

@@ -54,7 +54,7 @@ class ColumnInfo(TypedDict):
 
 class Description(TypedDict):
     name: str
-    id: str
+    id: int
     version: int
     location: str
     columns: list[ColumnInfo]

@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING
 
 from . import _native
 from ._arrow import ArrowStream, feed, pyarrow_schema
-from ._errors import NotFoundError
 from ._options import DELETE_KEYS, OVERWRITE, WRITE_ROWS, Names, Settings, names, shared_client
 from ._reports import CommitInfo, Description, FileInfo, Version, version_of
 from ._scan import Scan
@@ -95,17 +94,14 @@ class Table:
         return version_of(_native.table_rollback(self._handle, version, strict))
 
     def __reduce__(self) -> tuple[object, ...]:
-        return _reopen, (self._settings, self.name, self.describe()["id"])
+        return _reopen, (self._settings, _native.table_id(self._handle))
 
     def __repr__(self) -> str:
         return f"<tarnlake.Table {self.name!r}>"
 
 
-def _reopen(settings: Settings, name: str, table_id: str) -> Table:
-    table = Table(_native.table_open(shared_client(settings), name), settings)
-    if table.describe()["id"] != table_id:
-        raise NotFoundError(f"table {name!r} was dropped, and another now has its name")
-    return table
+def _reopen(settings: Settings, table_id: int) -> Table:
+    return Table(_native.table_open_id(shared_client(settings), table_id), settings)
 
 
 def handle_of(table: Table) -> _native.Table:

@@ -44,6 +44,10 @@ class Transaction:
         with self._lock:
             feed(data, lambda rows: _native.transaction_write(self._handle, target, rows, options))
 
+    def compact(self, table: Table) -> None:
+        with self._lock:
+            _native.transaction_compact(self._handle, handle_of(table))
+
     def part_writer(self, table: Table) -> PartWriter:
         """A handle with which other processes, or threads, write parts of this transaction."""
         return PartWriter(table, self.id)
