@@ -1,38 +1,20 @@
 #include "client/parquet/read/arrow_hints.h"
 
+#include "client/parquet/arrow_ipc.h"
 #include "common/base/cursor.h"
 
 #include <openssl/evp.h>
 #include <stdlib.h>
 
-#define CONTINUATION_MARK 0xffffffffU
 #define MAX_ZONE_BYTES 256
 
 /* Slots of the tables in Arrow's Message.fbs and Schema.fbs. */
 enum {
     MESSAGE_HEADER = 2,
     SCHEMA_FIELDS = 1,
-    FIELD_TYPE_TAG = 2,
-    FIELD_TYPE = 3,
-    FIELD_CHILDREN = 5,
     TIMESTAMP_ZONE = 1,
     UNIT = 0, /* of a date, a time, a timestamp or a duration */
     FIXED_LIST_SIZE = 0,
-};
-
-/* Members of Arrow's Type union. */
-enum {
-    ARROW_DATE = 8,
-    ARROW_TIME = 9,
-    ARROW_TIMESTAMP = 10,
-    ARROW_FIXED_LIST = 16,
-    ARROW_DURATION = 18,
-    ARROW_LARGE_BINARY = 19,
-    ARROW_LARGE_STRING = 20,
-    ARROW_LARGE_LIST = 21,
-    ARROW_BINARY_VIEW = 23,
-    ARROW_STRING_VIEW = 24,
-    ARROW_LARGE_LIST_VIEW = 26,
 };
 
 /* Places in it are offsets, and 0 stands for one that is absent. */
@@ -111,10 +93,10 @@ static tarn_status apply_fields(flatbuffer *buffer, size_t fields, tarn_type *pa
 
 static tarn_status apply_field(flatbuffer *buffer, size_t field, tarn_type *type, tarn_error *err)
 {
-    size_t hint = object_slot(buffer, field, FIELD_TYPE);
+    size_t hint = object_slot(buffer, field, ARROW_FIELD_TYPE);
     size_t number = 0;
 
-    switch (scalar_slot(buffer, field, FIELD_TYPE_TAG, 1, 0)) {
+    switch (scalar_slot(buffer, field, ARROW_FIELD_TYPE_TAG, 1, 0)) {
     case ARROW_DATE:
         if (type->kind == TARN_TYPE_DATE && scalar_slot(buffer, hint, UNIT, 2, 1) != 0)
             type->layout = TARN_LAYOUT_LARGE;
@@ -153,7 +135,7 @@ static tarn_status apply_field(flatbuffer *buffer, size_t field, tarn_type *type
     default:
         break;
     }
-    return apply_fields(buffer, object_slot(buffer, field, FIELD_CHILDREN), type, err);
+    return apply_fields(buffer, object_slot(buffer, field, ARROW_FIELD_CHILDREN), type, err);
 }
 
 /* The Parquet schema drives the walk, so a flatbuffer with cycles cannot prolong it. */
@@ -179,7 +161,7 @@ tarn_status tarn_arrow_hints_apply(tarn_arena *arena, tarn_bytes base64, tarn_sc
 
     int len = EVP_DecodeBlock(message, base64.data, (int)base64.len);
     flatbuffer buffer = {.bytes = {message, len > 0 ? (size_t)len : 0}, .arena = arena};
-    size_t root = follow(&buffer, number_at(&buffer, 0, 4) == CONTINUATION_MARK ? 8 : 4);
+    size_t root = follow(&buffer, number_at(&buffer, 0, 4) == ARROW_CONTINUATION_MARK ? 8 : 4);
     size_t fields = object_slot(&buffer, object_slot(&buffer, root, MESSAGE_HEADER), SCHEMA_FIELDS);
     tarn_status status = apply_fields(&buffer, fields, schema, err);
 

@@ -1,49 +1,13 @@
 #include "client/parquet/write/arrow_schema.h"
 
+#include "client/parquet/arrow_ipc.h"
 #include "common/base/arithmetic.h"
 
 #include <openssl/evp.h>
 
-#define CONTINUATION_MARK 0xffffffffU
 #define METADATA_V5 4
 #define HEADER_SCHEMA 1
 #define DATE_IN_DAYS 0
-
-/* Members of the Type union in Arrow's Schema.fbs. */
-enum {
-    ARROW_NULL = 1,
-    ARROW_INT = 2,
-    ARROW_FLOAT = 3,
-    ARROW_BINARY = 4,
-    ARROW_STRING = 5,
-    ARROW_BOOL = 6,
-    ARROW_DECIMAL = 7,
-    ARROW_DATE = 8,
-    ARROW_TIME = 9,
-    ARROW_TIMESTAMP = 10,
-    ARROW_LIST = 12,
-    ARROW_STRUCT = 13,
-    ARROW_FIXED_BINARY = 15,
-    ARROW_FIXED_LIST = 16,
-    ARROW_MAP = 17,
-    ARROW_DURATION = 18,
-    ARROW_LARGE_BINARY = 19,
-    ARROW_LARGE_STRING = 20,
-    ARROW_LARGE_LIST = 21,
-    ARROW_BINARY_VIEW = 23,
-    ARROW_STRING_VIEW = 24,
-};
-
-enum {
-    FIELD_NAME,
-    FIELD_NULLABLE,
-    FIELD_TYPE_TAG,
-    FIELD_TYPE,
-    FIELD_DICTIONARY,
-    FIELD_CHILDREN,
-    FIELD_METADATA,
-    MAX_SLOTS
-};
 
 /*
  * The flatbuffer is built front to back: an object is appended after the word that refers to it,
@@ -72,7 +36,8 @@ static void link_here(tarn_builder *out, size_t link)
 /* Returns where the first slot is. */
 static size_t put_table(tarn_builder *out, size_t link, const uint32_t *slots, size_t count)
 {
-    uint16_t vtable[2 + MAX_SLOTS] = {(uint16_t)(4 + 2 * count), (uint16_t)(WORD * (1 + count))};
+    uint16_t vtable[2 + ARROW_FIELD_SLOTS] = {(uint16_t)(4 + 2 * count),
+                                              (uint16_t)(WORD * (1 + count))};
     size_t vtable_at = out->len;
 
     for (size_t i = 0; i < count; i++)
@@ -192,13 +157,13 @@ static void put_field(tarn_builder *out, size_t link, const tarn_field *field, b
     size_t slots = PUT_TABLE(out, link, LINK, field->nullable || type->kind == TARN_TYPE_NULL,
                              type_tag(type), LINK, ABSENT, LINK, extension ? LINK : ABSENT);
 
-    put_string(out, slots + FIELD_NAME * WORD, field->name);
-    put_type(out, slots + FIELD_TYPE * WORD, type);
-    size_t children = put_vector(out, slots + FIELD_CHILDREN * WORD, field->type.child_count);
+    put_string(out, slots + ARROW_FIELD_NAME * WORD, field->name);
+    put_type(out, slots + ARROW_FIELD_TYPE * WORD, type);
+    size_t children = put_vector(out, slots + ARROW_FIELD_CHILDREN * WORD, field->type.child_count);
     for (size_t i = 0; i < field->type.child_count; i++)
         put_field(out, children + i * WORD, &field->type.children[i], loosen);
     if (extension) {
-        size_t pairs = put_vector(out, slots + FIELD_METADATA * WORD, 2);
+        size_t pairs = put_vector(out, slots + ARROW_FIELD_METADATA * WORD, 2);
         put_pair(out, pairs, "ARROW:extension:name", extension);
         put_pair(out, pairs + WORD, "ARROW:extension:metadata", "");
     }
@@ -228,7 +193,7 @@ static bool needs_restoring(const tarn_type *type)
 
 static void put_message(tarn_builder *out, const tarn_schema *schema, const bool *loosened)
 {
-    put_word(out, CONTINUATION_MARK);
+    put_word(out, ARROW_CONTINUATION_MARK);
     put_word(out, 0); /* the length of what follows */
     put_word(out, LINK);
     size_t message = PUT_TABLE(out, 2 * WORD, METADATA_V5, HEADER_SCHEMA, LINK);
