@@ -36,6 +36,9 @@ typedef struct {
 typedef struct {
     tarn_interrupt interrupt;
     tarn_credentials_provider credentials; /* zeroed: the AWS variables and files */
+    /* A store with the same options that outlives this one, to share threads and connections with.
+     */
+    tarn_store *sibling;
     const char *cache_directory; /* for remote ranges; NULL: $TARN_CACHE_DIR, or no cache */
     uint64_t cache_bytes;        /* 0: $TARN_CACHE_SIZE, or the default */
     bool mutable_objects;        /* users' own files: never cached, and uploads replace them */

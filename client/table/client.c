@@ -126,8 +126,10 @@ tarn_status tarn_client_store(tarn_client *client, const char *location, tarn_st
     open_store *entry = malloc(sizeof *entry + size);
     if (!entry)
         return tarn_fail_no_memory(err);
-    tarn_status status = tarn_store_open(
-        location, &(tarn_store_options){.interrupt = client->interrupt}, &entry->store, err);
+    const open_store *newest = client->stores;
+    tarn_store_options options = {.interrupt = client->interrupt,
+                                  .sibling = newest ? newest->store : NULL};
+    tarn_status status = tarn_store_open(location, &options, &entry->store, err);
     if (status != TARN_OK) {
         free(entry);
         return status;

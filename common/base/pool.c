@@ -1,5 +1,7 @@
 #include "common/base/pool.h"
 
+#include "common/base/clock.h"
+
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -11,6 +13,7 @@ struct tarn_pool {
     pthread_cond_t work_queued;
     pthread_cond_t job_drained;
     tarn_job *queue; /* jobs with unclaimed tasks, oldest first */
+    tarn_interrupt interrupt;
     bool closing;
     size_t idle;
     size_t signalled; /* of the idle, those that are already waking for a task */
@@ -58,6 +61,27 @@ void tarn_pool_free(tarn_pool *pool)
 size_t tarn_pool_threads(const tarn_pool *pool)
 {
     return pool ? pool->limit : 1;
+}
+
+void tarn_pool_poll_while_waiting(tarn_pool *pool, tarn_interrupt interrupt)
+{
+    pool->interrupt = interrupt;
+}
+
+/* Called and returns with the lock held. */
+static void await_job(tarn_pool *pool, const tarn_job *job)
+{
+    while (job->running > 0) {
+        int64_t until_ms = tarn_clock_steady_ms() + TARN_INTERRUPT_POLL_MS;
+        struct timespec until = {until_ms / 1000, until_ms % 1000 * 1000000};
+
+        pthread_cond_clockwait(&pool->job_drained, &pool->lock, CLOCK_MONOTONIC, &until);
+        if (job->running > 0 && pool->interrupt.requested) {
+            pthread_mutex_unlock(&pool->lock);
+            pool->interrupt.requested(pool->interrupt.context);
+            pthread_mutex_lock(&pool->lock);
+        }
+    }
 }
 
 static void close_job(tarn_pool *pool, tarn_job *job)
@@ -169,8 +193,7 @@ tarn_status tarn_pool_finish(tarn_pool *pool, tarn_job *job, tarn_error *err)
         pthread_mutex_lock(&pool->lock);
         while (job->claimed < job->count)
             run_next_task(pool, job);
-        while (job->running > 0)
-            pthread_cond_wait(&pool->job_drained, &pool->lock);
+        await_job(pool, job);
         pthread_mutex_unlock(&pool->lock);
         if (job->failed_index < job->count)
             status = tarn_error_copy(err, &job->error);
@@ -186,8 +209,7 @@ void tarn_pool_abandon(tarn_pool *pool, tarn_job *job)
     if (pool) {
         pthread_mutex_lock(&pool->lock);
         close_job(pool, job);
-        while (job->running > 0)
-            pthread_cond_wait(&pool->job_drained, &pool->lock);
+        await_job(pool, job);
         pthread_mutex_unlock(&pool->lock);
     }
     job->count = job->claimed = job->failed_index = 0;

@@ -7,7 +7,7 @@
 #ifndef TARN_BASE_POOL_H
 #define TARN_BASE_POOL_H
 
-#include "common/base/error.h"
+#include "common/base/interrupt.h"
 
 #include <stdbool.h>
 
@@ -34,6 +34,11 @@ TARN_CHECKED tarn_status tarn_pool_new(size_t threads, tarn_pool **out, tarn_err
 /* Every job must have been finished. */
 void tarn_pool_free(tarn_pool *pool);
 size_t tarn_pool_threads(const tarn_pool *pool);
+/*
+ * A thread that waits for a job then polls this, for a program that can notice a signal only on
+ * that thread. It is still the tasks that stop. Call it before any job starts.
+ */
+void tarn_pool_poll_while_waiting(tarn_pool *pool, tarn_interrupt interrupt);
 
 /* Queues task(context, i) for each i below count. Indexes, and jobs, begin in order. */
 void tarn_pool_start(tarn_pool *pool, tarn_job *job, tarn_task task, void *context, size_t count);

@@ -9,8 +9,9 @@ static void s3_close(tarn_store *base)
 {
     tarn_s3_store *store = (tarn_s3_store *)base;
 
-    tarn_s3_session_free(store->session);
-    tarn_cache_close(store->cache);
+    tarn_s3_session_free(store->config.session);
+    if (!store->config.lender)
+        tarn_cache_close(store->cache);
     tarn_arena_free(&store->arena);
     free(store);
 }
@@ -50,6 +51,17 @@ static tarn_status configure(tarn_s3_store *store, const char *location, tarn_er
     return store->url ? TARN_OK : tarn_fail_no_memory(err);
 }
 
+/* So a client's threads and descriptors do not grow with the number of tables that it has used. */
+static bool borrow(tarn_s3_store *store, tarn_store *sibling)
+{
+    if (!sibling || sibling->ops != &s3_ops)
+        return false;
+    tarn_s3_store *other = (tarn_s3_store *)sibling;
+    store->config.lender = other->config.lender ? other->config.lender : &other->config;
+    store->cache = other->cache;
+    return true;
+}
+
 tarn_status tarn_s3_open(const char *location, const tarn_store_options *options, tarn_store **out,
                          tarn_error *err)
 {
@@ -66,7 +78,7 @@ tarn_status tarn_s3_open(const char *location, const tarn_store_options *options
                                      .max_attempts = DEFAULT_MAX_ATTEMPTS};
 
     tarn_status status = configure(store, location, err);
-    if (status == TARN_OK && !options->mutable_objects)
+    if (status == TARN_OK && !borrow(store, options->sibling) && !options->mutable_objects)
         status =
             tarn_cache_open(options->cache_directory, options->cache_bytes, &store->cache, err);
     if (status == TARN_OK)
@@ -78,8 +90,7 @@ tarn_status tarn_s3_open(const char *location, const tarn_store_options *options
 
 tarn_status tarn_s3_store_session(tarn_store *base, tarn_s3_session **out, tarn_error *err)
 {
-    tarn_s3_store *store = (tarn_s3_store *)base;
-    return tarn_s3_session_get(&store->session, &store->config, out, err);
+    return tarn_s3_session_get(&((tarn_s3_store *)base)->config, out, err);
 }
 
 char *tarn_s3_store_name(const tarn_store *store, const char *key, const char **key_out)

@@ -11,8 +11,7 @@ typedef struct {
     tarn_arena arena;
     const char *url; /* s3://BUCKET/PREFIX/ */
     tarn_s3_config config;
-    tarn_cache *cache; /* may be NULL */
-    tarn_s3_session *_Atomic session;
+    tarn_cache *cache; /* may be NULL, and is the lender's if there is one */
 } tarn_s3_store;
 
 TARN_CHECKED tarn_status tarn_s3_open(const char *location, const tarn_store_options *options,

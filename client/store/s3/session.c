@@ -11,6 +11,24 @@
 #define RENEW_AHEAD_MS (5 * 60 * 1000)
 #define MIN_RENEW_INTERVAL_MS 1000
 
+static tarn_status open_network(tarn_s3_session *session, tarn_error *err)
+{
+    const tarn_s3_config *config = session->config;
+    tarn_s3_session *lender = NULL;
+
+    if (config->lender) {
+        TARN_TRY(tarn_s3_session_get(config->lender, &lender, err));
+        session->http = lender->http;
+        session->pool = lender->pool;
+        return TARN_OK;
+    }
+    TARN_TRY(tarn_http_new(tarn_aws_settings_get(&config->settings, TARN_AWS_CA_BUNDLE),
+                           &session->http, err));
+    TARN_TRY(tarn_pool_new(BACKGROUND_REQUESTS, &session->pool, err));
+    tarn_pool_poll_while_waiting(session->pool, config->interrupt);
+    return TARN_OK;
+}
+
 static tarn_status new_session(const tarn_s3_config *config, tarn_s3_session **out, tarn_error *err)
 {
     tarn_s3_session *session = calloc(1, sizeof *session);
@@ -22,10 +40,7 @@ static tarn_status new_session(const tarn_s3_config *config, tarn_s3_session **o
     pthread_mutex_init(&session->lock, NULL);
     tarn_s3_session_set_region(session, config->endpoint.region);
 
-    tarn_status status = tarn_http_new(tarn_aws_settings_get(&config->settings, TARN_AWS_CA_BUNDLE),
-                                       &session->http, err);
-    if (status == TARN_OK)
-        status = tarn_pool_new(BACKGROUND_REQUESTS, &session->pool, err);
+    tarn_status status = open_network(session, err);
     if (status == TARN_OK)
         *out = session;
     else
@@ -33,16 +48,15 @@ static tarn_status new_session(const tarn_s3_config *config, tarn_s3_session **o
     return status;
 }
 
-tarn_status tarn_s3_session_get(tarn_s3_session *_Atomic *slot, const tarn_s3_config *config,
-                                tarn_s3_session **out, tarn_error *err)
+tarn_status tarn_s3_session_get(tarn_s3_config *config, tarn_s3_session **out, tarn_error *err)
 {
-    tarn_s3_session *current = *slot;
+    tarn_s3_session *current = config->session;
     tarn_s3_session *fresh = NULL;
 
     if (!current || tarn_s3_session_is_inherited(current)) {
         TARN_TRY(new_session(config, &fresh, err));
         fresh->inherited = current;
-        if (atomic_compare_exchange_strong(slot, &current, fresh))
+        if (atomic_compare_exchange_strong(&config->session, &current, fresh))
             current = fresh;
         else
             tarn_s3_session_free(fresh);
@@ -55,8 +69,10 @@ void tarn_s3_session_free(tarn_s3_session *session)
 {
     if (!session || tarn_s3_session_is_inherited(session))
         return;
-    tarn_pool_free(session->pool);
-    tarn_http_free(session->http);
+    if (!session->config->lender) {
+        tarn_pool_free(session->pool);
+        tarn_http_free(session->http);
+    }
     pthread_mutex_destroy(&session->lock);
     explicit_bzero(session, sizeof *session);
     free(session);

@@ -12,12 +12,14 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-typedef struct {
+typedef struct tarn_s3_config {
     tarn_aws_settings settings;
     tarn_s3_endpoint endpoint;
     tarn_credentials_provider provider;
     tarn_interrupt interrupt;
     uint64_t max_attempts;
+    struct tarn_s3_config *lender; /* of threads and connections; may be NULL */
+    struct tarn_s3_session *_Atomic session;
 } tarn_s3_config;
 
 /* What a request is signed with. */
@@ -41,9 +43,8 @@ typedef struct tarn_s3_session {
     int64_t renew_at_ms; /* by the steady clock */
 } tarn_s3_session;
 
-/* This process's session in `slot`, started if need be. */
-TARN_CHECKED tarn_status tarn_s3_session_get(tarn_s3_session *_Atomic *slot,
-                                             const tarn_s3_config *config, tarn_s3_session **out,
+/* This process's session, started if need be. */
+TARN_CHECKED tarn_status tarn_s3_session_get(tarn_s3_config *config, tarn_s3_session **out,
                                              tarn_error *err);
 void tarn_s3_session_free(tarn_s3_session *session);
 bool tarn_s3_session_is_inherited(const tarn_s3_session *session);

@@ -156,7 +156,9 @@ static tarn_status prepare_pass(pass *self, size_t memory_bytes, tarn_error *err
         .lane_bytes = memory_bytes ? memory_bytes / 2 / lanes : COLLECTING_LANE_BYTES,
         .limit = scan->limit,
     };
-    return tarn_pool_new(threads, &self->reading.pool, err);
+    TARN_TRY(tarn_pool_new(threads, &self->reading.pool, err));
+    tarn_pool_poll_while_waiting(self->reading.pool, scan->client->interrupt);
+    return TARN_OK;
 }
 
 static tarn_status next_batch(tarn_stream *stream, tarn_batch **out, tarn_error *err)

@@ -8,8 +8,10 @@ tarn_status tarn_operation_run(tarn_operation *operation, tarn_operation_body bo
     operation->client = operation->handle->client;
     output->interrupt = &operation->client->interrupt;
     tarn_status status = tarn_pool_new(operation->client->threads, &output->pool, err);
-    if (status == TARN_OK)
+    if (status == TARN_OK) {
+        tarn_pool_poll_while_waiting(output->pool, *output->interrupt);
         status = body(operation, context, err);
+    }
     if (status == TARN_OK)
         status = tarn_uploads_finish(output->uploads, &operation->edit.added, err);
     tarn_uploads_free(output->uploads);
