@@ -69,14 +69,15 @@ CREATE TABLE table_head (
     table_id bigint PRIMARY KEY REFERENCES table_info,
     version bigint NOT NULL DEFAULT 0,
     oldest_version bigint NOT NULL DEFAULT 0,
-    revision bigint NOT NULL DEFAULT 1,
+    revision bigint NOT NULL DEFAULT extract(epoch FROM clock_timestamp()) * 1000000,
     committed_at timestamptz NOT NULL DEFAULT now()
 ) WITH (fillfactor = 20);
 COMMENT ON TABLE table_head IS 'The row that a commit locks, and the latest version.';
 COMMENT ON COLUMN table_head.oldest_version IS 'Every version from this one on is retained.';
 COMMENT ON COLUMN table_head.revision IS
     'Goes up with any change to the name, schema or existence of the table, '
-    'so that a daemon notices when what it remembers is out of date.';
+    'so that a daemon notices when what it remembers is out of date. It starts from the clock, '
+    'because a restored database can give a table''s id out again.';
 
 CREATE TABLE table_schema (
     table_id bigint NOT NULL REFERENCES table_info,
