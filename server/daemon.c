@@ -37,7 +37,7 @@ typedef struct {
     tarn_pg_pool *pool;
     tarn_service *service;
     tarn_connect_service catalog;
-    tarn_http *http;
+    tarn_httpd *http;
     struct event *signals[TARN_COUNT(STOP_SIGNALS)];
     bool drained;
 } daemon_parts;
@@ -118,12 +118,12 @@ static tarn_status open_service(daemon_parts *parts, tarn_error *err)
     return TARN_OK;
 }
 
-static void on_request(tarn_http_request *request, void *context)
+static void on_request(tarn_httpd_request *request, void *context)
 {
     static const tarn_error STOPPING = {TARN_UNAVAILABLE, "the daemon is stopping"};
     daemon_parts *parts = context;
 
-    if (tarn_http_is_draining(parts->http))
+    if (tarn_httpd_is_draining(parts->http))
         tarn_connect_refuse(request, &STOPPING);
     else
         tarn_connect_serve(&parts->catalog, request);
@@ -144,14 +144,14 @@ static size_t connection_limit(const daemon_parts *parts)
 
 static tarn_status open_http(daemon_parts *parts, tarn_error *err)
 {
-    const tarn_http_limits limits = {.max_connections = connection_limit(parts),
-                                     .max_body_bytes = TARN_CONNECT_MAX_REQUEST_BYTES,
-                                     .max_arriving_bytes = MAX_ARRIVING_BYTES,
-                                     .timeout_ms = HTTP_TIMEOUT_MS};
+    const tarn_httpd_limits limits = {.max_connections = connection_limit(parts),
+                                      .max_body_bytes = TARN_CONNECT_MAX_REQUEST_BYTES,
+                                      .max_arriving_bytes = MAX_ARRIVING_BYTES,
+                                      .timeout_ms = HTTP_TIMEOUT_MS};
     int fd = parts->address.fd;
 
     parts->address.fd = -1;
-    return tarn_http_new(parts->loop, fd, &limits, on_request, parts, &parts->http, err);
+    return tarn_httpd_new(parts->loop, fd, &limits, on_request, parts, &parts->http, err);
 }
 
 static void on_drained(void *context)
@@ -168,13 +168,13 @@ static void on_stop_signal(evutil_socket_t number, short what, void *context)
     (void)what;
     daemon_parts *parts = context;
 
-    if (tarn_http_is_draining(parts->http)) {
+    if (tarn_httpd_is_draining(parts->http)) {
         event_base_loopbreak(parts->loop);
         return;
     }
     tarn_log(TARN_LOG_INFO, "stopping");
     event_base_loopexit(parts->loop, &(struct timeval){.tv_sec = DRAIN_SECONDS});
-    tarn_http_drain(parts->http, on_drained, parts);
+    tarn_httpd_drain(parts->http, on_drained, parts);
     tarn_service_drain(parts->service);
 }
 
@@ -195,7 +195,7 @@ static tarn_status start(daemon_parts *parts, tarn_error *err)
     TARN_TRY(open_directory(parts, err));
     TARN_TRY(listen_for_clients(parts, err));
     TARN_TRY(resolve_warehouse(parts, err));
-    TARN_TRY(tarn_http_new_loop(&parts->loop, err));
+    TARN_TRY(tarn_httpd_new_loop(&parts->loop, err));
     TARN_TRY(open_database(parts, err));
     TARN_TRY(open_service(parts, err));
     TARN_TRY(open_http(parts, err));
@@ -205,7 +205,7 @@ static tarn_status start(daemon_parts *parts, tarn_error *err)
 
 static void stop(daemon_parts *parts)
 {
-    tarn_http_free(parts->http);
+    tarn_httpd_free(parts->http);
     if (parts->address.fd >= 0)
         close(parts->address.fd);
     if (parts->service)

@@ -13,23 +13,23 @@
 
 typedef struct {
     tarn_call call; /* first, so that a call is its exchange */
-    tarn_http_request *request;
+    tarn_httpd_request *request;
     bool json;
     void (*gone)(tarn_call *call, void *context);
     void *gone_context;
 } connect_exchange;
 
-static void send_error(tarn_http_request *request, int http_status, const tarn_error *error)
+static void send_error(tarn_httpd_request *request, int http_status, const tarn_error *error)
 {
     tarn_builder body = {0};
 
     if (error->status == TARN_UNAUTHENTICATED)
-        tarn_http_add_header(request, "WWW-Authenticate", "Bearer");
+        tarn_httpd_add_header(request, "WWW-Authenticate", "Bearer");
     tarn_connect_write_error(error, &body);
-    tarn_http_reply(request, http_status, TARN_CONNECT_JSON_TYPE, &body);
+    tarn_httpd_reply(request, http_status, TARN_CONNECT_JSON_TYPE, &body);
 }
 
-void tarn_connect_refuse(tarn_http_request *request, const tarn_error *error)
+void tarn_connect_refuse(tarn_httpd_request *request, const tarn_error *error)
 {
     send_error(request, tarn_connect_http_status(error->status), error);
 }
@@ -62,8 +62,8 @@ void tarn_call_reply(tarn_call *call, const ProtobufCMessage *response)
         tarn_call_fail(call, &error);
         return;
     }
-    tarn_http_reply(exchange->request, 200,
-                    exchange->json ? TARN_CONNECT_JSON_TYPE : TARN_CONNECT_PROTO_TYPE, &body);
+    tarn_httpd_reply(exchange->request, 200,
+                     exchange->json ? TARN_CONNECT_JSON_TYPE : TARN_CONNECT_PROTO_TYPE, &body);
     end_call(call);
 }
 
@@ -80,7 +80,7 @@ void tarn_call_watch(tarn_call *call, void (*gone)(tarn_call *call, void *contex
 
     exchange->gone = gone;
     exchange->gone_context = context;
-    tarn_http_watch(exchange->request, gone ? on_gone : NULL, exchange);
+    tarn_httpd_watch(exchange->request, gone ? on_gone : NULL, exchange);
 }
 
 /* The path is /package.Service/Method. */
@@ -94,38 +94,38 @@ static const ProtobufCMethodDescriptor *find_method(const ProtobufCServiceDescri
     return protobuf_c_service_descriptor_get_method_by_name(service, path + len + 2);
 }
 
-static bool has_type(const tarn_http_request *request, const char *type)
+static bool has_type(const tarn_httpd_request *request, const char *type)
 {
-    const char *header = tarn_http_header(request, "Content-Type");
+    const char *header = tarn_httpd_header(request, "Content-Type");
     size_t len = strcspn(header, "; \t");
 
     return len == strlen(type) && strncasecmp(header, type, len) == 0;
 }
 
-static bool is_absent_or(const tarn_http_request *request, const char *header, const char *value)
+static bool is_absent_or(const tarn_httpd_request *request, const char *header, const char *value)
 {
-    const char *given = tarn_http_header(request, header);
+    const char *given = tarn_httpd_header(request, header);
     return !*given || strcasecmp(given, value) == 0;
 }
 
 /* Returns 0, or the HTTP status with which the protocol refuses such a request. */
 static int check_envelope(const connect_exchange *exchange, tarn_error *err)
 {
-    tarn_http_request *request = exchange->request;
+    tarn_httpd_request *request = exchange->request;
 
     if (!exchange->call.method) {
         tarn_error_set(err, TARN_UNSUPPORTED, "this daemon has no method %.200s",
-                       tarn_http_path(request));
+                       tarn_httpd_path(request));
         return 404;
     }
-    if (!tarn_http_is_post(request)) {
-        tarn_http_add_header(request, "Allow", "POST");
+    if (!tarn_httpd_is_post(request)) {
+        tarn_httpd_add_header(request, "Allow", "POST");
         tarn_error_set(err, TARN_UNSUPPORTED, "call %s with POST", exchange->call.method->name);
         return 405;
     }
     if (!exchange->json && !has_type(request, TARN_CONNECT_PROTO_TYPE)) {
-        tarn_http_add_header(request, "Accept-Post",
-                             TARN_CONNECT_JSON_TYPE ", " TARN_CONNECT_PROTO_TYPE);
+        tarn_httpd_add_header(request, "Accept-Post",
+                              TARN_CONNECT_JSON_TYPE ", " TARN_CONNECT_PROTO_TYPE);
         tarn_error_set(err, TARN_UNSUPPORTED, "set Content-Type to %s or %s",
                        TARN_CONNECT_JSON_TYPE, TARN_CONNECT_PROTO_TYPE);
         return 415;
@@ -143,7 +143,7 @@ static int check_envelope(const connect_exchange *exchange, tarn_error *err)
 
 static tarn_status read_token(connect_exchange *exchange, tarn_error *err)
 {
-    const char *header = tarn_http_header(exchange->request, "Authorization");
+    const char *header = tarn_httpd_header(exchange->request, "Authorization");
 
     if (strncasecmp(header, BEARER, strlen(BEARER)) != 0)
         return tarn_fail(err, TARN_UNAUTHENTICATED,
@@ -157,7 +157,7 @@ tarn_status tarn_call_decode(tarn_call *call, const ProtobufCMessage **out, tarn
 {
     const connect_exchange *exchange = (connect_exchange *)call;
     const ProtobufCMessageDescriptor *type = call->method->input;
-    tarn_bytes body = tarn_http_body(exchange->request);
+    tarn_bytes body = tarn_httpd_body(exchange->request);
     ProtobufCMessage *request = NULL;
 
     if (!exchange->json) {
@@ -173,7 +173,7 @@ tarn_status tarn_call_decode(tarn_call *call, const ProtobufCMessage **out, tarn
     return TARN_OK;
 }
 
-void tarn_connect_serve(const tarn_connect_service *service, tarn_http_request *request)
+void tarn_connect_serve(const tarn_connect_service *service, tarn_httpd_request *request)
 {
     connect_exchange *exchange = malloc(sizeof *exchange);
     tarn_error error;
@@ -184,7 +184,7 @@ void tarn_connect_serve(const tarn_connect_service *service, tarn_http_request *
         return;
     }
     *exchange = (connect_exchange){
-        .call = {.method = find_method(service->descriptor, tarn_http_path(request)),
+        .call = {.method = find_method(service->descriptor, tarn_httpd_path(request)),
                  .arena = {.limit_bytes = TARN_CONNECT_CALL_MEMORY_BYTES}},
         .request = request,
         .json = has_type(request, TARN_CONNECT_JSON_TYPE)};

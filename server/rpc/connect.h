@@ -3,7 +3,7 @@
 #define TARN_RPC_CONNECT_H
 
 #include "server/rpc/call.h"
-#include "server/rpc/http.h"
+#include "server/rpc/httpd.h"
 
 /* Parsed JSON takes tens of times its size, so it has a lower limit than protobuf. */
 #define TARN_CONNECT_MAX_JSON_BYTES (4 * TARN_MIB)
@@ -16,8 +16,8 @@ typedef struct {
 } tarn_connect_service;
 
 /* Answers the request, or hands it to the service as a call. */
-void tarn_connect_serve(const tarn_connect_service *service, tarn_http_request *request);
+void tarn_connect_serve(const tarn_connect_service *service, tarn_httpd_request *request);
 /* Answers with a Connect error. */
-void tarn_connect_refuse(tarn_http_request *request, const tarn_error *error);
+void tarn_connect_refuse(tarn_httpd_request *request, const tarn_error *error);
 
 #endif

@@ -1,7 +1,7 @@
 #include "server/pg/pool.h"
 #include "common/base/arithmetic.h"
 #include "server/pg/listener.h"
-#include "server/rpc/http.h"
+#include "server/rpc/httpd.h"
 #include "tests/support/proxy.h"
 
 #include <event2/event.h>
@@ -20,7 +20,7 @@ static void start_postgres(void)
 {
     postgres = test_postgres_start();
     test_sql(postgres->url, "CREATE TABLE item (id int8 PRIMARY KEY)");
-    OK(tarn_http_new_loop(&loop, &err));
+    OK(tarn_httpd_new_loop(&loop, &err));
 }
 
 static void open_pool(const char *url, size_t size)

@@ -59,7 +59,7 @@ TEST(what_is_not_a_call_is_refused_as_the_protocol_says)
               extra ? 429 : 200);
     }
 
-    authorization = test_printf("Authorization: Bearer %0*d", (int)TARN_HTTP_MAX_HEADER_BYTES, 0);
+    authorization = test_printf("Authorization: Bearer %0*d", (int)TARN_HTTPD_MAX_HEADER_BYTES, 0);
     holds(curl("ListTables", JSON, "{}"), "", 400);
     authorization = "Authorization: Bearer wrong";
     holds(curl("ListTables", JSON, "a stranger's body is not parsed"),

@@ -1,4 +1,4 @@
-#include "server/rpc/http.h"
+#include "server/rpc/httpd.h"
 
 #include "common/base/clock.h"
 #include "server/log/log.h"
@@ -23,7 +23,7 @@
 #define COPIED_BODY_BYTES 512
 
 typedef struct http_client {
-    tarn_http *http;
+    tarn_httpd *http;
     struct bufferevent *stream;
     int fd;
     struct evbuffer_cb_entry *meter;
@@ -34,8 +34,8 @@ typedef struct http_client {
     SLIST_ENTRY(http_client) next_new;
 } http_client;
 
-struct tarn_http_request {
-    tarn_http *http;
+struct tarn_httpd_request {
+    tarn_httpd *http;
     struct evhttp_request *raw;
     tarn_bytes body;
     struct event *hangup;
@@ -43,12 +43,12 @@ struct tarn_http_request {
     void *gone_context;
 };
 
-struct tarn_http {
+struct tarn_httpd {
     struct event_base *loop;
     struct evhttp *server;
     struct evhttp_bound_socket *listener; /* NULL once draining */
-    tarn_http_limits limits;
-    tarn_http_handler handler;
+    tarn_httpd_limits limits;
+    tarn_httpd_handler handler;
     void *context;
 
     SLIST_HEAD(, http_client) new_clients;
@@ -75,7 +75,7 @@ static void on_library_message(int severity, const char *message)
 }
 
 /* evhttp changes what it waits for several times a call; a change list makes fewer system calls. */
-tarn_status tarn_http_new_loop(struct event_base **out, tarn_error *err)
+tarn_status tarn_httpd_new_loop(struct event_base **out, tarn_error *err)
 {
     struct event_config *config = event_config_new();
 
@@ -89,7 +89,7 @@ tarn_status tarn_http_new_loop(struct event_base **out, tarn_error *err)
     return *out ? TARN_OK : tarn_fail(err, TARN_IO, "cannot create an event loop");
 }
 
-static void warn_of_overload(tarn_http *http, const char *what)
+static void warn_of_overload(tarn_httpd *http, const char *what)
 {
     int64_t now_ms = tarn_clock_steady_ms();
 
@@ -99,7 +99,7 @@ static void warn_of_overload(tarn_http *http, const char *what)
     tarn_log(TARN_LOG_WARNING, "closing connections: %s", what);
 }
 
-static void finish_one(tarn_http *http)
+static void finish_one(tarn_httpd *http)
 {
     if (--http->unfinished == 0 && http->drained)
         http->drained(http->drained_context);
@@ -120,7 +120,7 @@ static void cut_off(http_client *client)
                               BEV_TRIG_DEFER_CALLBACKS);
 }
 
-static http_client *largest_sender(const tarn_http *http, http_client *largest)
+static http_client *largest_sender(const tarn_httpd *http, http_client *largest)
 {
     for (size_t fd = 0; fd < http->client_slots; fd++) {
         if (http->clients[fd] && http->clients[fd]->arriving_bytes > largest->arriving_bytes)
@@ -134,7 +134,7 @@ static void on_input(struct evbuffer *input, const struct evbuffer_cb_info *chan
 {
     (void)input;
     http_client *client = context;
-    tarn_http *http = client->http;
+    tarn_httpd *http = client->http;
 
     if (change->n_added == 0 || client->cut_off)
         return;
@@ -153,7 +153,7 @@ static void on_sweep(evutil_socket_t unused, short what, void *context)
 {
     (void)unused;
     (void)what;
-    tarn_http *http = context;
+    tarn_httpd *http = context;
     int64_t overdue_ms = tarn_clock_steady_ms() - http->limits.timeout_ms;
 
     for (size_t fd = 0; http->arriving_bytes > 0 && fd < http->client_slots; fd++) {
@@ -176,7 +176,7 @@ static void on_closed(struct evhttp_connection *connection, void *context)
 {
     (void)connection;
     http_client *client = context;
-    tarn_http *http = client->http;
+    tarn_httpd *http = client->http;
 
     evbuffer_remove_cb_entry(bufferevent_get_input(client->stream), client->meter);
     stop_counting(client);
@@ -187,7 +187,7 @@ static void on_closed(struct evhttp_connection *connection, void *context)
     free(client);
 }
 
-static bool adopt(tarn_http *http, http_client *client, struct evhttp_connection *connection)
+static bool adopt(tarn_httpd *http, http_client *client, struct evhttp_connection *connection)
 {
     client->fd = bufferevent_getfd(client->stream);
     if (http->client_count >= http->limits.max_connections ||
@@ -213,7 +213,7 @@ static void on_adoption(evutil_socket_t unused, short what, void *context)
 {
     (void)unused;
     (void)what;
-    tarn_http *http = context;
+    tarn_httpd *http = context;
 
     while (!SLIST_EMPTY(&http->new_clients)) {
         http_client *client = SLIST_FIRST(&http->new_clients);
@@ -233,7 +233,7 @@ static void on_adoption(evutil_socket_t unused, short what, void *context)
 
 static struct bufferevent *on_accepted(struct event_base *loop, void *context)
 {
-    tarn_http *http = context;
+    tarn_httpd *http = context;
     http_client *client = calloc(1, sizeof *client);
 
     if (!client || !(client->stream = bufferevent_socket_new(loop, -1, 0))) {
@@ -248,7 +248,7 @@ static struct bufferevent *on_accepted(struct event_base *loop, void *context)
 }
 
 /* NULL if the connection has closed, or evhttp made its own bufferevent when we could not. */
-static http_client *client_of(const tarn_http *http, struct evhttp_request *raw)
+static http_client *client_of(const tarn_httpd *http, struct evhttp_request *raw)
 {
     struct evhttp_connection *connection = evhttp_request_get_connection(raw);
     int fd = connection ? bufferevent_getfd(evhttp_connection_get_bufferevent(connection)) : -1;
@@ -258,24 +258,24 @@ static http_client *client_of(const tarn_http *http, struct evhttp_request *raw)
 
 static void on_request(struct evhttp_request *raw, void *context)
 {
-    tarn_http *http = context;
+    tarn_httpd *http = context;
     http_client *client = client_of(http, raw);
     struct evbuffer *input = evhttp_request_get_input_buffer(raw);
     tarn_bytes body = {evbuffer_pullup(input, -1), evbuffer_get_length(input)};
     bool usable = client && !client->cut_off && (body.data || body.len == 0);
-    tarn_http_request *request = usable ? malloc(sizeof *request) : NULL;
+    tarn_httpd_request *request = usable ? malloc(sizeof *request) : NULL;
 
     if (!request) {
         evhttp_send_error(raw, HTTP_SERVUNAVAIL, NULL);
         return;
     }
     stop_counting(client);
-    *request = (tarn_http_request){.http = http, .raw = raw, .body = body};
+    *request = (tarn_httpd_request){.http = http, .raw = raw, .body = body};
     http->unfinished++;
     http->handler(request, http->context);
 }
 
-static bool configure(tarn_http *http)
+static bool configure(tarn_httpd *http)
 {
     const struct timeval timeout = tarn_clock_interval(http->limits.timeout_ms);
     const struct timeval period = tarn_clock_interval(http->limits.timeout_ms / SWEEPS_PER_TIMEOUT);
@@ -287,7 +287,7 @@ static bool configure(tarn_http *http)
     http->sweep = event_new(http->loop, -1, EV_PERSIST, on_sweep, http);
     if (!http->clients || !http->server || !http->adoption || !http->sweep)
         return false;
-    evhttp_set_max_headers_size(http->server, TARN_HTTP_MAX_HEADER_BYTES);
+    evhttp_set_max_headers_size(http->server, TARN_HTTPD_MAX_HEADER_BYTES);
     evhttp_set_max_body_size(http->server, (ev_ssize_t)http->limits.max_body_bytes);
     evhttp_set_timeout_tv(http->server, &timeout);
     evhttp_set_allowed_methods(http->server, EVHTTP_REQ_GET | EVHTTP_REQ_POST);
@@ -296,17 +296,17 @@ static bool configure(tarn_http *http)
     return event_add(http->sweep, &period) == 0;
 }
 
-tarn_status tarn_http_new(struct event_base *loop, int fd, const tarn_http_limits *limits,
-                          tarn_http_handler handler, void *context, tarn_http **out,
-                          tarn_error *err)
+tarn_status tarn_httpd_new(struct event_base *loop, int fd, const tarn_httpd_limits *limits,
+                           tarn_httpd_handler handler, void *context, tarn_httpd **out,
+                           tarn_error *err)
 {
     struct evconnlistener *listener =
         evconnlistener_new(loop, NULL, NULL, LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC, 0, fd);
-    tarn_http *http = listener ? malloc(sizeof *http) : NULL;
+    tarn_httpd *http = listener ? malloc(sizeof *http) : NULL;
 
     if (http) {
         *http =
-            (tarn_http){.loop = loop, .limits = *limits, .handler = handler, .context = context};
+            (tarn_httpd){.loop = loop, .limits = *limits, .handler = handler, .context = context};
         if (configure(http) && (http->listener = evhttp_bind_listener(http->server, listener))) {
             *out = http;
             return TARN_OK;
@@ -316,11 +316,11 @@ tarn_status tarn_http_new(struct event_base *loop, int fd, const tarn_http_limit
         evconnlistener_free(listener);
     else
         close(fd);
-    tarn_http_free(http);
+    tarn_httpd_free(http);
     return tarn_fail_no_memory(err);
 }
 
-void tarn_http_drain(tarn_http *http, void (*drained)(void *context), void *context)
+void tarn_httpd_drain(tarn_httpd *http, void (*drained)(void *context), void *context)
 {
     if (http->listener)
         evhttp_del_accept_socket(http->server, http->listener);
@@ -331,12 +331,12 @@ void tarn_http_drain(tarn_http *http, void (*drained)(void *context), void *cont
         drained(context);
 }
 
-bool tarn_http_is_draining(const tarn_http *http)
+bool tarn_httpd_is_draining(const tarn_httpd *http)
 {
     return !http->listener;
 }
 
-void tarn_http_free(tarn_http *http)
+void tarn_httpd_free(tarn_httpd *http)
 {
     if (!http)
         return;
@@ -352,24 +352,24 @@ void tarn_http_free(tarn_http *http)
     free(http);
 }
 
-bool tarn_http_is_post(const tarn_http_request *request)
+bool tarn_httpd_is_post(const tarn_httpd_request *request)
 {
     return evhttp_request_get_command(request->raw) == EVHTTP_REQ_POST;
 }
 
-const char *tarn_http_path(const tarn_http_request *request)
+const char *tarn_httpd_path(const tarn_httpd_request *request)
 {
     const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request->raw));
     return path ? path : "";
 }
 
-const char *tarn_http_header(const tarn_http_request *request, const char *name)
+const char *tarn_httpd_header(const tarn_httpd_request *request, const char *name)
 {
     const char *value = evhttp_find_header(evhttp_request_get_input_headers(request->raw), name);
     return value ? value : "";
 }
 
-tarn_bytes tarn_http_body(const tarn_http_request *request)
+tarn_bytes tarn_httpd_body(const tarn_httpd_request *request)
 {
     return request->body;
 }
@@ -377,7 +377,7 @@ tarn_bytes tarn_http_body(const tarn_http_request *request)
 static void on_hangup(evutil_socket_t fd, short what, void *context)
 {
     (void)what;
-    tarn_http_request *request = context;
+    tarn_httpd_request *request = context;
     char next = 0;
 
     /* A client that sends ahead is still there, and is watched no longer. */
@@ -390,7 +390,7 @@ static void on_hangup(evutil_socket_t fd, short what, void *context)
  * evhttp does not read while a request waits for its reply, so it would not notice. EV_CLOSED will
  * not do: libevent 2.1 never reports a reset as that, and spins.
  */
-void tarn_http_watch(tarn_http_request *request, void (*gone)(void *context), void *context)
+void tarn_httpd_watch(tarn_httpd_request *request, void (*gone)(void *context), void *context)
 {
     const http_client *client = gone ? client_of(request->http, request->raw) : NULL;
 
@@ -404,13 +404,13 @@ void tarn_http_watch(tarn_http_request *request, void (*gone)(void *context), vo
         event_add(request->hangup, NULL);
 }
 
-void tarn_http_add_header(tarn_http_request *request, const char *name, const char *value)
+void tarn_httpd_add_header(tarn_httpd_request *request, const char *name, const char *value)
 {
     evhttp_add_header(evhttp_request_get_output_headers(request->raw), name, value);
 }
 
 /* Left to itself, evhttp formats the date for every reply. */
-static const char *current_date(tarn_http *http)
+static const char *current_date(tarn_httpd *http)
 {
     time_t now = time(NULL);
     struct tm fields;
@@ -440,17 +440,17 @@ static bool move_body(tarn_builder *body, struct evbuffer *output)
     return true;
 }
 
-void tarn_http_reply(tarn_http_request *request, int status, const char *content_type,
-                     tarn_builder *body)
+void tarn_httpd_reply(tarn_httpd_request *request, int status, const char *content_type,
+                      tarn_builder *body)
 {
-    tarn_http *http = request->http;
+    tarn_httpd *http = request->http;
     http_client *client = client_of(http, request->raw);
 
-    tarn_http_watch(request, NULL, NULL);
-    tarn_http_add_header(request, "Content-Type", content_type);
-    tarn_http_add_header(request, "Date", current_date(http));
-    if (tarn_http_is_draining(http))
-        tarn_http_add_header(request, "Connection", "close");
+    tarn_httpd_watch(request, NULL, NULL);
+    tarn_httpd_add_header(request, "Content-Type", content_type);
+    tarn_httpd_add_header(request, "Date", current_date(http));
+    if (tarn_httpd_is_draining(http))
+        tarn_httpd_add_header(request, "Connection", "close");
     if (!move_body(body, evhttp_request_get_output_buffer(request->raw)))
         status = HTTP_SERVUNAVAIL;
     tarn_builder_free(body);

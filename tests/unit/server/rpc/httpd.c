@@ -1,4 +1,4 @@
-#include "server/rpc/http.h"
+#include "server/rpc/httpd.h"
 #include "server/rpc/address.h"
 #include "tests/support/proxy.h"
 
@@ -14,39 +14,39 @@
 
 static struct event_base *loop;
 static tarn_address address;
-static tarn_http *http;
-static tarn_http_request *parked;
+static tarn_httpd *http;
+static tarn_httpd_request *parked;
 
-static void reply(tarn_http_request *request, tarn_bytes text)
+static void reply(tarn_httpd_request *request, tarn_bytes text)
 {
     tarn_builder body = {0};
 
     tarn_builder_append(&body, text.data, text.len);
-    tarn_http_reply(request, 200, "text/plain", &body);
+    tarn_httpd_reply(request, 200, "text/plain", &body);
 }
 
-static void on_request(tarn_http_request *request, void *context)
+static void on_request(tarn_httpd_request *request, void *context)
 {
     (void)context;
-    if (strcmp(tarn_http_path(request), "/park") == 0)
+    if (strcmp(tarn_httpd_path(request), "/park") == 0)
         parked = request;
     else
-        reply(request, tarn_http_body(request));
+        reply(request, tarn_httpd_body(request));
 }
 
 static void start(size_t max_connections, int64_t timeout_ms)
 {
-    const tarn_http_limits limits = {max_connections, 1000, 1500, timeout_ms};
+    const tarn_httpd_limits limits = {max_connections, 1000, 1500, timeout_ms};
 
     signal(SIGPIPE, SIG_IGN);
-    OK(tarn_http_new_loop(&loop, &err));
+    OK(tarn_httpd_new_loop(&loop, &err));
     OK(tarn_address_listen("127.0.0.1:0", &address, &err));
-    OK(tarn_http_new(loop, address.fd, &limits, on_request, NULL, &http, &err));
+    OK(tarn_httpd_new(loop, address.fd, &limits, on_request, NULL, &http, &err));
 }
 
 static void stop(void)
 {
-    tarn_http_free(http);
+    tarn_httpd_free(http);
     event_base_free(loop);
 }
 
@@ -157,7 +157,7 @@ TEST_EACH(a_parked_request_learns_that_its_client_has_gone, 2)
     start(1, TEST_PATIENCE_MS);
     int fd = open_with(PARK);
     EVENTUALLY(turn() && parked);
-    tarn_http_watch(parked, raise_flag, &gone);
+    tarn_httpd_watch(parked, raise_flag, &gone);
     ck_assert(turn() && !gone);
     /* The second time with a reset, in place of an orderly close. */
     setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){_i, 0}, sizeof(struct linger));
@@ -175,7 +175,7 @@ TEST(draining_ends_when_the_last_reply_is_written)
     start(10, TEST_PATIENCE_MS);
     int fd = open_with(PARK);
     EVENTUALLY(turn() && parked);
-    tarn_http_drain(http, raise_flag, &drained);
+    tarn_httpd_drain(http, raise_flag, &drained);
     ck_assert(turn() && !drained);
     reply(parked, tarn_bytes_of("done"));
     ck_assert(!drained);
