@@ -99,7 +99,7 @@ TEST(a_load_lands_once_or_not_at_all)
     expect_output(test_printf("tarn read t; find %s -name '*.parquet'", daemon->directory), "n\n");
 
     expect("id=$(tarn write t a.csv --prepare); tarn commit $id; tarn commit $id; tarn abort $id",
-           3, "committed");
+           3, "cannot be aborted");
     expect("for try in 1 2; do tarn write t a.csv --writer w --checkpoint 7; done", 0,
            "already committed");
     expect(": >empty.csv; tarn write t empty.csv --overwrite", 1, "is empty");
