@@ -288,7 +288,8 @@ tarn_status tarn_csv_header_read(tarn_arena *arena, const tarn_reading *reading,
     if (!rows.dialect.delimiter && options->format == TARN_FORMAT_TSV)
         rows.dialect.delimiter = '\t';
     TARN_TRY(take_hint(text, &rows.dialect.delimiter, err));
-    if (rows.dialect.delimiter >= 0x80 || memchr("\"\r\n", rows.dialect.delimiter, 3))
+    if (rows.dialect.delimiter >= 0x80 ||
+        (rows.dialect.delimiter && strchr("\"\r\n", rows.dialect.delimiter)))
         return tarn_fail(err, TARN_INVALID,
                          "the delimiter must be an ASCII character other than a quote or line end");
     TARN_TRY(tarn_text_take(text, SAMPLE_BYTES, &rows.piece.chunk, err));

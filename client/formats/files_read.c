@@ -215,6 +215,8 @@ tarn_status tarn_files_read(tarn_strings paths, const tarn_file_read_options *op
                                      .memory_bytes = limits.memory_bytes / READ_AHEAD_SHARE};
     if (limits.threads > 1)
         status = tarn_pool_new(limits.threads, &stream->reading.pool, err);
+    if (stream->reading.pool)
+        tarn_pool_poll_while_waiting(stream->reading.pool, limits.interrupt);
     if (status == TARN_OK)
         status = start(stream, paths, table, err);
     if (status == TARN_OK)

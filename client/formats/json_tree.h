@@ -45,8 +45,8 @@ static inline const tarn_json_node *tarn_json_root(const tarn_json_tree *tree)
     return (const tarn_json_node *)tree->nodes.data;
 }
 
-#define TARN_JSON_EACH(child, parent)                                                     \
-    for (const tarn_json_node *child = (parent) + 1; (child) < (parent) + (parent)->size; \
+#define TARN_JSON_EACH(child, parent)                                                       \
+    for (const tarn_json_node *(child) = (parent) + 1; (child) < (parent) + (parent)->size; \
          (child) += (child)->size)
 
 /* A member's name, with a NUL after it. */

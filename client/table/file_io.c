@@ -41,6 +41,7 @@ tarn_status tarn_file_write(tarn_client *client, struct ArrowArrayStream *rows, 
         rows->release(rows);
         return status;
     }
+    tarn_pool_poll_while_waiting(pool, client->interrupt);
     TARN_TRY_DONE(tarn_stream_import(rows, pool, &stream, err));
     status =
         tarn_files_write(stream, path, options ? options : &defaults, pool, limits_of(client), err);
