@@ -63,6 +63,12 @@ static tarn_status fetch_footer(tarn_object *object, tarn_arena *arena, tarn_byt
     return read_footer(object, arena, out, err);
 }
 
+static bool is_writer(tarn_bytes created_by, const char *program)
+{
+    created_by.len = TARN_MIN(created_by.len, strlen(program));
+    return tarn_bytes_equal(created_by, tarn_bytes_of(program));
+}
+
 /* Whether created_by names this program, in a version before the one given or in none. */
 static bool is_older_writer(tarn_bytes created_by, const char *program, const char *fixed_in)
 {
@@ -76,12 +82,13 @@ static bool is_older_writer(tarn_bytes created_by, const char *program, const ch
            (strncmp(text, prefix, prefix_len) == 0 && strverscmp(text + prefix_len, fixed_in) < 0);
 }
 
-static void allow_for_old_writers(tarn_parquet_footer *footer)
+static void allow_for_writer(tarn_parquet_footer *footer)
 {
     tarn_bytes writer = footer->file.created_by;
 
     footer->missorts_decimals = is_older_writer(writer, "parquet-cpp", "4") ||
                                 is_older_writer(writer, "parquet-cpp-arrow", "4");
+    footer->understates_floats = is_writer(writer, "Polars");
     if (!is_older_writer(writer, "parquet-mr", "1.2.9"))
         return;
     for (size_t i = 0; i < footer->file.group_count; i++) {
@@ -154,7 +161,7 @@ static tarn_status parse(tarn_parquet_footer *footer, tarn_bytes bytes, tarn_err
     TARN_TRY(tarn_arrow_hints_apply(arena, file->arrow_schema, &footer->tree.schema, err));
     TARN_TRY(tarn_schema_check(&footer->tree.schema, err));
     TARN_TRY(count_rows(footer, err));
-    allow_for_old_writers(footer);
+    allow_for_writer(footer);
     footer->indexes =
         TARN_ARENA_NEW(arena, tarn_cached_indexes, file->group_count * footer->tree.leaf_count);
     if (!footer->indexes)

@@ -26,6 +26,7 @@ struct tarn_parquet_footer {
     size_t *row_bytes;      /* for each column */
     uint64_t file_bytes;
     bool missorts_decimals;       /* the writer compared those stored as bytes wrongly */
+    bool understates_floats;      /* the writer left pages that hold NaN out of its bounds */
     tarn_cached_indexes *indexes; /* for each leaf of each row group */
     atomic_size_t index_bytes;
 };

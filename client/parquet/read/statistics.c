@@ -18,7 +18,8 @@ static bool has_known_order(const tarn_parquet_footer *footer, const tarn_parque
     const tarn_type *type = &leaf->field->type;
     bool is_declared = file->order_count == footer->tree.leaf_count;
 
-    if (leaf->is_unordered || (is_declared && !file->has_known_order[leaf->first_leaf]))
+    if (leaf->is_unordered || (footer->understates_floats && tarn_type_is_float(type)) ||
+        (is_declared && !file->has_known_order[leaf->first_leaf]))
         return false;
     /* Before files declared an order, writers compared everything as signed. */
     if (statistics->is_legacy || !is_declared)

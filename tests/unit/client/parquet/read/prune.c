@@ -183,6 +183,25 @@ TEST(a_missing_column_is_null_and_an_opaque_one_may_be_anything)
     tarn_arena_free(&arena);
 }
 
+TEST(float_bounds_from_polars_are_not_trusted)
+{
+    tarn_arena arena = {0};
+    tarn_batch *batch = test_batch(&arena, "x float64", "1; 2");
+    const tarn_expr *filter = compile(&arena, batch->type, "x = 0");
+    test_parquet file = {0};
+    bool kept[ROWS];
+
+    write_sorted(&file, batch, 0);
+    ck_assert_uint_eq(prune(&arena, &file, filter, 0, kept), 0);
+    const tarn_bytes polars = tarn_bytes_of("Polars");
+    memcpy(memmem(file.bytes.data, file.bytes.len, "tarn version", 12), polars.data, polars.len);
+    OK(test_parquet_open(&file, false, &err));
+    ck_assert_uint_eq(prune(&arena, &file, filter, 0, kept), 2);
+    test_parquet_close(&file);
+    tarn_column_release(batch);
+    tarn_arena_free(&arena);
+}
+
 TEST(locating_a_range_of_keys_is_exact_to_a_page)
 {
     uint64_t seed = 1;
