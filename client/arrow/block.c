@@ -137,7 +137,10 @@ static bool carve(size_t units, tarn_block *out)
     }
 }
 
-/* The highest goes first, because it is the last that carve() would use again. */
+/*
+ * The highest goes first, because it is the last that carve() would use again. The kernel takes
+ * the page only when it is short of memory; until then, using it again costs no fault.
+ */
 static void return_idle_pages(void)
 {
     while (heap.regions && heap.idle_pages > IDLE_PAGES) {
@@ -145,7 +148,7 @@ static void return_idle_pages(void)
         for (region *in = last; in; in = in->next)
             last = in->idle ? in : last;
         size_t page = (size_t)(31 - __builtin_clz(last->idle));
-        madvise(last->data + page * PAGE_BYTES, PAGE_BYTES, MADV_DONTNEED);
+        madvise(last->data + page * PAGE_BYTES, PAGE_BYTES, MADV_FREE);
         last->idle &= ~(1U << page);
         heap.idle_pages--;
     }

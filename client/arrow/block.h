@@ -12,7 +12,7 @@
 
 /* Below this, malloc does better. */
 #define TARN_BLOCK_MIN_BYTES (32 * TARN_KIB)
-/* About this much freed memory is kept for reuse; the rest goes back to the system. */
+/* About this much freed memory is kept for reuse; the system may take back the rest. */
 #define TARN_BLOCK_KEPT_BYTES (64 * TARN_MIB)
 
 typedef struct {

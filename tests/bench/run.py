@@ -8,6 +8,7 @@ A missed target is reported, but is no failure.
 import argparse
 import importlib
 import os
+import signal
 from pathlib import Path
 
 from harness import Bench
@@ -33,6 +34,7 @@ def parse_arguments():
 
 def main():
     arguments = parse_arguments()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it cleans up
     os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
     bench = Bench(arguments.scale, arguments.repeats)
     print(f"Scale {bench.scale:g}, {bench.threads} threads. A ratio above 1 is in Tarn's favour.")

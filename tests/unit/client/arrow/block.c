@@ -3,7 +3,8 @@
 #include "common/base/pool.h"
 #include "tests/support/test.h"
 
-#include <sys/mman.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -72,23 +73,37 @@ TEST(the_block_freed_last_is_used_first)
     tarn_block_free(again);
 }
 
-TEST(freed_memory_past_the_bound_goes_back_to_the_system)
+/* What the process holds that the kernel cannot simply take. */
+static size_t held_bytes(void)
+{
+    FILE *file = fopen("/proc/self/smaps_rollup", "r");
+    char line[200];
+    size_t kib = 0;
+
+    ck_assert(file);
+    while (fgets(line, sizeof line, file)) {
+        if (strncmp(line, "Anonymous:", 10) == 0)
+            kib += strtoul(line + 10, NULL, 10);
+        if (strncmp(line, "LazyFree:", 9) == 0)
+            kib -= strtoul(line + 9, NULL, 10);
+    }
+    fclose(file);
+    return kib * TARN_KIB;
+}
+
+TEST(freed_memory_past_the_bound_is_the_systems_to_take)
 {
     tarn_block blocks[200];
-    size_t resident = 0;
+    size_t before = held_bytes();
 
     for (size_t i = 0; i < TARN_COUNT(blocks); i++) {
         ck_assert(tarn_block_alloc(TARN_MIB, &blocks[i]));
-        blocks[i].data[0] = 1;
+        memset(blocks[i].data, 1, TARN_MIB);
     }
+    ck_assert_uint_ge(held_bytes(), before + 2 * TARN_BLOCK_KEPT_BYTES);
     for (size_t i = 0; i < TARN_COUNT(blocks); i++)
         tarn_block_free(blocks[i]);
-    for (size_t i = 0; i < TARN_COUNT(blocks); i++) {
-        unsigned char state = 0;
-        ck_assert_int_eq(mincore(blocks[i].data, 1, &state), 0);
-        resident += (state & 1) * TARN_MIB;
-    }
-    ck_assert_uint_le(resident, TARN_BLOCK_KEPT_BYTES + 2 * TARN_MIB);
+    ck_assert_uint_le(held_bytes(), before + TARN_BLOCK_KEPT_BYTES + 8 * TARN_MIB);
 }
 
 TEST(a_block_larger_than_a_region_is_served_and_an_absurd_one_refused)
