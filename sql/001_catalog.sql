@@ -139,7 +139,8 @@ CREATE TABLE partition_info (
     description text NOT NULL,
     PRIMARY KEY (table_id, partition)
 );
-COMMENT ON TABLE partition_info IS 'Every partition that has had a file.';
+COMMENT ON TABLE partition_info IS
+    'Every partition that has had a file. Whoever deletes a row must raise the table''s revision.';
 COMMENT ON COLUMN partition_info.partition IS 'Its values as order bytes, which sort as they do.';
 COMMENT ON COLUMN partition_info.spec_version IS 'The table_schema row whose partitioning made it.';
 

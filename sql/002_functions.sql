@@ -325,15 +325,17 @@ BEGIN
     IF replies IS NOT NULL THEN
         INSERT INTO commit_outcome SELECT unnest(commit_ids), true, unnest(replies);
     END IF;
+    -- Subscripts, because setting up an unnest() for each array would slow a lone commit.
     INSERT INTO table_version
-    SELECT id, expected_version + generate_series(1, cardinality(commit_ids)), stamp,
-        unnest(files_added), unnest(files_removed), unnest(rows_added), unnest(rows_removed),
-        unnest(kinds)::commit_kind, unnest(commit_ids), unnest(operations), unnest(authors),
-        unnest(messages);
+    SELECT id, expected_version + i, stamp, files_added[i], files_removed[i], rows_added[i],
+        rows_removed[i], kinds[i]::commit_kind, commit_ids[i], operations[i], authors[i],
+        messages[i]
+    FROM generate_series(1, cardinality(commit_ids)) i;
     INSERT INTO membership
-    SELECT id, unnest(membership_ids), unnest(positions), unnest(membership_ids) / 10000000, NULL,
-        NULL, NULL, location, unnest(row_counts), unnest(sizes), unnest(buckets), bucket_count,
-        unnest(partitions), unnest(keys), unnest(key_lowers), unnest(key_uppers), unnest(bounds);
+    SELECT id, membership_ids[i], positions[i], membership_ids[i] / 10000000, NULL, NULL, NULL,
+        location, row_counts[i], sizes[i], buckets[i], bucket_count, partitions[i], keys[i],
+        key_lowers[i], key_uppers[i], bounds[i]
+    FROM generate_series(1, cardinality(membership_ids)) i;
     IF cardinality(new_partitions) > 0 THEN
         INSERT INTO partition_info
         SELECT id, unnest(new_partitions), spec_version, bucket_count, unnest(descriptions)

@@ -57,10 +57,8 @@ static tarn_status finish(tarn_turn *turn, tarn_error *err)
 
     for (size_t i = 0; i < ledger->table_count; i++) {
         const tarn_ledger_table *table = &ledger->tables[i];
-        if (table->known && table->known->version < table->publication.version) {
-            table->known->version = table->publication.version;
+        if (tarn_publication_landed(&table->publication))
             tarn_feed_announce(feed, table->id, table->publication.version);
-        }
     }
     for (size_t i = 0; i < turn->count; i++)
         answer(&ledger->entries[i]);
@@ -95,7 +93,7 @@ static tarn_status start_from_heads(tarn_turn *turn, tarn_error *err)
         table->known->is_uncontested = table->known->version == version;
         table->known->version = version;
         table->oldest_version = tarn_pg_get_int(self->heads, i, OLDEST_VERSION);
-        tarn_publication_init(&table->publication, &table->known->row, version);
+        tarn_publication_init(&table->publication, table->known);
     }
     if (tarn_ledger_queue_facts(self->ledger, &self->ledger->entries[0]))
         return tarn_turn_await(turn, 0, read_facts);

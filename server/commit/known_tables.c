@@ -43,6 +43,7 @@ tarn_status tarn_known_tables_learn(tarn_known_tables *tables, const tarn_pg_row
 void tarn_known_table_release(tarn_known_table *table)
 {
     if (table && --table->references == 0) {
+        tarn_builder_free(&table->recorded_partition);
         tarn_arena_free(&table->arena);
         free(table);
     }

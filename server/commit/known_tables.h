@@ -11,6 +11,9 @@ typedef struct {
     int64_t version;     /* the latest that this daemon has seen */
     bool is_uncontested; /* when last locked, the head was where this daemon had left it */
 
+    bool has_recorded_partition;
+    tarn_builder recorded_partition; /* one that partition_info is known to have */
+
     /* Private. */
     size_t references;
     tarn_arena arena;

@@ -46,7 +46,7 @@ static tarn_status list_tables(tarn_ledger *ledger, tarn_known_tables *known, ta
         table->id = ids[i];
         table->known = tarn_known_tables_find(known, ids[i]);
         if (table->known)
-            tarn_publication_init(&table->publication, &table->known->row, table->known->version);
+            tarn_publication_init(&table->publication, table->known);
     }
     return TARN_OK;
 }

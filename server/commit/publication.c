@@ -67,9 +67,10 @@ static const tarn_pg_type ARRAY_TYPES[] = {
 };
 _Static_assert(TARN_COUNT(ARRAY_TYPES) == TARN_PUBLICATION_ARRAYS, "one type for each array");
 
-void tarn_publication_init(tarn_publication *self, const tarn_table_row *table, int64_t version)
+void tarn_publication_init(tarn_publication *self, tarn_known_table *table)
 {
-    *self = (tarn_publication){.table = table, .version = version, .found_version = version};
+    *self = (tarn_publication){
+        .table = table, .version = table->version, .found_version = table->version};
     for (size_t i = 0; i < TARN_PUBLICATION_ARRAYS; i++)
         self->arrays[i].type = ARRAY_TYPES[i];
 }
@@ -146,7 +147,7 @@ static void queue_restores(const tarn_publication *self, tarn_pg_session *sessio
         count_file(added, source->rows);
     }
     if (sources.count > 0)
-        TARN_PG_QUEUE(session, &RESTORE, tarn_pg_int8(self->table->message.id),
+        TARN_PG_QUEUE(session, &RESTORE, tarn_pg_int8(self->table->row.message.id),
                       tarn_pg_int8(self->version), tarn_pg_int8(first_id),
                       tarn_pg_array_param(&sources), tarn_pg_array_param(&positions));
     tarn_pg_array_free(&sources);
@@ -163,7 +164,7 @@ static void queue_removals(const tarn_publication *self, tarn_pg_session *sessio
         count_file(removed, members.items[i]->rows);
     }
     if (ids.count > 0)
-        TARN_PG_QUEUE(session, &REMOVE, tarn_pg_int8(self->table->message.id),
+        TARN_PG_QUEUE(session, &REMOVE, tarn_pg_int8(self->table->row.message.id),
                       tarn_pg_int8(self->version), tarn_pg_array_param(&ids));
     tarn_pg_array_free(&ids);
 }
@@ -178,7 +179,7 @@ static void queue_scope(const tarn_publication *self, tarn_pg_session *session,
         add_bytes(&lowers, update->scope.ranges[i].lower);
         add_bytes(&uppers, update->scope.ranges[i].upper);
     }
-    TARN_PG_QUEUE(session, &RECORD_SCOPE, tarn_pg_int8(self->table->message.id),
+    TARN_PG_QUEUE(session, &RECORD_SCOPE, tarn_pg_int8(self->table->row.message.id),
                   tarn_pg_int8(self->version), tarn_pg_int8(update->read_version),
                   tarn_pg_array_param(&lowers), tarn_pg_array_param(&uppers));
     tarn_pg_array_free(&lowers);
@@ -197,7 +198,7 @@ void tarn_publication_add(tarn_publication *self, tarn_pg_session *session,
                           const tarn_verdict *verdict, Tarn__V1__TableResult *result)
 {
     const tarn_intent *intent = &change->intent;
-    const char *kind = kind_name(intent->kind, &self->table->definition);
+    const char *kind = kind_name(intent->kind, &self->table->row.definition);
     size_t brought_back = proposal->rollback ? intent->output_count : 0;
     tarn_pg_array *arrays = self->arrays;
     tally added = {0};
@@ -237,6 +238,12 @@ static int compare_partitions(const void *a, const void *b)
     return tarn_bytes_compare(*(const tarn_bytes *)a, *(const tarn_bytes *)b);
 }
 
+static bool is_recorded(const tarn_known_table *table, tarn_bytes partition)
+{
+    return table->has_recorded_partition &&
+           tarn_bytes_equal(tarn_builder_bytes(&table->recorded_partition), partition);
+}
+
 static tarn_status describe_partitions(tarn_publication *self, tarn_error *err)
 {
     tarn_bytes *partitions = (void *)self->partitions.data;
@@ -246,11 +253,12 @@ static tarn_status describe_partitions(tarn_publication *self, tarn_error *err)
     if (count > 1)
         qsort(partitions, count, sizeof *partitions, compare_partitions);
     for (size_t i = 0; i < count; i++) {
-        if (i > 0 && tarn_bytes_equal(partitions[i - 1], partitions[i]))
+        if ((i > 0 && tarn_bytes_equal(partitions[i - 1], partitions[i])) ||
+            is_recorded(self->table, partitions[i]))
             continue;
         self->scratch.len = 0;
-        TARN_TRY(
-            tarn_partition_format(&self->table->definition, partitions[i], &self->scratch, err));
+        TARN_TRY(tarn_partition_format(&self->table->row.definition, partitions[i], &self->scratch,
+                                       err));
         add_bytes(&self->arrays[NEW_PARTITIONS], partitions[i]);
         add_bytes(&self->arrays[DESCRIPTIONS], tarn_builder_bytes(&self->scratch));
     }
@@ -260,7 +268,7 @@ static tarn_status describe_partitions(tarn_publication *self, tarn_error *err)
 tarn_status tarn_publication_queue(tarn_publication *self, tarn_pg_session *session,
                                    tarn_pg_array *replies, tarn_error *err)
 {
-    const tarn_table_row *table = self->table;
+    const tarn_table_row *table = &self->table->row;
 
     if (self->version == self->found_version)
         return TARN_OK;
@@ -279,4 +287,20 @@ tarn_status tarn_publication_queue(tarn_publication *self, tarn_pg_session *sess
         params[LEADING_PARAMS + i] = tarn_pg_array_param(&self->arrays[i]);
     tarn_pg_queue(session, &PUBLISH, params, TARN_COUNT(params));
     return TARN_OK;
+}
+
+bool tarn_publication_landed(const tarn_publication *self)
+{
+    const tarn_bytes *partitions = (const void *)self->partitions.data;
+    tarn_known_table *table = self->table;
+
+    if (self->version == self->found_version)
+        return false;
+    table->version = TARN_MAX(table->version, self->version);
+    if (self->partitions.len > 0) {
+        table->recorded_partition.len = 0;
+        tarn_builder_append(&table->recorded_partition, partitions[0].data, partitions[0].len);
+        table->has_recorded_partition = !table->recorded_partition.failed;
+    }
+    return true;
 }

@@ -2,13 +2,13 @@
 #ifndef TARN_COMMIT_PUBLICATION_H
 #define TARN_COMMIT_PUBLICATION_H
 
-#include "server/catalog/table_row.h"
+#include "server/commit/known_tables.h"
 #include "server/commit/proposal.h"
 
 #define TARN_PUBLICATION_ARRAYS 21
 
 typedef struct {
-    const tarn_table_row *table;
+    tarn_known_table *table;
     int64_t version; /* the table's, with what has been added */
 
     /* Private. */
@@ -18,8 +18,8 @@ typedef struct {
     tarn_builder scratch;
 } tarn_publication;
 
-/* Borrows the table. */
-void tarn_publication_init(tarn_publication *self, const tarn_table_row *table, int64_t version);
+/* Borrows the table, and starts from the version that it knows. */
+void tarn_publication_init(tarn_publication *self, tarn_known_table *table);
 /* Also accepts one that is zeroed. */
 void tarn_publication_free(tarn_publication *self);
 
@@ -37,5 +37,8 @@ void tarn_publication_add(tarn_publication *self, tarn_pg_session *session,
  */
 TARN_CHECKED tarn_status tarn_publication_queue(tarn_publication *self, tarn_pg_session *session,
                                                 tarn_pg_array *replies, tarn_error *err);
+
+/* The transaction has committed: updates what is known. Returns whether a version was added. */
+bool tarn_publication_landed(const tarn_publication *self);
 
 #endif

@@ -16,8 +16,8 @@ enum {
     PARTITIONS = 2,
     BUCKETS = 2,
     KEYS = 2,
-    OPEN = 5,
-    STEPS = 120,
+    OPEN = 6,
+    STEPS = 60,
     FILES = 4096
 };
 enum {
@@ -66,8 +66,8 @@ typedef struct {
     int64_t id;
     bool keyed;
     int64_t version;
-    operation landed[STEPS + 1];
-    contents versions[STEPS + 1];
+    operation landed[3 * STEPS + 1];
+    contents versions[3 * STEPS + 1];
 } model_table;
 
 typedef struct {
@@ -209,7 +209,7 @@ static void compact_run(model *self, test_commit *commit, const model_table *tab
             rows[key] = then(rows[key], self->files[inputs[i]->size][key]);
         rows[key].clears &= !is_oldest;
     }
-    if (pick(self, 3) == 0) {
+    if (pick(self, 2)) {
         write_file(self, commit, table, cell, (effect[]){NOTHING, rows[1]});
         rows[1] = NOTHING;
     }
@@ -227,7 +227,7 @@ static void begin_compaction(model *self, test_commit *commit, const model_table
         while (end < plan->n_files &&
                first_cell(plan->files[end]) == first_cell(plan->files[first]))
             end++;
-        size_t start = pick(self, 2) ? first : first + pick(self, end - first);
+        size_t start = pick(self, 3) == 0 ? first : first + pick(self, end - first);
         size_t count = pick(self, 2) ? end - start : 1 + pick(self, end - start);
         compact_run(self, commit, table, &plan->files[start], count,
                     table->keyed && start == first);
@@ -244,8 +244,8 @@ static void begin_update(model *self, test_commit *commit, const model_table *ta
     size_t last = pick(self, 4) == 0 ? PARTITIONS - 1 : first;
     Tarn__V1__Update *update =
         test_commit_update(commit, table->id, table->version, (int64_t)first, (int64_t)last);
-    bool rewrites = !table->keyed || pick(self, 2);
-    bool deletes = rewrites && pick(self, 3) == 0;
+    bool rewrites = !table->keyed || pick(self, 3) == 0;
+    bool deletes = rewrites && pick(self, 2);
 
     step->kind = UPDATE;
     step->strict = pick(self, 6) == 0;
@@ -267,7 +267,7 @@ static void begin_update(model *self, test_commit *commit, const model_table *ta
     }
 }
 
-static void begin_operation(model *self, transaction *open, size_t index, size_t choice)
+static void begin_operation(model *self, transaction *open, size_t index, operation_kind kind)
 {
     const model_table *table = &self->tables[index];
     operation *step = &open->operations[index];
@@ -275,11 +275,11 @@ static void begin_operation(model *self, transaction *open, size_t index, size_t
     step->read_version = table->version;
     for (size_t i = 0; i < CELLS; i++)
         step->effects[i] = NOTHING;
-    if (choice < 8) {
+    if (kind == BLIND) {
         begin_blind(self, open->commit, table, step);
-    } else if (choice < 14) {
+    } else if (kind == COMPACTION) {
         begin_compaction(self, open->commit, table, step);
-    } else if (choice < 19) {
+    } else if (kind == UPDATE) {
         begin_update(self, open->commit, table, step);
     } else {
         step->kind = ROLLBACK;
@@ -288,18 +288,16 @@ static void begin_operation(model *self, transaction *open, size_t index, size_t
     }
 }
 
-static void begin(model *self, transaction *open)
+static void begin(model *self, transaction *open, operation_kind kind, bool spans_tables)
 {
-    size_t choice = pick(self, 20);
-
     *open = (transaction){.commit = test_commit_new()};
-    if (pick(self, 8) == 0) {
+    if (spans_tables) {
         for (size_t i = 0; i < TABLES; i++)
-            begin_operation(self, open, i, pick(self, 19));
+            begin_operation(self, open, i, (operation_kind)(BLIND + pick(self, 3)));
         open->operations[0].strict = open->operations[1].strict = true;
     } else {
-        begin_operation(self, open, pick(self, 3) == 0, choice);
-        if (choice == 19)
+        begin_operation(self, open, pick(self, 5) == 0, kind);
+        if (kind == ROLLBACK)
             return;
     }
     if (pick(self, 8) == 0)
@@ -400,6 +398,46 @@ static void reopen_writer(model *self)
     EXPECT(self, opened->epoch == ++self->epoch && opened->sequence == self->sequence);
 }
 
+/* Lands an update between the planning and the commit of a compaction of newer writes. */
+static void finish_within_compaction(model *self, transaction *update)
+{
+    transaction write;
+    transaction compaction;
+
+    begin(self, &write, BLIND, false);
+    finish(self, &write);
+    begin(self, &compaction, COMPACTION, false);
+    finish(self, update);
+    finish(self, &compaction);
+}
+
+/*
+ * The rules that matter most need a write and a whole compaction within the life of an update
+ * that wins. So each slot has a role, and rival updates are rare.
+ */
+static void take_step(model *self)
+{
+    static const struct {
+        size_t percent;
+        operation_kind kind;
+    } ROLES[OPEN] = {{30, BLIND},  {30, COMPACTION}, {14, COMPACTION},
+                     {16, UPDATE}, {3, ROLLBACK},    {7, NONE}};
+    size_t slot = 0;
+
+    for (size_t roll = pick(self, 100); roll >= ROLES[slot].percent; slot++)
+        roll -= ROLES[slot].percent;
+    transaction *open = &self->open[slot];
+    operation_kind kind = ROLES[slot].kind;
+    bool was_open = open->commit != NULL;
+
+    if (!was_open)
+        begin(self, open, kind, kind == NONE);
+    if (kind == UPDATE && pick(self, was_open ? 2 : 6) == 0)
+        finish_within_compaction(self, open);
+    else if (was_open || (kind == BLIND ? pick(self, 8) > 0 : kind != UPDATE && pick(self, 4) == 0))
+        finish(self, open);
+}
+
 static void play(model *self)
 {
     self->writer = test_printf("writer %" PRIu64, self->seed);
@@ -410,11 +448,7 @@ static void play(model *self)
             any_daemon(self), test_printf("t%" PRIu64 "_%zu", self->seed, i), i == 0);
     }
     for (size_t step = 0; step < STEPS; step++) {
-        transaction *open = &self->open[pick(self, OPEN)];
-        if (!open->commit)
-            begin(self, open);
-        if (pick(self, 2))
-            finish(self, open);
+        take_step(self);
         if (pick(self, 50) == 0)
             reopen_writer(self);
     }
@@ -439,7 +473,7 @@ TEST(any_interleaving_reads_as_its_serial_order)
     uint64_t seed = setting("TARN_MODEL_SEED", 1);
     static model self;
 
-    for (uint64_t end = seed + setting("TARN_MODEL_ROUNDS", 30); seed < end; seed++) {
+    for (uint64_t end = seed + setting("TARN_MODEL_ROUNDS", 45); seed < end; seed++) {
         self = (model){.seed = seed, .random = seed, .daemons = {first, second}, .sequence = -1};
         play(&self);
     }
