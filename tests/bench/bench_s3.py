@@ -12,6 +12,7 @@ from s3_proxy import Proxy
 from tarn_daemon import Daemon
 
 TARGET = 2
+FULL_ROWS, SMALL_ROWS = 10_000_000, 1_000
 DELAY_MS = 20
 _numbers = itertools.count()
 
@@ -38,14 +39,20 @@ def compare(bench, lake, filesystem, rows, label):
     bench.compare(f"scan {label}", ours, "pyarrow", theirs, TARGET)
 
 
-def run(bench):
+def run_case(bench, dataset, count):
+    rows = dataset(count)
     with (
         Minio() as minio,
         Proxy(minio.port, DELAY_MS / 1000) as slow,
         Daemon("--warehouse", f"s3://{BUCKET}/tarn", env=minio.env()) as daemon,
     ):
-        rows = datasets.contest(bench.scaled(10_000_000))
         for url, where in (minio.url, "on MinIO"), (slow.url, f"on MinIO +{DELAY_MS} ms"):
             with mock.patch.dict(os.environ, minio.env(url)):
-                label = f"{len(rows):,} contest rows {where}"
+                label = f"{count:,} {dataset.__name__} rows {where}"
                 compare(bench, daemon.connect(), minio.filesystem(url), rows, label)
+
+
+def run(bench):
+    for dataset in datasets.contest, datasets.numeric, datasets.nested:
+        run_case(bench, dataset, bench.scaled(FULL_ROWS))
+    run_case(bench, datasets.contest, SMALL_ROWS)
