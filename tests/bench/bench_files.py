@@ -47,8 +47,9 @@ def load(bench, path):
     for attempt in range(bench.repeats):
         if attempt:
             tarn(bench, "drop", name)
-        created, _ = tarn(bench, "create", name, "--like", path)
-        ours.append(created + tarn(bench, "write", name, path)[0])
+        create, _ = tarn(bench, "create", name, "--like", path)
+        write, _ = tarn(bench, "write", name, path)
+        ours.append(Timing(create.seconds + write.seconds, create.cpu_seconds + write.cpu_seconds))
         theirs.append(duckdb(f"COPY (FROM '{path}') TO '{converted}'")[0])
 
     # Tarn infers exact decimals where DuckDB infers floats, so both are rounded by one parser.
