@@ -60,7 +60,7 @@ tarn_lanes *tarn_lanes_new(struct event_base *loop, tarn_pg_pool *pool, tarn_lan
 void tarn_lanes_free(tarn_lanes *lanes);
 
 /* Any number names a lane. The request is failed if it has no turn within a few seconds. */
-void tarn_lanes_join(tarn_lanes *lanes, uint64_t lane, tarn_ticket *ticket);
+void tarn_lanes_join(tarn_lanes *lanes, uint64_t number, tarn_ticket *ticket);
 /* For work that needs no lock: one lane for all, but for heavy tickets, which get their own. */
 void tarn_lanes_join_any(tarn_lanes *lanes, tarn_ticket *ticket);
 

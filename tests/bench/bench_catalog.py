@@ -84,7 +84,7 @@ def new_table(bench):
         json.dumps(body).encode(),
         {"Authorization": f"Bearer {bench.daemon.token}", "Content-Type": "application/json"},
     )
-    with urllib.request.urlopen(request) as response:
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as response:
         return json.load(response)["table"]["id"]
 
 
