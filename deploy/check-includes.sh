@@ -10,9 +10,9 @@ server/log        common|server/log
 server/pg         common|server/(log|pg)
 server/rpc        common|server/(log|rpc)
 server/supervise  common|server/(log|pg|supervise)
-server/catalog    common|tarn/v1|server/(log|pg|catalog)
+server/catalog    common|tarn/v1|server/(log|pg|catalog|events|rpc/call.h)
 server/commit     common|tarn/v1|server/(log|pg|catalog|commit|events)
-server/events     common|tarn/v1|server/(log|pg|catalog|events)
+server/events     common|tarn/v1|server/(log|pg|events)
 server/service    common|tarn/v1|server/(log|pg|catalog|commit|events|service|rpc/call.h)
 server            common|tarn/v1|server
 client/include    tarn_[a-z]*.h
