@@ -113,6 +113,14 @@ def test_pandas_frames_go_in_and_come_out(create):
     pd.testing.assert_frame_equal(table.scan().to_pandas(), frame)
 
 
+def test_a_pandas_index_is_a_column_only_if_it_has_a_name(create):
+    frame = pd.DataFrame({"id": [5, 6, 7, 8], "n": [1, 2, 3, 4]}).iloc[[3, 0, 1]]
+    table = create(frame)
+    table.write(frame)
+    table.write(frame.set_index("id"))
+    assert table.scan().to_arrow().to_pydict() == {"id": [8, 5, 6] * 2, "n": [4, 1, 2] * 2}
+
+
 def test_duckdb_relations_go_in_and_scans_come_out(create, duck):
     relation = duck.sql("SELECT range AS n, range::VARCHAR AS s FROM range(200000)")
     table = create("n int64, s string")

@@ -34,6 +34,9 @@ def _stream_of(data: ArrowStream) -> object:
             "expected rows with __arrow_c_stream__, such as a pyarrow table or a Polars or pandas "
             f"data frame, not {type(data).__name__}"
         )
+    frames = sys.modules.get("pandas")
+    if frames and isinstance(data, frames.DataFrame) and data.index.names == [None]:
+        data = data.reset_index(drop=True)  # or a filtered frame would gain a column of row labels
     return data.__arrow_c_stream__()
 
 
@@ -71,7 +74,7 @@ def schema_of(schema: str | ArrowSchema | ArrowStream) -> object:
     if hasattr(schema, "__arrow_c_schema__"):
         return schema.__arrow_c_schema__()
     if hasattr(schema, "__arrow_c_stream__"):
-        return _native.stream_schema(schema.__arrow_c_stream__())
+        return _native.stream_schema(_stream_of(schema))
     raise TypeError(
         "expected a schema: text such as 'id int64, name string', an Arrow schema or a table, "
         f"not {type(schema).__name__}"
