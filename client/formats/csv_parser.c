@@ -287,6 +287,30 @@ static bool lacks_value(const conversion *work, tarn_csv_field field)
     return text.len == 0 || tarn_bytes_equal(text, work->parser->null_text);
 }
 
+static bool often_means_null(tarn_bytes text)
+{
+    static const char *const words[] = {"null", "na", "n/a", "#n/a", "none", "nan", "\\n", "-"};
+
+    for (size_t i = 0; i < TARN_COUNT(words); i++)
+        if (tarn_ascii_spells(text, words[i]))
+            return true;
+    return false;
+}
+
+static tarn_status parse_slowly(const conversion *work, tarn_arena *scratch, tarn_bytes text,
+                                tarn_value *out, tarn_error *err)
+{
+    tarn_bytes word = tarn_ascii_trim(text);
+    tarn_status status =
+        tarn_spelling_parse(&work->parser->base.spelling, scratch, work->type, word, out, err);
+
+    if (status == TARN_INVALID && often_means_null(word))
+        return tarn_fail(err, status,
+                         "'%.*s' is not a valid %s; if it means no value, pass --null '%.*s'",
+                         TARN_QUOTED(word), tarn_type_name(work->type).text, TARN_QUOTED(word));
+    return status;
+}
+
 static tarn_status fill_fixed(conversion *work, tarn_arena *scratch, tarn_column *column,
                               tarn_error *err)
 {
@@ -306,7 +330,7 @@ static tarn_status fill_fixed(conversion *work, tarn_arena *scratch, tarn_column
             memset(slot, 0, width);
             TARN_TRY(set_null(work, column, err));
         } else {
-            TARN_TRY(tarn_spelling_parse(spelling, scratch, type, text, &value, err));
+            TARN_TRY(parse_slowly(work, scratch, text, &value, err));
             tarn_value_store(type, &value, slot);
         }
     }

@@ -256,29 +256,13 @@ static tarn_status parse_moment(const tarn_spelling *spelling, tarn_arena *arena
     return tarn_value_parse(arena, type, text, out, err);
 }
 
-static bool often_means_null(tarn_bytes text)
-{
-    static const char *const words[] = {"null", "na", "n/a", "#n/a", "none", "nan", "\\n", "-"};
-
-    for (size_t i = 0; i < TARN_COUNT(words); i++)
-        if (tarn_ascii_spells(text, words[i]))
-            return true;
-    return false;
-}
-
 tarn_status tarn_spelling_parse(const tarn_spelling *spelling, tarn_arena *arena,
                                 const tarn_type *type, tarn_bytes text, tarn_value *out,
                                 tarn_error *err)
 {
-    tarn_bytes word = tarn_ascii_trim(text);
-    tarn_status status =
-        tarn_type_is_number(type)   ? parse_number(spelling, arena, type, word, out, err)
-        : tarn_type_is_moment(type) ? parse_moment(spelling, arena, type, word, out, err)
-                                    : tarn_value_parse(arena, type, text, out, err);
-
-    if (status == TARN_INVALID && often_means_null(word))
-        return tarn_fail(err, status,
-                         "'%.*s' is not a valid %s; if it means no value, pass --null '%.*s'",
-                         TARN_QUOTED(word), tarn_type_name(type).text, TARN_QUOTED(word));
-    return status;
+    if (tarn_type_is_number(type))
+        return parse_number(spelling, arena, type, tarn_ascii_trim(text), out, err);
+    if (tarn_type_is_moment(type))
+        return parse_moment(spelling, arena, type, tarn_ascii_trim(text), out, err);
+    return tarn_value_parse(arena, type, text, out, err);
 }
