@@ -10,7 +10,7 @@
 
 typedef struct {
     const tarn_expr *filter; /* NULL passes every row */
-    size_t column_count; /* of the schema that the filter is bound to */
+    size_t column_count;     /* of the schema that the filter is bound to */
     /*
      * For each of those columns, the file's column, whose type is the same or widens to it; or
      * TARN_PARQUET_NO_COLUMN, which reads as null; or TARN_PARQUET_OPAQUE_COLUMN, of which
