@@ -20,7 +20,9 @@ NAMES = sorted(
 
 def parse_arguments():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(NAMES)}; or all")
+    parser.add_argument(
+        "names", nargs="*", metavar="NAME", help=f"of {', '.join(NAMES)}; by default, all"
+    )
     parser.add_argument("--scale", type=float, default=1, help="share of each target's full size")
     parser.add_argument("--repeats", type=int, default=3, help="runs of which the best counts")
     parser.add_argument("--markdown", type=Path, metavar="FILE", help="write the results here too")
