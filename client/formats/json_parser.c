@@ -18,17 +18,31 @@ typedef struct {
     uint32_t len;
 } record;
 
+/* The next quote, backslash or line feed. The chunk's own line feed ends the search. */
+static inline size_t skip_string_text(const uint8_t *text, size_t at)
+{
+    const uint64_t ones = 0x0101010101010101U;
+
+    for (;; at += sizeof(uint64_t)) {
+        uint64_t word;
+        memcpy(&word, text + at, sizeof word);
+        uint64_t zeros = ((word ^ '"' * ones) - ones) | ((word ^ '\\' * ones) - ones) |
+                         ((word ^ '\n' * ones) - ones);
+        zeros &= ~word & 0x80 * ones;
+        if (zeros)
+            return at + (size_t)__builtin_ctzll(zeros) / 8;
+    }
+}
+
 /* Just past the object that opens at `at`, or past a line end that breaks a string; or 0. */
 static size_t find_end(const uint8_t *text, size_t len, size_t at)
 {
-    static const bool stops_string[256] = {['"'] = true, ['\\'] = true, ['\n'] = true};
     size_t depth = 0;
 
     for (; at < len; at++) {
         if (text[at] == '"') {
             for (at++; at < len; at += 2) {
-                while (!stops_string[text[at]])
-                    at++;
+                at = skip_string_text(text, at);
                 if (text[at] != '\\')
                     break;
             }

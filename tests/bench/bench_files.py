@@ -13,8 +13,8 @@ from harness import Timing
 from tarn_daemon import BUILD
 
 # About 1 GB of CSV each.
-TEXT_ROWS = 7_200_000
-NUMERIC_ROWS = 9_500_000
+TEXT_ROWS = 7_500_000
+NUMERIC_ROWS = 10_600_000
 SMALL_READ_REPEATS = 30
 
 
@@ -39,7 +39,7 @@ def duckdb(sql):
     return run_program(["duckdb", "-csv", "-c", sql])
 
 
-def load(bench, path):
+def load(bench, path, rows):
     """Tarn's time includes inferring types from every row, flushing and committing."""
     name = path.name.replace(".", "_")
     converted = path.with_suffix(".parquet")
@@ -52,10 +52,10 @@ def load(bench, path):
         ours.append(Timing(create.seconds + write.seconds, create.cpu_seconds + write.cpu_seconds))
         theirs.append(duckdb(f"COPY (FROM '{path}') TO '{converted}'")[0])
 
-    # Tarn infers exact decimals where DuckDB infers floats, so both are rounded by one parser.
-    expected = pl.read_parquet(converted)
+    # Tarn infers exact decimals, which become the nearest floats by way of their text.
     got = bench.lake.table(name).scan().to_polars()
-    assert_same_rows(got.cast({pl.Decimal: pl.String}).cast(dict(expected.schema)), expected)
+    assert_same_rows(got.cast({pl.Decimal: pl.String}).cast(dict(rows.schema)), rows)
+    assert duckdb(f"SELECT count(*) FROM '{converted}'")[1].split()[-1] == str(len(rows))
     work = f"load {path.stat().st_size / 1e6:,.0f} MB of {path.name}"
     bench.compare(work, min(ours), "DuckDB to Parquet", min(theirs), 1)
     return name, converted
@@ -86,14 +86,15 @@ def small_read(bench):
 
 def run(bench):
     small_read(bench)
-    for file, rows, save in [
-        ("text.csv", datasets.contest(bench.scaled(TEXT_ROWS)), pl.DataFrame.write_csv),
-        ("numbers.csv", datasets.numeric(bench.scaled(NUMERIC_ROWS)), pl.DataFrame.write_csv),
-        ("text.jsonl", datasets.contest(bench.scaled(TEXT_ROWS // 4)), pl.DataFrame.write_ndjson),
+    for file, generate, count, save in [
+        ("text.csv", datasets.contest, TEXT_ROWS, pl.DataFrame.write_csv),
+        ("numbers.csv", datasets.numeric, NUMERIC_ROWS, pl.DataFrame.write_csv),
+        ("text.jsonl", datasets.contest, TEXT_ROWS // 4, pl.DataFrame.write_ndjson),
     ]:
         bench.clear()
         path = bench.directory() / file
-        save(pl.from_arrow(rows), path)
-        name, converted = load(bench, path)
+        rows = pl.from_arrow(generate(bench.scaled(count)))
+        save(rows, path)
+        name, converted = load(bench, path, rows)
         if path.suffix == ".csv":
             export(bench, name, converted)

@@ -5,7 +5,9 @@ import os
 import subprocess
 import tempfile
 
+import pyarrow as pa
 import pytest
+from minio_server import BUCKET
 from tarn_daemon import BUILD, ROOT
 
 OUI = "/usr/share/ieee-data/oui.csv"
@@ -88,6 +90,21 @@ def test_duckdb_reads_what_tarn_exports(tarn, duck, lake, name, tmp_path, extens
     assert_same(duck, f"FROM {reader}('{path}', columns = {columns})", rows)
     if extension == "json":
         assert len(json.loads(path.read_text())) == len(table)
+
+
+def test_text_files_go_to_and_from_s3(tarn, lake, name, minio, monkeypatch):
+    for variable, value in minio.env().items():
+        monkeypatch.setenv(variable, value)
+    rows = pa.table({"n": range(20_000), "text": [f"{n:x>1000}" for n in range(20_000)]})
+    table = lake.create_table(name, rows.schema)
+    table.write(rows)
+    folder = f"s3://{BUCKET}/{name} exports"
+    for file in ("a.csv", "b/c.jsonl", "a.csv"):
+        tarn("read", name, "-o", f"{folder}/{file}")
+    tarn("write", name, folder, f"{folder}/a.csv", "--overwrite")
+    tarn("write", name, f"{folder}/missing.csv", status=1)
+
+    assert table.scan().to_arrow().sort_by("n") == pa.concat_tables([rows] * 3).sort_by("n")
 
 
 def test_the_demo_shows_merged_rows_and_leaves_nothing():
