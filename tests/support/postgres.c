@@ -6,7 +6,6 @@
 #include "server/supervise/cluster.h"
 
 #include <signal.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -133,15 +132,11 @@ void test_sql_close(PGconn *connection)
 char *test_sql(const char *url, const char *format, ...)
 {
     PGconn *connection = test_sql_open(url);
-    char *sql = NULL;
     va_list arguments;
 
     va_start(arguments, format);
-    int len = vasprintf(&sql, format, arguments);
+    char *rows = test_sql_on(connection, test_vprintf(format, arguments));
     va_end(arguments);
-    REQUIRE(len >= 0, "out of memory");
-    char *rows = test_sql_on(connection, sql);
-    free(sql);
     test_sql_close(connection);
     return rows;
 }

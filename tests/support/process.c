@@ -6,7 +6,6 @@
 #include <libgen.h>
 #include <limits.h>
 #include <pthread.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
@@ -24,18 +23,25 @@ static char *keep(const void *text, size_t len)
     return copy;
 }
 
-char *test_printf(const char *format, ...)
+char *test_vprintf(const char *format, va_list arguments)
 {
     char *text = NULL;
-    va_list arguments;
-
-    va_start(arguments, format);
     int len = vasprintf(&text, format, arguments);
-    va_end(arguments);
+
     REQUIRE(len >= 0, "out of memory");
     char *copy = keep(text, (size_t)len);
     free(text);
     return copy;
+}
+
+char *test_printf(const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    char *text = test_vprintf(format, arguments);
+    va_end(arguments);
+    return text;
 }
 
 char *test_read_text(const char *path)

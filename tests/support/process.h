@@ -6,6 +6,7 @@
 #include "common/base/error.h"
 #include "tests/support/test.h"
 
+#include <stdarg.h>
 #include <sys/types.h>
 
 #define TEST_PATIENCE_MS 60000
@@ -19,6 +20,7 @@
 #define TEST_ARGUMENTS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 char *test_printf(const char *format, ...) TARN_PRINTF(1, 2);
+char *test_vprintf(const char *format, va_list arguments) TARN_PRINTF(1, 0);
 /* "" if there is no such file. */
 char *test_read_text(const char *path);
 
