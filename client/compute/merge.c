@@ -3,6 +3,7 @@
 #include "client/compute/spill.h"
 #include "client/compute/window.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #define CHUNKS_HELD 2
@@ -217,6 +218,7 @@ static tarn_status refill(const merger *merge, cursor *at, tarn_error *err)
 
     if (!at->run)
         TARN_TRY(open_cursor(merge, at, &at->run, err));
+    assert(at->run);
     while (!at->has_ended && at->held_count < CHUNKS_HELD && rows_held(at) < rows) {
         held_chunk *held = &at->held[at->held_count];
         TARN_TRY(at->run->next(at->run, rows, &held->chunk, err));

@@ -27,7 +27,7 @@ static tarn_status match_columns(const tarn_query *query, tarn_data_file *file, 
     const tarn_stored *stored = &query->table->stored;
     const tarn_schema *schema = tarn_parquet_footer_schema(file->footer);
 
-    file->columns = malloc(stored->schema.child_count * sizeof *file->columns);
+    file->columns = calloc(stored->schema.child_count, sizeof *file->columns);
     if (!file->columns)
         return tarn_fail_no_memory(err);
     for (size_t column = 0; column < stored->schema.child_count; column++)

@@ -84,7 +84,7 @@ static tarn_status read_late(tarn_run *run, const tarn_chunk *chunk, size_t colu
 
     const uint32_t *rows = (const uint32_t *)chunk->selection->data + start;
     size_t most_parts = (rows[count - 1] - rows[0]) / MAX_GAP_ROWS + 1;
-    tarn_column **parts = malloc(most_parts * sizeof(tarn_column *) + count * sizeof *rows);
+    tarn_column **parts = calloc(1, most_parts * sizeof(tarn_column *) + count * sizeof *rows);
     size_t part_count = 0;
     tarn_status status = TARN_OK;
 

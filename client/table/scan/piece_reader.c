@@ -5,6 +5,7 @@
 #include "client/table/scan/file_run.h"
 #include "common/wire/message.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 
@@ -109,6 +110,7 @@ static tarn_status size_merge(piece_reader *self, tarn_merge_options *options, t
     options->window_rows = TARN_MIN(rows, MAX_WINDOW_ROWS);
     options->fan_in = 2;
     if (options->input_count > 2) {
+        assert(open_bytes / options->input_count > 0);
         size_t fit = reading->lane_bytes / 4 * 3 / (open_bytes / options->input_count);
         options->fan_in = TARN_MAX(TARN_MIN(fit, files_allowed(reading)), 2);
     }
