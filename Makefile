@@ -25,7 +25,8 @@ objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(1))
 
 GENERATED := $(patsubst proto/%.proto,$(BUILD)/generated/%.pb-c.c,$(call files,proto,*.proto))
 COMMON := $(call objects,$(call sources,common)) $(GENERATED:.c=.o)
-CLIENT := $(call objects,$(call sources,$(addprefix client/,rpc store arrow parquet formats compute table)))
+CLIENT := $(call objects,$(call sources,$(addprefix client/,rpc store arrow parquet formats compute table \
+	maintain interop)))
 SERVER := $(call objects,$(filter-out server/main.c,$(call sources,server))) $(BUILD)/generated/migrations.o
 CLI := $(call objects,$(call sources,client/cli))
 SUPPORT := $(call objects,$(call sources,tests/support))

@@ -13,7 +13,10 @@ server/supervise  common|server/(log|pg|supervise)
 server/catalog    common|tarn/v1|server/(log|pg|catalog|events|rpc/call.h)
 server/commit     common|tarn/v1|server/(log|pg|catalog|commit|events)
 server/events     common|tarn/v1|server/(log|pg|events)
-server/service    common|tarn/v1|server/(log|pg|catalog|commit|events|service|rpc/call.h)
+server/adopt      common|tarn/v1|server/(log|pg|catalog|commit|events|adopt)
+server/cleanup    common|tarn/v1|server/(log|pg|catalog|commit|events|cleanup)
+server/jobs       common|tarn/v1|server/(log|pg|catalog|events|cleanup|jobs)
+server/service    common|tarn/v1|server/(log|pg|catalog|commit|events|adopt|cleanup|jobs|service|rpc/call.h)
 server            common|tarn/v1|server
 client/include    tarn_[a-z]*.h
 client/rpc        common|tarn/v1|client/rpc
@@ -23,6 +26,8 @@ client/parquet    common/(base|types|expr)|PUBLIC|client/(store|arrow|parquet)
 client/compute    common/(base|types|expr)|PUBLIC|client/(store|arrow|parquet|compute)
 client/formats    common/(base|types|expr)|PUBLIC|client/(store|arrow|parquet|compute|formats)
 client/table      common|tarn/v1|PUBLIC|client/(rpc|store|arrow|parquet|compute|formats|table)
+client/maintain   common|tarn/v1|PUBLIC|client/(rpc|store|arrow|parquet|compute|table|maintain)
+client/interop    common|tarn/v1|PUBLIC|client/(rpc|store|arrow|parquet|compute|formats|table|interop)
 client/cli        common/base|PUBLIC|client/cli
 client/python     common/base|PUBLIC|client/python
 '

@@ -18,10 +18,17 @@ typedef struct {
     const char *warehouse;
     struct tarn_feed *feed;
     struct tarn_committer *committer;
+    struct tarn_jobs *jobs;
 } tarn_catalog;
 
 typedef struct tarn_request tarn_request;
 typedef tarn_status (*tarn_step)(tarn_request *request, tarn_error *err);
+
+/* Arrays of these end with one that has no input. */
+typedef struct {
+    const ProtobufCMessageDescriptor *input;
+    tarn_step serve;
+} tarn_method;
 
 /* Lives in its call's arena, and ends with the answer. */
 struct tarn_request {

@@ -1,14 +1,13 @@
 #include "server/service/service.h"
 
 #include "common/base/arithmetic.h"
-#include "server/catalog/history.h"
-#include "server/catalog/namespaces.h"
-#include "server/catalog/plan.h"
-#include "server/catalog/tables.h"
-#include "server/commit/abort.h"
+#include "server/adopt/methods.h"
+#include "server/catalog/methods.h"
+#include "server/cleanup/methods.h"
 #include "server/commit/committer.h"
-#include "server/commit/writers.h"
+#include "server/commit/methods.h"
 #include "server/events/feed.h"
+#include "server/jobs/methods.h"
 #include "server/service/tokens.h"
 
 #include <stdlib.h>
@@ -16,27 +15,9 @@
 static const tarn_pg_statement OPEN = {"open_catalog",
                                        "SELECT open_catalog($1::text, $2::bool, $3::bytea)"};
 
-static const struct {
-    const ProtobufCMessageDescriptor *input;
-    tarn_step serve;
-} METHODS[] = {
-    {&tarn__v1__commit_request__descriptor, tarn_serve_commit},
-    {&tarn__v1__prepare_request__descriptor, tarn_serve_prepare},
-    {&tarn__v1__abort_request__descriptor, tarn_serve_abort},
-    {&tarn__v1__rollback_request__descriptor, tarn_serve_rollback},
-    {&tarn__v1__open_writer_request__descriptor, tarn_serve_open_writer},
-    {&tarn__v1__plan_request__descriptor, tarn_serve_plan},
-    {&tarn__v1__snapshot_request__descriptor, tarn_serve_snapshot},
-    {&tarn__v1__history_request__descriptor, tarn_serve_history},
-    {&tarn__v1__pull_request__descriptor, tarn_serve_pull},
-    {&tarn__v1__create_table_request__descriptor, tarn_serve_create_table},
-    {&tarn__v1__get_table_request__descriptor, tarn_serve_get_table},
-    {&tarn__v1__list_tables_request__descriptor, tarn_serve_list_tables},
-    {&tarn__v1__set_properties_request__descriptor, tarn_serve_set_properties},
-    {&tarn__v1__drop_table_request__descriptor, tarn_serve_drop_table},
-    {&tarn__v1__create_namespace_request__descriptor, tarn_serve_create_namespace},
-    {&tarn__v1__drop_namespace_request__descriptor, tarn_serve_drop_namespace},
-    {&tarn__v1__list_namespaces_request__descriptor, tarn_serve_list_namespaces},
+static const tarn_method *const AREAS[] = {
+    tarn_commit_methods,  tarn_catalog_methods, tarn_jobs_methods,
+    tarn_cleanup_methods, tarn_adopt_methods,
 };
 
 struct tarn_service {
@@ -96,9 +77,10 @@ static tarn_status dispatch(tarn_request *request, tarn_error *err)
 
     TARN_TRY(tarn_call_decode(request->call, &message, err));
     request->message = message;
-    for (size_t i = 0; i < TARN_COUNT(METHODS); i++)
-        if (METHODS[i].input == method->input)
-            return METHODS[i].serve(request, err);
+    for (size_t i = 0; i < TARN_COUNT(AREAS); i++)
+        for (const tarn_method *known = AREAS[i]; known->input; known++)
+            if (known->input == method->input)
+                return known->serve(request, err);
     return tarn_fail(err, TARN_UNSUPPORTED, "this daemon does not serve %s", method->name);
 }
 

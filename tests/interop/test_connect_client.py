@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 HERE = Path(__file__).parent
+PROTO = HERE.parents[1] / "proto"
 
 
 @pytest.fixture(scope="module")
@@ -18,8 +19,8 @@ def project(tmp_path_factory):
         "protoc",
         "--plugin=node_modules/.bin/protoc-gen-es",
         "--es_out=target=js:.",
-        f"-I{HERE.parents[1] / 'proto'}",
-        "tarn/v1/catalog.proto",
+        f"-I{PROTO}",
+        *PROTO.rglob("*.proto"),
     ]
     for command in install, generate:
         subprocess.run(command, cwd=directory, check=True)

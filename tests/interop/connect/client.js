@@ -3,7 +3,8 @@ import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
 import { Code, createClient } from "@connectrpc/connect";
 import { createConnectTransport } from "@connectrpc/connect-node";
-import { Catalog, Outcome } from "./tarn/v1/catalog_pb.js";
+import { Catalog } from "./tarn/v1/catalog_pb.js";
+import { Outcome } from "./tarn/v1/commits_pb.js";
 
 const encoding = process.argv[2];
 

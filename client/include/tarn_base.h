@@ -1,0 +1,57 @@
+/* Part of tarn.h: the handles, and the small types that every call shares. */
+#ifndef TARN_BASE_H
+#define TARN_BASE_H
+
+#include "tarn_arrow.h"
+#include "tarn_status.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+#define TARN_API extern "C" __attribute__((visibility("default")))
+#else
+#define TARN_API __attribute__((visibility("default")))
+#endif
+#define TARN_CALL TARN_API TARN_CHECKED tarn_status
+#define TARN_ID_BYTES 37 /* a UUID as text, with its NUL */
+
+typedef struct tarn_client tarn_client;
+typedef struct tarn_table tarn_table;
+typedef struct tarn_scan tarn_scan;
+typedef struct tarn_transaction tarn_transaction;
+typedef struct tarn_writer tarn_writer;
+
+typedef struct {
+    const char *const *items;
+    size_t count;
+} tarn_strings;
+
+typedef struct {
+    const char *name;
+    const char *value;
+} tarn_pair;
+
+typedef struct {
+    const tarn_pair *items;
+    size_t count;
+} tarn_pairs;
+
+/* Bytes that can travel to another process. Free `data` with free(). */
+typedef struct {
+    void *data;
+    size_t len;
+} tarn_blob;
+
+/* What a commit did to one table. */
+typedef struct {
+    int64_t version; /* the commit's, or the table's latest if nothing changed */
+    bool changed;    /* false: no rows, a replayed checkpoint or a superseded compaction */
+    uint64_t rows;   /* taken from the input */
+    uint64_t files_added;
+    uint64_t files_removed;
+    uint64_t kept_commits; /* concurrent writes that stay on top of an update */
+} tarn_result;
+
+#endif

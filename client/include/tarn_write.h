@@ -1,0 +1,87 @@
+/* Part of tarn.h: writing, and transactions. */
+#ifndef TARN_WRITE_H
+#define TARN_WRITE_H
+
+#include "tarn_base.h"
+
+typedef enum {
+    /*
+     * Appends, or upserts if the table has a key. Columns match by name. In a keyed table, a
+     * column that the input lacks keeps its value, and two more input columns are understood:
+     * `_change` ("delete" deletes the key) and `_absent` (a list of the names of the columns
+     * that this row does not carry).
+     */
+    TARN_WRITE_ROWS,
+    TARN_WRITE_DELETE_KEYS,
+    TARN_WRITE_OVERWRITE, /* replaces the rows that pass `where`, or all; others are refused */
+} tarn_write_mode;
+
+typedef struct {
+    tarn_write_mode mode;
+    const char *where;
+    bool strict;         /* an overwrite also fails if rows were written in its scope meanwhile */
+    const char *message; /* for the history */
+} tarn_write_options;
+
+/* One commit. Takes the stream. In all of these, `result` may be NULL. */
+TARN_CALL tarn_table_write(tarn_table *table, struct ArrowArrayStream *rows,
+                           const tarn_write_options *options, tarn_result *result, tarn_error *err);
+/* A new version with the rows of an earlier one. */
+TARN_CALL tarn_table_rollback(tarn_table *table, int64_t version, bool strict, tarn_result *result,
+                              tarn_error *err);
+
+/* ---- Transactions ---- */
+
+typedef struct {
+    const char *message;
+    tarn_writer *writer; /* with it, the checkpoint moves in the same commit as the data */
+    int64_t checkpoint;  /* if it is not above the writer's, the commit changes nothing */
+    const void *offsets;
+    size_t offsets_len;
+} tarn_transaction_options;
+
+TARN_CALL tarn_transaction_begin(tarn_client *client, const tarn_transaction_options *options,
+                                 tarn_transaction **out, tarn_error *err);
+/* Aborts it, unless it was prepared or its commit was tried. */
+TARN_API void tarn_transaction_close(tarn_transaction *transaction);
+TARN_API const char *tarn_transaction_id(const tarn_transaction *transaction);
+
+/* Takes the stream and uploads its files. Later operations see earlier ones. */
+TARN_CALL tarn_transaction_write(tarn_transaction *transaction, tarn_table *table,
+                                 struct ArrowArrayStream *rows, const tarn_write_options *options,
+                                 tarn_error *err);
+/* The first phase: records the work durably, still invisible, for tarn_commit() by its id. */
+TARN_CALL tarn_transaction_prepare(tarn_transaction *transaction, tarn_error *err);
+/* Can be called again after TARN_UNKNOWN_OUTCOME. */
+TARN_CALL tarn_transaction_commit(tarn_transaction *transaction, tarn_error *err);
+TARN_CALL tarn_transaction_abort(tarn_transaction *transaction, tarn_error *err);
+/* What a committed transaction did to one of its tables. */
+TARN_CALL tarn_transaction_result(tarn_transaction *transaction, const tarn_table *table,
+                                  tarn_result *out, tarn_error *err);
+
+/*
+ * Writes and prepares one part of a transaction, from any process. Takes the stream. The part
+ * counts only if its receipt reaches tarn_transaction_add_part(), so a task can be tried twice.
+ * The mode is TARN_WRITE_ROWS or TARN_WRITE_DELETE_KEYS.
+ */
+TARN_CALL tarn_part_write(tarn_table *table, const char *transaction_id,
+                          struct ArrowArrayStream *rows, tarn_write_mode mode, tarn_blob *receipt,
+                          tarn_error *err);
+TARN_CALL tarn_transaction_add_part(tarn_transaction *transaction, const tarn_blob *receipt,
+                                    tarn_error *err);
+
+/* The second phase of a prepared transaction. Gives rows of: table, version. Can be repeated. */
+TARN_CALL tarn_commit(tarn_client *client, const char *id, struct ArrowArrayStream *out,
+                      tarn_error *err);
+/* Deletes its files. TARN_CONFLICT if it was committed. */
+TARN_CALL tarn_abort(tarn_client *client, const char *id, tarn_error *err);
+
+/* Opening a named writer fences its older instance, whose commits then fail with TARN_CONFLICT. */
+TARN_CALL tarn_writer_open(tarn_client *client, const char *name, tarn_writer **out,
+                           tarn_error *err);
+TARN_API void tarn_writer_close(tarn_writer *writer);
+/* The last checkpoint committed, or -1, and a copy of its offsets (`offsets` may be NULL). */
+TARN_CALL tarn_writer_checkpoint(tarn_writer *writer, int64_t *checkpoint, tarn_blob *offsets,
+                                 tarn_error *err);
+
+#endif

@@ -1,0 +1,5 @@
+#include "server/adopt/methods.h"
+
+const tarn_method tarn_adopt_methods[] = {
+    {0},
+};
