@@ -66,7 +66,6 @@ static tarn_status local_remove(tarn_store *base, const char *const *keys, size_
         path.len = 0;
         tarn_builder_printf(&path, "%s%s", store->root, keys[i]);
         TARN_TRY_DONE(tarn_builder_check(&path, err));
-        TARN_TRY_DONE(tarn_interrupt_check(&base->interrupt, err));
         const char *name = tarn_builder_string(&path);
         if (unlink(name) != 0 && errno != ENOENT && errno != ENOTDIR && errno != EISDIR)
             status = tarn_local_fail(err, "remove", name);

@@ -51,7 +51,10 @@ void tarn_store_close(tarn_store *store);
 /* Whether each read costs a round trip, so that fewer and larger ones pay. */
 bool tarn_store_is_remote(const tarn_store *store);
 
-/* Succeeds on missing keys, so that clean-up can be repeated. */
+/*
+ * Succeeds on missing keys, so that clean-up can be repeated. On a disk, where it cannot stall, it
+ * ignores the interrupt: that is how interrupted work removes its files.
+ */
 TARN_CHECKED tarn_status tarn_store_remove(tarn_store *store, const char *const *keys, size_t count,
                                            tarn_error *err);
 

@@ -353,7 +353,9 @@ TEST(an_interrupt_stops_work_and_the_store_stays_usable)
     tarn_upload *upload = begin_upload(store, "b", test_store_noise(LARGE_BYTES));
     stop = true;
     FAILS(tarn_store_list(store, "", note_object, &text, &err), TARN_CANCELLED, "interrupted");
-    FAILS(tarn_store_remove(store, (const char *[]){"a"}, 1, &err), TARN_CANCELLED, "interrupted");
+    if (tarn_store_is_remote(store))
+        FAILS(tarn_store_remove(store, (const char *[]){"a"}, 1, &err), TARN_CANCELLED,
+              "interrupted");
     tarn_upload_close(upload);
     stop = false;
     expect_list(store, "", "a 1|");
