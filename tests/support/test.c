@@ -81,3 +81,9 @@ int main(void)
     test_remove(scratch);
     return passed ? EXIT_SUCCESS : EXIT_FAILURE;
 }
+
+uint64_t test_seed(int repeat)
+{
+    const char *offset = getenv("TARN_TEST_SEED");
+    return (offset ? (uint64_t)(uint64_t)strtoull(offset, NULL, 10) << 32 : 0) + (uint64_t)repeat;
+}

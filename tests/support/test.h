@@ -56,6 +56,9 @@ static inline uint64_t test_random(uint64_t *state)
     return z ^ (z >> 31);
 }
 
+/* The seed of a test's nth repeat. $TARN_TEST_SEED gives every such test other ones. */
+uint64_t test_seed(int repeat);
+
 static inline size_t test_below(uint64_t *state, size_t limit)
 {
     return (size_t)(test_random(state) % limit);
