@@ -1,4 +1,4 @@
-/* Part of tarn.h: writing, and transactions. */
+/* Part of tarn.h: writing, updating, constraints and transactions. */
 #ifndef TARN_WRITE_H
 #define TARN_WRITE_H
 
@@ -19,16 +19,76 @@ typedef enum {
 typedef struct {
     tarn_write_mode mode;
     const char *where;
-    bool strict;         /* an overwrite also fails if rows were written in its scope meanwhile */
+    bool strict; /* an overwrite also fails if rows were written in its scope meanwhile */
+    /* First adds and widens columns to suit the rows. That takes a version of its own. */
+    bool evolve;
+    /* The name of a table that gets the bad rows, in the same commit. NULL: they fail the write. */
+    const char *quarantine;
     const char *message; /* for the history */
 } tarn_write_options;
 
 /* One commit. Takes the stream. In all of these, `result` may be NULL. */
 TARN_CALL tarn_table_write(tarn_table *table, struct ArrowArrayStream *rows,
                            const tarn_write_options *options, tarn_result *result, tarn_error *err);
+
+typedef struct {
+    bool strict; /* also fail if rows were written in its scope meanwhile */
+    const char *message;
+    /* In bytes of the files to be read. Called from any thread. */
+    void (*progress)(void *context, uint64_t done, uint64_t total);
+    void *context;
+} tarn_update_options;
+
+/*
+ * UPDATE: each pair is a column and a SQL expression over the row as it was. A NULL `where` means
+ * every row. TARN_CONFLICT if another update of the same partitions landed first.
+ */
+TARN_CALL tarn_table_update(tarn_table *table, tarn_pairs set, const char *where,
+                            const tarn_update_options *options, tarn_result *result,
+                            tarn_error *err);
+/* DELETE WHERE, likewise. Partitions that pass as a whole are dropped without being read. */
+TARN_CALL tarn_table_delete(tarn_table *table, const char *where,
+                            const tarn_update_options *options, tarn_result *result,
+                            tarn_error *err);
 /* A new version with the rows of an earlier one. */
 TARN_CALL tarn_table_rollback(tarn_table *table, int64_t version, bool strict, tarn_result *result,
                               tarn_error *err);
+
+/* ---- Constraints ---- */
+
+/*
+ * CHECK: no row may make the condition false. It is checked on the rows that exist, while other
+ * writers go on; TARN_INVALID shows one that breaks it. `version` may be NULL.
+ */
+TARN_CALL tarn_table_add_check(tarn_table *table, const char *name, const char *condition,
+                               int64_t *version, tarn_error *err);
+TARN_CALL tarn_table_drop_check(tarn_table *table, const char *name, int64_t *version,
+                                tarn_error *err);
+/* The same for NOT NULL on a column. */
+TARN_CALL tarn_table_add_not_null(tarn_table *table, const char *column, int64_t *version,
+                                  tarn_error *err);
+TARN_CALL tarn_table_drop_not_null(tarn_table *table, const char *column, int64_t *version,
+                                   tarn_error *err);
+
+/*
+ * `position` is the line in `source` or, with no source, the row of the input, from 1. `record` is
+ * the row as a JSON object, or the text that could not be decoded; if that is not UTF-8, it is in
+ * `raw` instead.
+ */
+#define TARN_QUARANTINE_SCHEMA                                                      \
+    "time timestamp(us, UTC), table_name string, commit_id string, source string, " \
+    "position int64, reason string, record string, raw binary"
+
+/* Opens a table with those columns, and creates it if it is missing. */
+TARN_CALL tarn_quarantine_open(tarn_client *client, const char *name, tarn_table **out,
+                               tarn_error *err);
+
+/*
+ * A column that a decoder may add to a write's input, to say where each row came from. A row with
+ * an `error` is bad whatever its values are, and `text` is what could not be decoded.
+ */
+#define TARN_INPUT_SOURCE "_tarn_source"
+#define TARN_INPUT_SOURCE_TYPE "struct<file string, line int64, text binary, error string>"
 
 /* ---- Transactions ---- */
 
@@ -50,6 +110,12 @@ TARN_API const char *tarn_transaction_id(const tarn_transaction *transaction);
 TARN_CALL tarn_transaction_write(tarn_transaction *transaction, tarn_table *table,
                                  struct ArrowArrayStream *rows, const tarn_write_options *options,
                                  tarn_error *err);
+TARN_CALL tarn_transaction_update(tarn_transaction *transaction, tarn_table *table, tarn_pairs set,
+                                  const char *where, const tarn_update_options *options,
+                                  tarn_error *err);
+TARN_CALL tarn_transaction_delete(tarn_transaction *transaction, tarn_table *table,
+                                  const char *where, const tarn_update_options *options,
+                                  tarn_error *err);
 /* The first phase: records the work durably, still invisible, for tarn_commit() by its id. */
 TARN_CALL tarn_transaction_prepare(tarn_transaction *transaction, tarn_error *err);
 /* Can be called again after TARN_UNKNOWN_OUTCOME. */
@@ -62,11 +128,11 @@ TARN_CALL tarn_transaction_result(tarn_transaction *transaction, const tarn_tabl
 /*
  * Writes and prepares one part of a transaction, from any process. Takes the stream. The part
  * counts only if its receipt reaches tarn_transaction_add_part(), so a task can be tried twice.
- * The mode is TARN_WRITE_ROWS or TARN_WRITE_DELETE_KEYS.
+ * A part cannot overwrite, and its message is not kept.
  */
 TARN_CALL tarn_part_write(tarn_table *table, const char *transaction_id,
-                          struct ArrowArrayStream *rows, tarn_write_mode mode, tarn_blob *receipt,
-                          tarn_error *err);
+                          struct ArrowArrayStream *rows, const tarn_write_options *options,
+                          tarn_blob *receipt, tarn_error *err);
 TARN_CALL tarn_transaction_add_part(tarn_transaction *transaction, const tarn_blob *receipt,
                                     tarn_error *err);
 

@@ -38,16 +38,16 @@ static tarn_status prepare_part(tarn_operation *operation, tarn_blob *out, tarn_
 }
 
 tarn_status tarn_part_write(tarn_table *table, const char *transaction_id,
-                            struct ArrowArrayStream *rows, tarn_write_mode mode, tarn_blob *receipt,
-                            tarn_error *err)
+                            struct ArrowArrayStream *rows, const tarn_write_options *options,
+                            tarn_blob *receipt, tarn_error *err)
 {
-    tarn_write_request request = tarn_write_request_of(rows, &(tarn_write_options){.mode = mode});
+    tarn_write_request request = tarn_write_request_of(rows, options);
     char id[TARN_ID_BYTES];
     tarn_arena arena = {0};
     tarn_operation operation = {.handle = table, .commit_id = id, .kept = &arena};
     tarn_status status = TARN_OK;
 
-    if (mode == TARN_WRITE_OVERWRITE)
+    if (request.options.mode == TARN_WRITE_OVERWRITE)
         TARN_TRY_DONE(tarn_fail(err, TARN_INVALID,
                                 "a part cannot overwrite: overwrite with no rows in the "
                                 "transaction, then add the parts"));

@@ -273,7 +273,7 @@ TEST(only_the_parts_whose_receipts_are_added_count_and_in_that_order)
     test_write(lake, table, PAIRS, "7,7");
     for (size_t i = 0; i < TARN_COUNT(rows); i++)
         OK(tarn_part_write(table, tarn_transaction_id(transaction), test_rows(lake, PAIRS, rows[i]),
-                           TARN_WRITE_ROWS, &receipts[i], &err));
+                           NULL, &receipts[i], &err));
     add_overwrite(lake, transaction, table, PAIRS, NULL, "");
     for (const char *order = "1031"; *order; order++)
         OK(tarn_transaction_add_part(transaction, &receipts[*order - '0'], &err));
