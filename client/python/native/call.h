@@ -37,9 +37,6 @@ PyObject *tarn_py_call_result(tarn_py_call *call, tarn_status status, PyObject *
     })
 
 #define TARN_PY_NONE Py_NewRef(Py_None)
-/* The head of a function of the module. */
-#define TARN_PY_FUNCTION(name, argument) \
-    PyObject *name(PyObject *module __attribute__((unused)), PyObject *(argument))
 
 /* For tarn_client_options. */
 bool tarn_py_interrupted(void *context);

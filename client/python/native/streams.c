@@ -1,26 +1,25 @@
-#include "client/python/native/streams.h"
-
-#include "client/python/native/values.h"
+/* Reading Arrow streams, so that a failure is raised as Tarn's and not as the consumer's. */
+#include "client/python/native/methods.h"
 #include "common/base/bytes.h"
 
-TARN_PY_FUNCTION(tarn_py_stream_schema, capsule)
+METHOD(stream_schema)
 {
     struct ArrowArrayStream *stream;
     struct ArrowSchema schema;
 
-    if (!tarn_py_stream(capsule, &stream))
+    if (!PARSE("O&", tarn_py_stream, &stream))
         return NULL;
     if (!stream->release || stream->get_schema(stream, &schema) != 0)
         return PyErr_Format(PyExc_ValueError, "the Arrow stream gives no schema");
     return tarn_py_wrap(TARN_PY_SCHEMA, &schema);
 }
 
-TARN_PY_FUNCTION(tarn_py_stream_next, capsule)
+METHOD(stream_next)
 {
     struct ArrowArrayStream *stream;
     struct ArrowArray array;
 
-    if (!tarn_py_stream(capsule, &stream))
+    if (!PARSE("O&", tarn_py_stream, &stream))
         return NULL;
     return TARN_PY_CALL(tarn_arrow_next(stream, &array, err),
                         array.release ? tarn_py_wrap(TARN_PY_ARRAY, &array) : TARN_PY_NONE);
@@ -78,11 +77,11 @@ static tarn_status read_to_end(collected *self, tarn_error *err)
     }
 }
 
-TARN_PY_FUNCTION(tarn_py_stream_collect, capsule)
+METHOD(stream_collect)
 {
     struct ArrowArrayStream *stream;
 
-    if (!tarn_py_stream(capsule, &stream))
+    if (!PARSE("O&", tarn_py_stream, &stream))
         return NULL;
     collected *self = calloc(1, sizeof *self);
     if (!self)
@@ -92,3 +91,10 @@ TARN_PY_FUNCTION(tarn_py_stream_collect, capsule)
                                         collected_release, self};
     return TARN_PY_CALL(read_to_end(self, err), TARN_PY_NONE);
 }
+
+PyMethodDef tarn_py_stream_methods[] = {
+    ENTRY(stream_schema),
+    ENTRY(stream_next),
+    ENTRY(stream_collect),
+    {0},
+};

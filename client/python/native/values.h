@@ -37,4 +37,15 @@ int tarn_py_count(PyObject *object, void *out);
 /* From a tuple of str to tarn_strings, whose items the caller frees, parsed or not. */
 int tarn_py_strings(PyObject *object, void *out);
 
+static inline void tarn_py_strings_free(tarn_strings strings)
+{
+    free((void *)strings.items);
+}
+
+/* From names and values in turn. */
+static inline tarn_pairs tarn_py_pairs(tarn_strings strings)
+{
+    return (tarn_pairs){(const tarn_pair *)strings.items, strings.count / 2};
+}
+
 #endif

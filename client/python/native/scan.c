@@ -1,0 +1,108 @@
+/* Reading a table. */
+#include "client/python/native/methods.h"
+#include "client/python/native/report.h"
+
+METHOD(scan_open)
+{
+    tarn_table *table;
+    PyObject *names;
+    PyObject *at;
+    PyObject *most;
+    tarn_strings columns = {0};
+    int64_t version;
+    uint64_t limit;
+    int no_pruning;
+    tarn_scan_options options = {0};
+    tarn_scan *scan;
+    PyObject *result = NULL;
+
+    if (PARSE("O&OzOOp", tarn_py_table, &table, &names, &options.where, &at, &most, &no_pruning) &&
+        (names == Py_None || tarn_py_strings(names, &columns)) &&
+        (at == Py_None || tarn_py_count(at, &version)) &&
+        (most == Py_None || tarn_py_count(most, &limit))) {
+        options.columns = names == Py_None ? NULL : &columns;
+        options.version = at == Py_None ? NULL : &version;
+        options.limit = most == Py_None ? NULL : &limit;
+        options.no_pruning = no_pruning;
+        result = TARN_PY_CALL(tarn_scan_open(table, &options, &scan, err),
+                              tarn_py_wrap(TARN_PY_SCAN, scan));
+    }
+    tarn_py_strings_free(columns);
+    return result;
+}
+
+METHOD(scan_version)
+{
+    tarn_scan *scan;
+    return PARSE("O&", tarn_py_scan, &scan) ? PyLong_FromLongLong(tarn_scan_version(scan)) : NULL;
+}
+
+METHOD(scan_schema)
+{
+    tarn_scan *scan;
+    struct ArrowSchema schema;
+
+    if (!PARSE("O&", tarn_py_scan, &scan))
+        return NULL;
+    return TARN_PY_CALL(tarn_scan_schema(scan, &schema, err),
+                        tarn_py_wrap(TARN_PY_SCHEMA, &schema));
+}
+
+METHOD(scan_read)
+{
+    tarn_scan *scan;
+    int string_views;
+    int collect;
+    struct ArrowArrayStream rows;
+
+    if (!PARSE("O&pp", tarn_py_scan, &scan, &string_views, &collect))
+        return NULL;
+    tarn_read_options options = {.string_views = string_views, .collect = collect};
+    return TARN_PY_CALL(tarn_scan_read(scan, &options, &rows, err),
+                        tarn_py_wrap(TARN_PY_STREAM, &rows));
+}
+
+METHOD(scan_files)
+{
+    tarn_scan *scan;
+    struct ArrowArrayStream rows;
+
+    if (!PARSE("O&", tarn_py_scan, &scan))
+        return NULL;
+    return TARN_PY_CALL(tarn_scan_files(scan, &rows, err), tarn_py_report(&rows));
+}
+
+METHOD(scan_split_count)
+{
+    tarn_scan *scan;
+    return PARSE("O&", tarn_py_scan, &scan) ? PyLong_FromSize_t(tarn_scan_split_count(scan)) : NULL;
+}
+
+METHOD(scan_split)
+{
+    tarn_scan *scan;
+    size_t index;
+    tarn_blob split;
+
+    if (!PARSE("O&O&", tarn_py_scan, &scan, tarn_py_count, &index))
+        return NULL;
+    return TARN_PY_CALL(tarn_scan_split(scan, index, &split, err), tarn_py_bytes(split));
+}
+
+METHOD(scan_open_split)
+{
+    tarn_client *client;
+    tarn_blob split;
+    tarn_scan *scan;
+
+    if (!PARSE("O&O&", tarn_py_client, &client, tarn_py_blob, &split))
+        return NULL;
+    return TARN_PY_CALL(tarn_scan_open_split(client, &split, &scan, err),
+                        tarn_py_wrap(TARN_PY_SCAN, scan));
+}
+
+PyMethodDef tarn_py_scan_methods[] = {
+    ENTRY(scan_open),  ENTRY(scan_version),    ENTRY(scan_schema),
+    ENTRY(scan_read),  ENTRY(scan_files),      ENTRY(scan_split_count),
+    ENTRY(scan_split), ENTRY(scan_open_split), {0},
+};
