@@ -12,6 +12,7 @@
 #define TARGET_FILE_MIN_BYTES TARN_KIB
 #define TARGET_FILE_MAX_BYTES (64 * TARN_GIB)
 #define ROW_GROUP_MAX_ROWS 100000000
+#define COMPACTION_MAX_DELTAS 100000
 
 static tarn_status parse_count(const char *value, uint64_t most, uint64_t *out, tarn_error *err)
 {
@@ -65,14 +66,63 @@ static tarn_status set_group_rows(tarn_properties *properties, const char *value
     return parse_count(value, ROW_GROUP_MAX_ROWS, &properties->row_group_rows, err);
 }
 
+static tarn_status set_deltas(tarn_properties *properties, const char *value, tarn_error *err)
+{
+    uint64_t deltas = 0;
+
+    if (tarn_ascii_compare_caseless(value, "off") != 0 &&
+        (parse_count(value, COMPACTION_MAX_DELTAS, &deltas, NULL) != TARN_OK || deltas < 2))
+        return tarn_fail(err, TARN_INVALID, "\"%.100s\" is neither off nor a number from 2 to %d",
+                         value, COMPACTION_MAX_DELTAS);
+    properties->compaction_deltas = deltas;
+    return TARN_OK;
+}
+
+static tarn_status set_cluster(tarn_properties *properties, const char *value, tarn_error *err)
+{
+    size_t count = 0;
+
+    for (const char *at = value; count < TARN_CLUSTER_MAX_COLUMNS && tarn_ascii_is_digit(*at);) {
+        char *end = NULL;
+        unsigned long id = strtoul(at, &end, 10);
+        if (id > INT32_MAX || (*end && *end != ','))
+            break;
+        properties->cluster_field_ids[count++] = (int32_t)id;
+        if (!*end) {
+            properties->cluster_count = count;
+            return TARN_OK;
+        }
+        at = end + 1;
+    }
+    return tarn_fail(err, TARN_INVALID,
+                     "\"%.100s\" is not a list of 1 to %d field ids, such as 3,5; "
+                     "`tarn compact --cluster-by` sets it from names",
+                     value, TARN_CLUSTER_MAX_COLUMNS);
+}
+
+static tarn_status set_retention(tarn_properties *properties, const char *value, tarn_error *err)
+{
+    TARN_TRY(tarn_parse_duration(value, &properties->retention_ms, err));
+    properties->has_retention = true;
+    return TARN_OK;
+}
+
+static tarn_status set_ttl(tarn_properties *properties, const char *value, tarn_error *err)
+{
+    TARN_TRY(tarn_parse_duration(value, &properties->partition_ttl_ms, err));
+    if (properties->partition_ttl_ms == 0)
+        return tarn_fail(err, TARN_INVALID, "it cannot be 0; unset it to keep every partition");
+    return TARN_OK;
+}
+
 static const struct {
     const char *name;
     tarn_status (*set)(tarn_properties *, const char *value, tarn_error *);
 } KNOWN[] = {
-    {"compression", set_compression},
-    {"compression_level", set_level},
-    {"target_file_size", set_file_size},
-    {"row_group_rows", set_group_rows},
+    {"compression", set_compression},    {"compression_level", set_level},
+    {"target_file_size", set_file_size}, {"row_group_rows", set_group_rows},
+    {"compaction_deltas", set_deltas},   {TARN_PROPERTY_CLUSTER, set_cluster},
+    {"retention", set_retention},        {"partition_ttl", set_ttl},
 };
 
 tarn_status tarn_properties_set(tarn_properties *properties, const char *name, const char *value,

@@ -8,12 +8,22 @@
 #define TARN_PROPERTY_NAME_MAX_BYTES 255
 #define TARN_PROPERTY_VALUE_MAX_BYTES 65536
 
+#define TARN_CLUSTER_MAX_COLUMNS 8
+#define TARN_PROPERTY_CLUSTER "cluster_field_ids"
+#define TARN_COMPACTION_DEFAULT_DELTAS 10
+
 /* Start from {0}. NULL or 0 means that the property is not set. */
 typedef struct {
     const char *compression; /* a static string: zstd, snappy, lz4, gzip, brotli or none */
     int compression_level;
     uint64_t target_file_bytes; /* target_file_size: a number of bytes, or such as 128MiB */
     uint64_t row_group_rows;
+    uint64_t compaction_deltas; /* also 0 if it is "off", which only the trigger heeds */
+    int32_t cluster_field_ids[TARN_CLUSTER_MAX_COLUMNS]; /* such as "3,5" */
+    size_t cluster_count;
+    bool has_retention; /* which may be 0 */
+    int64_t retention_ms;
+    int64_t partition_ttl_ms;
 } tarn_properties;
 
 /* Checks one property, and records it if it is known. */

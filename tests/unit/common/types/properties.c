@@ -14,3 +14,21 @@ TEST(known_properties_are_checked_and_others_pass)
     FAILS(tarn_properties_set(&properties, "compression", "rar", &err), TARN_INVALID, "zstd");
     FAILS(tarn_properties_set(&properties, "row_group_rows", "-1", &err), TARN_INVALID, "\"-1\"");
 }
+
+TEST(properties_of_compaction_are_checked)
+{
+    static const char *const BAD_LISTS[] = {"",    "a",          "1,",
+                                            "1 2", "3000000000", "1,2,3,4,5,6,7,8,9"};
+    tarn_properties properties = {0};
+
+    OK(tarn_properties_set(&properties, "compaction_deltas", "Off", &err));
+    OK(tarn_properties_set(&properties, "compaction_deltas", "25", &err));
+    ck_assert_uint_eq(properties.compaction_deltas, 25);
+    FAILS(tarn_properties_set(&properties, "compaction_deltas", "1", &err), TARN_INVALID, "off");
+    OK(tarn_properties_set(&properties, "cluster_field_ids", "5,3", &err));
+    ck_assert_uint_eq(properties.cluster_count, 2);
+    ck_assert_int_eq(properties.cluster_field_ids[1], 3);
+    for (size_t i = 0; i < sizeof BAD_LISTS / sizeof *BAD_LISTS; i++)
+        FAILS(tarn_properties_set(&properties, "cluster_field_ids", BAD_LISTS[i], &err),
+              TARN_INVALID, "--cluster-by");
+}
