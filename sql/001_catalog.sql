@@ -59,11 +59,16 @@ CREATE TABLE table_info (
     properties jsonb NOT NULL,
     created_at timestamptz NOT NULL DEFAULT now(),
     dropped_at timestamptz,
-    create_request uuid UNIQUE
+    create_request uuid UNIQUE,
+    adopted_location_id bigint REFERENCES location,
+    adoption bytea
 );
 CREATE UNIQUE INDEX table_info_name ON table_info (namespace_id, name) WHERE dropped_at IS NULL;
+CREATE INDEX table_info_dropped ON table_info (table_id) WHERE dropped_at IS NOT NULL;
 COMMENT ON TABLE table_info IS 'Tables. A dropped one gives up its name, and keeps all else.';
 COMMENT ON COLUMN table_info.location_id IS 'Where its new files go.';
+COMMENT ON COLUMN table_info.adopted_location_id IS 'The folder that its adopted files are in.';
+COMMENT ON COLUMN table_info.adoption IS 'A tarn.v1.Adoption: how to read those files.';
 
 CREATE TABLE table_head (
     table_id bigint PRIMARY KEY REFERENCES table_info,
@@ -73,9 +78,11 @@ CREATE TABLE table_head (
     committed_at timestamptz NOT NULL DEFAULT now()
 ) WITH (fillfactor = 20);
 COMMENT ON TABLE table_head IS 'The row that a commit locks, and the latest version.';
-COMMENT ON COLUMN table_head.oldest_version IS 'Every version from this one on is retained.';
+COMMENT ON COLUMN table_head.oldest_version IS
+    'Every version from this one on is retained, and so is each tagged one. Above `version`, it '
+    'means that a dropped table is being purged.';
 COMMENT ON COLUMN table_head.revision IS
-    'Goes up with any change to the name, schema or existence of the table, '
+    'Goes up with any change to the name, schema, properties or existence of the table, '
     'so that a daemon notices when what it remembers is out of date. It starts from the clock, '
     'because a restored database can give a table''s id out again.';
 
@@ -93,6 +100,9 @@ CREATE TABLE table_schema (
     column_types text[] NOT NULL,
     column_required boolean[] NOT NULL,
     column_merges text[] NOT NULL,
+    constraint_names text[] NOT NULL,
+    constraint_conditions text[] NOT NULL,
+    constraint_pending boolean[] NOT NULL,
     PRIMARY KEY (table_id, since_version)
 );
 COMMENT ON TABLE table_schema IS 'What a table is, from one version until its next row here.';
@@ -100,7 +110,18 @@ COMMENT ON COLUMN table_schema.last_field_id IS 'Field ids up to this one have b
 COMMENT ON COLUMN table_schema.definition IS
     'A tarn.v1.Definition, which is what programs read. The columns after it spell it for people.';
 
-CREATE TYPE commit_kind AS ENUM ('create', 'append', 'merge', 'compaction', 'update');
+CREATE TABLE drafted_field (
+    table_id bigint NOT NULL REFERENCES table_info ON DELETE CASCADE,
+    field_id integer NOT NULL,
+    parent_id integer NOT NULL,
+    name text COLLATE "C" NOT NULL,
+    PRIMARY KEY (table_id, field_id)
+);
+COMMENT ON TABLE drafted_field IS
+    'Ids that writers were given for fields which no commit has added yet.';
+COMMENT ON COLUMN drafted_field.parent_id IS '0 for a column.';
+
+CREATE TYPE commit_kind AS ENUM ('create', 'append', 'merge', 'compaction', 'update', 'alter');
 
 CREATE TABLE table_version (
     table_id bigint NOT NULL,
@@ -118,6 +139,18 @@ CREATE TABLE table_version (
     PRIMARY KEY (table_id, version)
 );
 COMMENT ON TABLE table_version IS 'History: one row for each version of each table, with no gaps.';
+
+CREATE TABLE tag (
+    table_id bigint NOT NULL REFERENCES table_info ON DELETE CASCADE,
+    name text COLLATE "C" NOT NULL,
+    version bigint NOT NULL,
+    author text NOT NULL,
+    created_at timestamptz NOT NULL DEFAULT now(),
+    PRIMARY KEY (table_id, name)
+);
+CREATE INDEX tag_version ON tag (table_id, version);
+COMMENT ON TABLE tag IS
+    'Named versions. Each keeps its memberships, and its rows of table_version and table_schema.';
 
 CREATE TABLE update_scope (
     table_id bigint NOT NULL,
@@ -164,6 +197,7 @@ CREATE TABLE membership (
     key_lower bytea NOT NULL,
     key_upper bytea NOT NULL,
     bounds bytea NOT NULL,
+    fingerprint bytea,
     PRIMARY KEY (table_id, membership_id)
 );
 CREATE INDEX membership_live ON membership (table_id, partition, bucket, position, membership_id)
@@ -177,7 +211,7 @@ CREATE INDEX membership_past ON membership (table_id, partition, bucket, positio
 COMMENT ON TABLE membership IS
     'A file in a table, from added_version up to but not including removed_version.';
 COMMENT ON COLUMN membership.membership_id IS
-    'added_version * 10,000,000, plus its number within that commit.';
+    'added_version * 10,000,000, plus its number within that commit. A clone numbers from 1.';
 COMMENT ON COLUMN membership.position IS
     'A bucket merges in the order of (position, membership_id). For an append or a merge it is the '
     'id; for an update, its read version * 10,000,000 + 5,000,000 + its number; for a compaction, '
@@ -186,6 +220,7 @@ COMMENT ON COLUMN membership.origin_membership_id IS
     'If this brings back a file, the file''s first membership.';
 COMMENT ON COLUMN membership.key IS 'The file''s name within its location.';
 COMMENT ON COLUMN membership.bounds IS 'Bounds on its columns by field id, packed.';
+COMMENT ON COLUMN membership.fingerprint IS 'NULL unless the file was adopted.';
 
 CREATE TABLE prepared_part (
     commit_id uuid NOT NULL,

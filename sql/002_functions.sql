@@ -131,26 +131,37 @@ CREATE FUNCTION live_head(id bigint) RETURNS SETOF table_head LANGUAGE sql STABL
     WHERE table_id = id AND (SELECT dropped_at IS NULL FROM table_info WHERE table_id = id)
 $$;
 
+-- Once this is false for a version that exists, it stays false.
+CREATE FUNCTION is_retained(id bigint, wanted bigint) RETURNS boolean LANGUAGE sql STABLE AS $$
+    SELECT EXISTS (
+        SELECT FROM table_head WHERE table_id = id AND wanted BETWEEN oldest_version AND version
+    ) OR EXISTS (SELECT FROM tag WHERE table_id = id AND version = wanted)
+$$;
+
 -- A table as of a version, or as it is now if that is NULL. `updated_at` is NULL unless the
 -- version is retained.
 CREATE FUNCTION table_at(id bigint, wanted_version bigint) RETURNS TABLE (
     table_id bigint, name text, dropped boolean, revision bigint, version bigint,
     latest_version bigint, updated_at timestamptz, format integer, location_id bigint,
-    location text, schema_version bigint, definition bytea, properties text[]
+    location text, schema_version bigint, definition bytea, properties text[],
+    last_field_id integer, adoption bytea
 ) LANGUAGE sql STABLE AS $$
     SELECT t.table_id,
         (SELECT n.name FROM namespace n WHERE n.namespace_id = t.namespace_id) || '.' || t.name,
         t.dropped_at IS NOT NULL, h.revision, coalesce(wanted_version, h.version), h.version,
         CASE WHEN wanted_version IS NULL THEN h.committed_at
-            WHEN wanted_version >= h.oldest_version THEN (
+            WHEN wanted_version >= h.oldest_version
+                OR EXISTS (SELECT FROM tag g WHERE g.table_id = id AND g.version = wanted_version)
+            THEN (
                 SELECT v.committed_at FROM table_version v
                 WHERE v.table_id = id AND v.version = wanted_version)
         END,
         t.format, t.location_id, (SELECT l.url FROM location l WHERE l.location_id = t.location_id),
         s.since_version, s.definition,
-        ARRAY(SELECT unnest(ARRAY[key, value]) FROM jsonb_each_text(t.properties))
+        ARRAY(SELECT unnest(ARRAY[key, value]) FROM jsonb_each_text(t.properties)),
+        s.last_field_id, t.adoption
     FROM table_info t, table_head h, LATERAL (
-        SELECT since_version, definition FROM table_schema
+        SELECT since_version, definition, last_field_id FROM table_schema
         WHERE table_id = id AND since_version <= coalesce(wanted_version, h.version)
         ORDER BY since_version DESC LIMIT 1
     ) s
@@ -158,10 +169,11 @@ CREATE FUNCTION table_at(id bigint, wanted_version bigint) RETURNS TABLE (
 $$;
 
 CREATE FUNCTION set_properties(id bigint, changed jsonb, removed text[], most integer) RETURNS void
-LANGUAGE plpgsql AS $$
+LANGUAGE plpgsql SET lock_timeout = '1s' AS $$
 DECLARE
     result jsonb;
 BEGIN
+    UPDATE table_head SET revision = revision + 1 WHERE table_id = id;
     UPDATE table_info SET properties = (properties - removed) || changed
     WHERE table_id = id AND dropped_at IS NULL RETURNING properties INTO result;
     IF NOT FOUND THEN

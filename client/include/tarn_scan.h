@@ -7,9 +7,11 @@
 typedef struct {
     const tarn_strings *columns; /* NULL: all */
     const char *where;           /* a SQL condition */
-    const int64_t *version;      /* NULL: the latest */
-    const uint64_t *limit;       /* NULL: none */
-    bool no_pruning; /* read everything and then filter, to check that pruning is sound */
+    const int64_t *version;      /* this or one of the next two, as in tarn_at; none: the latest */
+    const char *tag;
+    const char *as_of;
+    const uint64_t *limit; /* NULL: none */
+    bool no_pruning;       /* read everything and then filter, to check that pruning is sound */
 } tarn_scan_options;
 
 typedef struct {

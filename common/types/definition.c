@@ -33,3 +33,81 @@ tarn_status tarn_merge_operator_parse(const char *name, tarn_merge_operator *out
         err, TARN_INVALID,
         "'%.80s' is not a merge operator: use last, last_non_null, sum, min, max or concat", name);
 }
+
+bool tarn_column_name_is_reserved(const char *name)
+{
+    tarn_bytes text = tarn_bytes_of(name);
+    tarn_bytes start = {text.data, TARN_MIN(text.len, strlen(TARN_HIDDEN_PREFIX))};
+
+    return tarn_ascii_spells(start, TARN_HIDDEN_PREFIX) ||
+           tarn_ascii_spells(text, TARN_INPUT_CHANGE) ||
+           tarn_ascii_spells(text, TARN_INPUT_VERSION) ||
+           tarn_ascii_spells(text, TARN_INPUT_ABSENT);
+}
+
+const tarn_constraint *tarn_definition_constraint_on(const tarn_definition *definition,
+                                                     int32_t field_id)
+{
+    for (size_t i = 0; i < definition->constraint_count; i++) {
+        const tarn_constraint *constraint = &definition->constraints[i];
+        for (size_t j = 0; j < constraint->field_count; j++)
+            if (constraint->field_ids[j] == field_id)
+                return constraint;
+    }
+    return NULL;
+}
+
+const tarn_constraint *tarn_definition_constraint_after(const tarn_definition *definition,
+                                                        int64_t version)
+{
+    size_t count = definition->constraint_count;
+
+    return count > 0 && definition->constraints[count - 1].added_version > version
+               ? &definition->constraints[count - 1]
+               : NULL;
+}
+
+static bool suits(tarn_merge_operator merge, const tarn_type *type)
+{
+    switch (merge) {
+    case TARN_MERGE_SUM:
+        return tarn_type_is_number(type);
+    case TARN_MERGE_MIN:
+    case TARN_MERGE_MAX:
+        return !tarn_type_is_nested(type) && type->kind != TARN_TYPE_NULL;
+    case TARN_MERGE_CONCAT:
+        return type->kind == TARN_TYPE_STRING || type->kind == TARN_TYPE_BINARY;
+    default:
+        return true;
+    }
+}
+
+static void widen_for_sums(tarn_type *type)
+{
+    if (type->kind == TARN_TYPE_DECIMAL)
+        type->precision = TARN_DECIMAL_MAX_PRECISION;
+    else if (tarn_type_is_float(type))
+        type->kind = TARN_TYPE_FLOAT64;
+    else
+        type->kind = tarn_type_is_unsigned(type) ? TARN_TYPE_UINT64 : TARN_TYPE_INT64;
+}
+
+tarn_status tarn_definition_set_operator(tarn_definition *definition, size_t column,
+                                         const char *name, tarn_error *err)
+{
+    tarn_type *type = &definition->schema.children[column].type;
+    tarn_merge_operator *merge = &definition->operators[column];
+
+    TARN_TRY(tarn_merge_operator_parse(name, merge, err));
+    if (tarn_definition_is_key(definition, column))
+        return tarn_fail(err, TARN_INVALID, "it is in the key, which is never merged");
+    if (definition->sequence != TARN_NO_COLUMN && *merge != TARN_MERGE_LAST)
+        return tarn_fail(err, TARN_INVALID,
+                         "with a sequence column whole rows compete, so there are no operators");
+    if (!suits(*merge, type))
+        return tarn_fail(err, TARN_INVALID, "%s does not apply to %s",
+                         tarn_merge_operator_name(*merge), tarn_type_name(type).text);
+    if (*merge == TARN_MERGE_SUM)
+        widen_for_sums(type);
+    return TARN_OK;
+}

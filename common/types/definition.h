@@ -49,6 +49,21 @@ typedef struct {
 
 #define TARN_NO_COLUMN SIZE_MAX
 
+#define TARN_CONSTRAINTS_MAX 1000
+#define TARN_CONDITION_MAX_BYTES 65536
+
+/* A CHECK, or a NOT NULL that was added to a column. */
+typedef struct {
+    const char *name;
+    const char *condition; /* SQL, in the columns' present names. No row may make it false. */
+    size_t field_count;
+    int32_t *field_ids;      /* those that it reads, and the structs that hold them */
+    bool is_not_null;        /* unless it is pending, the column's `nullable` says the same */
+    int64_t added_version;   /* every write from this version on was checked */
+    bool is_pending;         /* the rows that were there before have not been */
+    int64_t scanned_version; /* otherwise, every version from this one on satisfies it */
+} tarn_constraint;
+
 /* Lives in an arena. */
 typedef struct {
     tarn_schema schema;
@@ -59,9 +74,23 @@ typedef struct {
     uint32_t bucket_count;          /* 1 in an append table */
     size_t part_count;
     tarn_partition_part *parts;
+    size_t constraint_count;
+    tarn_constraint *constraints; /* oldest first */
 } tarn_definition;
 
 bool tarn_definition_is_key(const tarn_definition *definition, size_t column);
+/* In any case. */
+bool tarn_column_name_is_reserved(const char *name);
+/* The first that reads the field, or NULL. */
+const tarn_constraint *tarn_definition_constraint_on(const tarn_definition *definition,
+                                                     int32_t field_id);
+/* The one that was added last, if that was after `version`; or NULL. */
+const tarn_constraint *tarn_definition_constraint_after(const tarn_definition *definition,
+                                                        int64_t version);
+
+/* Gives a column the operator of that name, if it suits. A sum takes the widest type. */
+TARN_CHECKED tarn_status tarn_definition_set_operator(tarn_definition *definition, size_t column,
+                                                      const char *name, tarn_error *err);
 
 const char *tarn_merge_operator_name(tarn_merge_operator merge);
 /* In any case. TARN_INVALID lists the names. */

@@ -173,6 +173,30 @@ tarn_status tarn_wire_schema_decode(tarn_arena *arena, Tarn__V1__Field *const *f
     return decode_fields(arena, fields, count, out, NULL, err);
 }
 
+static tarn_status encode_constraints(tarn_arena *arena, const tarn_definition *definition,
+                                      Tarn__V1__Definition *out, tarn_error *err)
+{
+    out->n_constraints = definition->constraint_count;
+    out->constraints =
+        tarn_wire_new_list(arena, &tarn__v1__constraint__descriptor, out->n_constraints);
+    if (!out->constraints)
+        return tarn_fail_no_memory(err);
+    for (size_t i = 0; i < out->n_constraints; i++) {
+        const tarn_constraint *constraint = &definition->constraints[i];
+        Tarn__V1__Constraint *message = out->constraints[i];
+
+        message->name = (char *)constraint->name;
+        message->condition = (char *)constraint->condition;
+        message->n_field_ids = constraint->field_count;
+        message->field_ids = constraint->field_ids;
+        message->not_null = constraint->is_not_null;
+        message->added_version = constraint->added_version;
+        message->pending = constraint->is_pending;
+        message->scanned_version = constraint->scanned_version;
+    }
+    return TARN_OK;
+}
+
 tarn_status tarn_wire_definition_encode(tarn_arena *arena, const tarn_definition *definition,
                                         Tarn__V1__Definition **out, tarn_error *err)
 {
@@ -186,6 +210,7 @@ tarn_status tarn_wire_definition_encode(tarn_arena *arena, const tarn_definition
         return tarn_fail_no_memory(err);
     TARN_TRY(encode_fields(arena, &definition->schema, definition->operators, &message->fields,
                            &message->n_fields, err));
+    TARN_TRY(encode_constraints(arena, definition, message, err));
     for (size_t i = 0; i < definition->key_count; i++)
         key[i] = columns[definition->key[i]].id;
     for (size_t i = 0; i < definition->part_count; i++) {
@@ -226,6 +251,20 @@ static tarn_status decode_part(const tarn_schema *schema, const Tarn__V1__Partit
                      message->transform);
 }
 
+static tarn_constraint decode_constraint(const Tarn__V1__Constraint *message)
+{
+    return (tarn_constraint){
+        .name = message->name,
+        .condition = message->condition,
+        .field_count = message->n_field_ids,
+        .field_ids = message->field_ids,
+        .is_not_null = message->not_null,
+        .added_version = message->added_version,
+        .is_pending = message->pending,
+        .scanned_version = message->scanned_version,
+    };
+}
+
 tarn_status tarn_wire_definition_decode(tarn_arena *arena, const Tarn__V1__Definition *message,
                                         tarn_definition *out, tarn_error *err)
 {
@@ -242,9 +281,13 @@ tarn_status tarn_wire_definition_decode(tarn_arena *arena, const Tarn__V1__Defin
         .bucket_count = message->bucket_count,
         .part_count = message->n_partition_parts,
         .parts = TARN_ARENA_NEW(arena, tarn_partition_part, message->n_partition_parts),
+        .constraint_count = message->n_constraints,
+        .constraints = TARN_ARENA_NEW(arena, tarn_constraint, message->n_constraints),
     };
-    if (!definition.operators || !definition.key || !definition.parts)
+    if (!definition.operators || !definition.key || !definition.parts || !definition.constraints)
         return tarn_fail_no_memory(err);
+    for (size_t i = 0; i < definition.constraint_count; i++)
+        definition.constraints[i] = decode_constraint(message->constraints[i]);
 
     const tarn_schema *schema = &definition.schema;
     TARN_TRY(decode_fields(arena, message->fields, message->n_fields, &definition.schema,

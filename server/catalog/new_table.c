@@ -1,28 +1,16 @@
 #include "server/catalog/new_table.h"
 
-#include "common/base/ascii.h"
 #include "common/types/partition.h"
 #include "common/types/schema_index.h"
 
 typedef Tarn__V1__CreateTableRequest table_request;
-
-static bool is_reserved(const char *name)
-{
-    tarn_bytes text = tarn_bytes_of(name);
-    tarn_bytes start = {text.data, TARN_MIN(text.len, strlen(TARN_HIDDEN_PREFIX))};
-
-    return tarn_ascii_spells(start, TARN_HIDDEN_PREFIX) ||
-           tarn_ascii_spells(text, TARN_INPUT_CHANGE) ||
-           tarn_ascii_spells(text, TARN_INPUT_VERSION) ||
-           tarn_ascii_spells(text, TARN_INPUT_ABSENT);
-}
 
 static tarn_status check_columns(const tarn_schema *schema, tarn_error *err)
 {
     if (schema->child_count == 0)
         return tarn_fail(err, TARN_INVALID, "a table needs at least one column");
     for (size_t i = 0; i < schema->child_count; i++)
-        if (is_reserved(schema->children[i].name))
+        if (tarn_column_name_is_reserved(schema->children[i].name))
             return tarn_fail(err, TARN_INVALID,
                              "the column name \"%.200s\" is reserved for Tarn: choose another",
                              schema->children[i].name);
@@ -102,51 +90,6 @@ static tarn_status add_part(tarn_definition *definition, const char *text, tarn_
     return TARN_OK;
 }
 
-static bool suits(tarn_merge_operator merge, const tarn_type *type)
-{
-    switch (merge) {
-    case TARN_MERGE_SUM:
-        return tarn_type_is_number(type);
-    case TARN_MERGE_MIN:
-    case TARN_MERGE_MAX:
-        return !tarn_type_is_nested(type) && type->kind != TARN_TYPE_NULL;
-    case TARN_MERGE_CONCAT:
-        return type->kind == TARN_TYPE_STRING || type->kind == TARN_TYPE_BINARY;
-    default:
-        return true;
-    }
-}
-
-static void widen_for_sums(tarn_type *type)
-{
-    if (type->kind == TARN_TYPE_DECIMAL)
-        type->precision = TARN_DECIMAL_MAX_PRECISION;
-    else if (tarn_type_is_float(type))
-        type->kind = TARN_TYPE_FLOAT64;
-    else
-        type->kind = tarn_type_is_unsigned(type) ? TARN_TYPE_UINT64 : TARN_TYPE_INT64;
-}
-
-static tarn_status set_operator(tarn_definition *definition, size_t column, const char *name,
-                                tarn_error *err)
-{
-    tarn_type *type = &definition->schema.children[column].type;
-    tarn_merge_operator *merge = &definition->operators[column];
-
-    TARN_TRY(tarn_merge_operator_parse(name, merge, err));
-    if (tarn_definition_is_key(definition, column))
-        return tarn_fail(err, TARN_INVALID, "it is in the key, which is never merged");
-    if (definition->sequence != TARN_NO_COLUMN && *merge != TARN_MERGE_LAST)
-        return tarn_fail(err, TARN_INVALID,
-                         "with a sequence column whole rows compete, so there are no operators");
-    if (!suits(*merge, type))
-        return tarn_fail(err, TARN_INVALID, "%s does not apply to %s",
-                         tarn_merge_operator_name(*merge), tarn_type_name(type).text);
-    if (*merge == TARN_MERGE_SUM)
-        widen_for_sums(type);
-    return TARN_OK;
-}
-
 static tarn_status set_operators(tarn_arena *arena, tarn_definition *definition,
                                  const table_request *request, tarn_error *err)
 {
@@ -164,8 +107,9 @@ static tarn_status set_operators(tarn_arena *arena, tarn_definition *definition,
             TARN_TRY(tarn_schema_require(schema, pair->name, &field, err));
 
         size_t column = (size_t)(field - schema->children);
-        tarn_status status = given[column] ? tarn_fail(err, TARN_INVALID, "it has two operators")
-                                           : set_operator(definition, column, pair->value, err);
+        tarn_status status =
+            given[column] ? tarn_fail(err, TARN_INVALID, "it has two operators")
+                          : tarn_definition_set_operator(definition, column, pair->value, err);
         if (status != TARN_OK) {
             tarn_error_prefix(err, "merging column \"%.200s\"", field->name);
             return status;

@@ -17,7 +17,7 @@
     "(SELECT partition, bucket, position, membership_id, added_version, row_count, size_bytes," \
     "  bucket_count, key, key_lower, key_upper, CASE WHEN $10::bool THEN bounds END,"           \
     "  CASE WHEN location_id <> $9::int8 THEN"                                                  \
-    "   (SELECT url FROM location l WHERE l.location_id = m.location_id) END"                   \
+    "   (SELECT url FROM location l WHERE l.location_id = m.location_id) END, fingerprint"      \
     " FROM membership m WHERE table_id = $1::int8 AND added_version <= $2::int8 AND " condition \
     "  AND (partition, bucket, position, membership_id) >"                                      \
     "   (r.lower, CASE r.n WHEN 1 THEN $5::int4 ELSE -1 END, $6::int8, $7::int8)"               \
@@ -35,7 +35,7 @@ static const tarn_pg_statement IS_OLD = {
     "plan_is_old", "SELECT FROM membership WHERE table_id = $1::int8 AND removed_version > $2::int8"
                    " OFFSET 2000 LIMIT 1"};
 static const tarn_pg_statement IS_RETAINED = {
-    "plan_is_retained", "SELECT FROM live_head($1::int8) WHERE oldest_version <= $2::int8"};
+    "plan_is_retained", "SELECT FROM live_head($1::int8) WHERE is_retained(table_id, $2::int8)"};
 
 enum {
     PARTITION,
@@ -51,6 +51,7 @@ enum {
     KEY_UPPER,
     BOUNDS,
     OTHER_LOCATION,
+    FINGERPRINT,
 };
 
 /* Above every partition, which starts with 00 or 01. */
@@ -132,6 +133,7 @@ static void read_file(const tarn_pg_rows *rows, size_t row, Tarn__V1__PlanRespon
     file->key = tarn_pg_get_text(rows, row, KEY);
     file->key_lower = tarn_wire_binary(tarn_pg_get_bytes(rows, row, KEY_LOWER));
     file->key_upper = tarn_wire_binary(tarn_pg_get_bytes(rows, row, KEY_UPPER));
+    file->fingerprint = tarn_wire_binary(tarn_pg_get_bytes(rows, row, FINGERPRINT));
     if (!tarn_pg_is_null(rows, row, OTHER_LOCATION))
         file->location = find_location(response, tarn_pg_get_text(rows, row, OTHER_LOCATION));
 }

@@ -20,6 +20,8 @@ enum {
     SCHEMA_VERSION,
     DEFINITION,
     PROPERTIES,
+    LAST_FIELD_ID,
+    ADOPTION,
 };
 
 size_t tarn_table_row_queue(tarn_pg_session *session, int64_t table_id, int64_t version)
@@ -57,11 +59,12 @@ tarn_status tarn_table_row_read(tarn_arena *arena, const tarn_pg_rows *rows, tar
         .dropped = tarn_pg_get_bool(rows, 0, DROPPED),
         .retained = !tarn_pg_is_null(rows, 0, UPDATED_AT),
         .latest_version = tarn_pg_get_int(rows, 0, LATEST_VERSION),
-        .revision = tarn_pg_get_int(rows, 0, REVISION),
         .location_id = tarn_pg_get_int(rows, 0, LOCATION_ID),
         .schema_version = tarn_pg_get_int(rows, 0, SCHEMA_VERSION),
+        .last_field_id = (int32_t)tarn_pg_get_int(rows, 0, LAST_FIELD_ID),
     };
     Tarn__V1__Table *table = &row.message;
+    tarn_bytes adoption = tarn_pg_get_bytes(rows, 0, ADOPTION);
 
     table->id = tarn_pg_get_int(rows, 0, ID);
     table->version = tarn_pg_get_int(rows, 0, VERSION);
@@ -69,7 +72,10 @@ tarn_status tarn_table_row_read(tarn_arena *arena, const tarn_pg_rows *rows, tar
     table->format = (uint32_t)tarn_pg_get_int(rows, 0, FORMAT);
     table->name = tarn_arena_string(arena, tarn_pg_get_text(rows, 0, NAME));
     table->location = tarn_arena_string(arena, tarn_pg_get_text(rows, 0, LOCATION));
-    if (!table->name || !table->location)
+    table->revision = tarn_pg_get_int(rows, 0, REVISION);
+    table->adoption.data = tarn_arena_copy(arena, adoption.data, adoption.len);
+    table->adoption.len = adoption.len;
+    if (!table->name || !table->location || !table->adoption.data)
         return tarn_fail_no_memory(err);
     TARN_TRY(read_properties(arena, tarn_pg_get_items(rows, 0, PROPERTIES), table, err));
     TARN_TRY(tarn_wire_unpack(arena, &tarn__v1__definition__descriptor,

@@ -14,9 +14,9 @@ typedef struct {
     bool dropped;
     bool retained; /* whether the version asked for exists and has not expired */
     int64_t latest_version;
-    int64_t revision;
     int64_t location_id;
     int64_t schema_version;
+    int32_t last_field_id;
 } tarn_table_row;
 
 /* Returns the statement's index in the round. It yields no row if there was never such a table. */

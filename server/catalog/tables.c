@@ -1,9 +1,9 @@
 #include "server/catalog/tables.h"
 
-#include "common/types/partition.h"
 #include "common/types/properties.h"
 #include "server/catalog/names.h"
 #include "server/catalog/new_table.h"
+#include "server/catalog/schema_row.h"
 #include "server/catalog/table_row.h"
 
 #define ID_BY_NAME                                                                  \
@@ -12,10 +12,8 @@
     "  WHERE name = $1::text AND dropped_at IS NULL))"
 
 static const tarn_pg_statement CREATE = {
-    "create_table",
-    "SELECT create_table($1::text, $2::text, $3::uuid, $4::text, $5::text, $6::int4,"
-    " jsonb_object($7::text[]), ROW(0, 0, $8::int4, $9::bytea, $10::text[], $11::text[], $12::int4,"
-    " $13::text, $14::int4[], $15::text[], $16::text[], $17::bool[], $18::text[])::table_schema)"};
+    "create_table", "SELECT create_table($15::text, $16::text, $17::uuid, $18::text, $19::text,"
+                    " $20::int4, jsonb_object($21::text[]), " TARN_SCHEMA_ROW("0", "0") ")"};
 static const tarn_pg_statement BY_NAME = {"table_by_name",
                                           "SELECT t.* FROM (SELECT " ID_BY_NAME
                                           " OFFSET 0) n (id), table_at(id, NULL) t"};
@@ -61,45 +59,6 @@ static tarn_status list_properties(Tarn__V1__Pair *const *pairs, size_t count, t
     return TARN_OK;
 }
 
-/* The arrays that create_table() takes. All but the first spell the definition for people. */
-enum {
-    PROPERTIES,
-    KEY,
-    PARTITION_BY,
-    NAMES,
-    TYPES,
-    MERGES,
-    IDS,
-    REQUIRED,
-    ARRAY_COUNT
-};
-
-static tarn_status spell_definition(const tarn_definition *definition, tarn_pg_array *arrays,
-                                    tarn_error *err)
-{
-    const tarn_field *columns = definition->schema.children;
-    tarn_builder text = {0};
-
-    for (size_t i = 0; i < definition->key_count; i++)
-        tarn_pg_array_add(&arrays[KEY], tarn_pg_text(columns[definition->key[i]].name));
-    for (size_t i = 0; i < definition->part_count; i++, text.len = 0) {
-        tarn_partition_part_format(definition, i, &text);
-        tarn_pg_array_add(&arrays[PARTITION_BY], tarn_pg_bytes(text.data, text.len));
-    }
-    for (size_t i = 0; i < definition->schema.child_count; i++, text.len = 0) {
-        tarn_type_format(&columns[i].type, &text);
-        tarn_pg_array_add(&arrays[NAMES], tarn_pg_text(columns[i].name));
-        tarn_pg_array_add(&arrays[TYPES], tarn_pg_bytes(text.data, text.len));
-        tarn_pg_array_add(&arrays[MERGES],
-                          tarn_pg_text(tarn_merge_operator_name(definition->operators[i])));
-        tarn_pg_array_add(&arrays[IDS], tarn_pg_int4(columns[i].id));
-        tarn_pg_array_add(&arrays[REQUIRED], tarn_pg_bool(!columns[i].nullable));
-    }
-    tarn_status status = tarn_builder_check(&text, err);
-    tarn_builder_free(&text);
-    return status;
-}
-
 /* A fresh name directly under the warehouse, so that locations never nest (G3). */
 static tarn_status choose_location(tarn_request *request, const char **out, tarn_error *err)
 {
@@ -112,40 +71,35 @@ static tarn_status choose_location(tarn_request *request, const char **out, tarn
     return *out ? TARN_OK : tarn_fail_no_memory(err);
 }
 
-static tarn_status queue_creation(tarn_request *request, tarn_pg_array *arrays, tarn_error *err)
+tarn_status tarn_table_creation_queue(tarn_request *request,
+                                      const Tarn__V1__CreateTableRequest *message, tarn_error *err)
 {
-    const Tarn__V1__CreateTableRequest *message = request->message;
     tarn_qualified_name name;
     tarn_pg_param request_id;
     tarn_definition definition;
-    Tarn__V1__Definition *encoded = NULL;
-    tarn_bytes packed;
     int32_t last_field_id = 0;
     const char *location = NULL;
+    tarn_pg_array properties = {.type = TARN_PG_TEXT};
 
     TARN_TRY(tarn_name_split(request->arena, message->name, &name, err));
     TARN_TRY(tarn_request_id(request, message->request_id, &request_id, err));
     TARN_TRY(tarn_new_table_define(request->arena, message, &definition, &last_field_id, err));
-    TARN_TRY(list_properties(message->properties, message->n_properties, &arrays[PROPERTIES], err));
-    TARN_TRY(spell_definition(&definition, arrays, err));
-    TARN_TRY(tarn_wire_definition_encode(request->arena, &definition, &encoded, err));
-    TARN_TRY(tarn_wire_pack(request->arena, &encoded->base, &packed, err));
     TARN_TRY(choose_location(request, &location, err));
 
-    const char *sequence = definition.sequence == TARN_NO_COLUMN
-                               ? NULL
-                               : definition.schema.children[definition.sequence].name;
-    TARN_PG_QUEUE(request->session, &CREATE, tarn_pg_text(name.namespace_name),
-                  tarn_pg_text(name.table), request_id, tarn_pg_text(request->principal),
-                  tarn_pg_text(location), tarn_pg_int4(TARN_TABLE_FORMAT),
-                  tarn_pg_array_param(&arrays[PROPERTIES]), tarn_pg_int4(last_field_id),
-                  tarn_pg_bytes(packed.data, packed.len), tarn_pg_array_param(&arrays[KEY]),
-                  tarn_pg_array_param(&arrays[PARTITION_BY]),
-                  tarn_pg_int4((int32_t)definition.bucket_count), tarn_pg_text(sequence),
-                  tarn_pg_array_param(&arrays[IDS]), tarn_pg_array_param(&arrays[NAMES]),
-                  tarn_pg_array_param(&arrays[TYPES]), tarn_pg_array_param(&arrays[REQUIRED]),
-                  tarn_pg_array_param(&arrays[MERGES]));
-    return TARN_OK;
+    tarn_status status =
+        list_properties(message->properties, message->n_properties, &properties, err);
+    const tarn_pg_param more[] = {tarn_pg_text(name.namespace_name),
+                                  tarn_pg_text(name.table),
+                                  request_id,
+                                  tarn_pg_text(request->principal),
+                                  tarn_pg_text(location),
+                                  tarn_pg_int4(TARN_TABLE_FORMAT),
+                                  tarn_pg_array_param(&properties)};
+    if (status == TARN_OK)
+        status = tarn_schema_row_queue(request->session, &CREATE, &definition, last_field_id, more,
+                                       TARN_COUNT(more), err);
+    tarn_pg_array_free(&properties);
+    return status;
 }
 
 static tarn_status reply_with_new_table(tarn_request *request, tarn_error *err)
@@ -172,14 +126,8 @@ static tarn_status read_new_table(tarn_request *request, tarn_error *err)
 
 tarn_status tarn_serve_create_table(tarn_request *request, tarn_error *err)
 {
-    tarn_pg_array arrays[ARRAY_COUNT] = {[IDS].type = TARN_PG_INT4, [REQUIRED].type = TARN_PG_BOOL};
-
-    for (size_t i = 0; i < IDS; i++)
-        arrays[i].type = TARN_PG_TEXT;
-    tarn_status status = queue_creation(request, arrays, err);
-    for (size_t i = 0; i < ARRAY_COUNT; i++)
-        tarn_pg_array_free(&arrays[i]);
-    return status == TARN_OK ? tarn_request_await(request, read_new_table) : status;
+    TARN_TRY(tarn_table_creation_queue(request, request->message, err));
+    return tarn_request_await(request, read_new_table);
 }
 
 static tarn_status reply_with_table(tarn_request *request, tarn_error *err)

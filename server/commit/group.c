@@ -126,7 +126,7 @@ static bool queue_stale_tables(tarn_turn *turn)
                       tarn_pg_get_int(self->heads, row, TABLE_ID) == table->id;
 
         if (!exists || !table->known ||
-            table->known->row.revision != tarn_pg_get_int(self->heads, row, REVISION)) {
+            table->known->row.message.revision != tarn_pg_get_int(self->heads, row, REVISION)) {
             tarn_known_table_release(table->known);
             table->known = NULL;
         }

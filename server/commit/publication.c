@@ -19,7 +19,7 @@ static const tarn_pg_statement RESTORE = {
     "INSERT INTO membership SELECT table_id, $3::int8 + n - 1, new_position, $2::int8, NULL,"
     "  coalesce(origin_table_id, table_id), coalesce(origin_membership_id, membership_id),"
     "  location_id, row_count, size_bytes, bucket, bucket_count, partition, key, key_lower,"
-    "  key_upper, bounds"
+    "  key_upper, bounds, fingerprint"
     " FROM unnest($4::int8[], $5::int8[]) WITH ORDINALITY r (source, new_position, n), LATERAL ("
     "  SELECT * FROM membership WHERE table_id = $1::int8 AND membership_id = source LIMIT 1) m"};
 static const tarn_pg_statement RECORD_SCOPE = {
@@ -277,7 +277,7 @@ tarn_status tarn_publication_queue(tarn_publication *self, tarn_pg_session *sess
     tarn_pg_param params[LEADING_PARAMS + TARN_PUBLICATION_ARRAYS] = {
         tarn_pg_int8(table->message.id),
         tarn_pg_int8(self->found_version),
-        tarn_pg_int8(table->revision),
+        tarn_pg_int8(table->message.revision),
         tarn_pg_int8(table->location_id),
         tarn_pg_int8(table->schema_version),
         tarn_pg_int4((int32_t)table->definition.bucket_count),
