@@ -1,4 +1,5 @@
-/* A table's commits: backwards from the latest, or forwards from a cursor. */
+#include "client/table/history.h"
+
 #include "client/table/report.h"
 #include "client/table/table.h"
 #include "common/base/clock.h"
@@ -6,7 +7,7 @@
 #define HISTORY                                                                          \
     "version int64, time timestamptz, operation string, author string, message string, " \
     "commit_id string, files_added int64, files_removed int64, rows_added int64, "       \
-    "rows_removed int64"
+    "rows_removed int64, tags list<string>"
 
 typedef struct {
     tarn_table *table;
@@ -35,6 +36,7 @@ static void add_versions(tarn_appender *rows, Tarn__V1__Version *const *versions
         tarn_report_integer(&row, version->files_removed);
         tarn_report_integer(&row, version->rows_added);
         tarn_report_integer(&row, version->rows_removed);
+        tarn_report_texts(&row, version->tags, version->n_tags);
         tarn_report_end(&row);
     }
 }
@@ -99,4 +101,49 @@ tarn_status tarn_table_pull(tarn_table *table, int64_t after, int64_t wait_ms,
     return tarn_report(HISTORY, fill_pull,
                        &(history_query){.table = table, .after = after, .wait_ms = wait_ms}, out,
                        err);
+}
+
+static tarn_status ask_for_version(tarn_client *client, int64_t table_id, const tarn_at *at,
+                                   int64_t *out, tarn_error *err)
+{
+    Tarn__V1__GetTableRequest request = TARN__V1__GET_TABLE_REQUEST__INIT;
+    Tarn__V1__GetTableResponse *response = NULL;
+    tarn_arena arena = {0};
+
+    if (!!at->version + !!at->tag + !!at->as_of > 1)
+        return tarn_fail(err, TARN_INVALID, "give only one of a version, a tag and a time");
+    request.table_id = table_id;
+    if (at->version) {
+        request.at_case = TARN__V1__GET_TABLE_REQUEST__AT_VERSION;
+        request.version = *at->version;
+    } else if (at->tag) {
+        request.at_case = TARN__V1__GET_TABLE_REQUEST__AT_TAG;
+        request.tag = tarn_request_text(at->tag);
+    } else if (at->as_of) {
+        request.at_case = TARN__V1__GET_TABLE_REQUEST__AT_AS_OF;
+        request.as_of = tarn_request_text(at->as_of);
+    }
+    tarn_status status = tarn_client_call(client, &arena, &request.base, &response, err);
+    if (status == TARN_OK && !response->table)
+        status = tarn_fail(err, TARN_INTERNAL, "the daemon gave no table");
+    if (status == TARN_OK)
+        *out = response->table->version;
+    tarn_arena_free(&arena);
+    return status;
+}
+
+tarn_status tarn_history_resolve(tarn_client *client, int64_t table_id, const tarn_at *at,
+                                 int64_t *out, tarn_error *err)
+{
+    if (at && at->version && !at->tag && !at->as_of) {
+        *out = *at->version;
+        return TARN_OK;
+    }
+    return ask_for_version(client, table_id, at ? at : &(tarn_at){0}, out, err);
+}
+
+tarn_status tarn_table_version_at(tarn_table *table, const tarn_at *at, int64_t *out,
+                                  tarn_error *err)
+{
+    return ask_for_version(table->client, table->id, at ? at : &(tarn_at){0}, out, err);
 }

@@ -255,6 +255,24 @@ static void queue_page(tarn_request *request, const tarn_pg_statement *page, tar
     tarn_pg_array_free(&uppers);
 }
 
+static tarn_status choose_scope(tarn_request *request, tarn_scope *out, tarn_error *err)
+{
+    const Tarn__V1__PlanRequest *message = request->message;
+    const plan *self = request->state;
+
+    if (message->only_case != TARN__V1__PLAN_REQUEST__ONLY_PARTITION)
+        return tarn_prune_scope(request->arena, self->filter, &self->table.definition, out, err);
+
+    /* The copy ends in a NUL, which makes it the least bytes above the partition. */
+    size_t len = message->partition.len;
+    const uint8_t *copy = tarn_arena_copy(request->arena, message->partition.data, len);
+    *out = (tarn_scope){1, TARN_ARENA_NEW(request->arena, tarn_partition_range, 1)};
+    if (!copy || !out->ranges)
+        return tarn_fail_no_memory(err);
+    out->ranges[0] = (tarn_partition_range){{copy, len}, {copy, len + 1}};
+    return TARN_OK;
+}
+
 static tarn_status find_files(tarn_request *request, tarn_error *err)
 {
     const Tarn__V1__PlanRequest *message = request->message;
@@ -269,7 +287,7 @@ static tarn_status find_files(tarn_request *request, tarn_error *err)
                                           &self->filter, err));
     if (message->no_pruning)
         self->filter = NULL;
-    TARN_TRY(tarn_prune_scope(request->arena, self->filter, definition, &scope, err));
+    TARN_TRY(choose_scope(request, &scope, err));
     self->page_size = choose_page_size(self, message->page_size);
 
     bool is_old = self->version != TARN_LATEST_VERSION &&

@@ -1,5 +1,6 @@
 #include "client/table/scan/plan.h"
 
+#include "client/table/history.h"
 #include "common/wire/message.h"
 
 /* Each page has its own list of locations, and nearly always the same one. */
@@ -36,30 +37,22 @@ static tarn_status add_page(const Tarn__V1__PlanResponse *page, tarn_builder *fi
     return tarn_builder_check(locations, err);
 }
 
-tarn_status tarn_plan_fetch(tarn_client *client, tarn_arena *arena, int64_t table_id,
-                            const tarn_scan_options *options, tarn_plan *out, tarn_error *err)
+static tarn_status fetch(tarn_client *client, tarn_arena *arena, Tarn__V1__PlanRequest *request,
+                         tarn_plan *out, tarn_error *err)
 {
-    Tarn__V1__PlanRequest request = TARN__V1__PLAN_REQUEST__INIT;
     tarn_plan plan = {0};
     tarn_builder files = {0};
     tarn_builder locations = {0};
     tarn_status status = TARN_OK;
 
-    request.table_id = table_id;
-    request.where = tarn_request_text(options->where);
-    request.no_pruning = options->no_pruning;
-    if (options->version) {
-        request.at_case = TARN__V1__PLAN_REQUEST__AT_VERSION;
-        request.version = *options->version;
-    }
     do {
         Tarn__V1__PlanResponse *page = NULL;
-        TARN_TRY_DONE(tarn_client_call(client, arena, &request.base, &page, err));
+        TARN_TRY_DONE(tarn_client_call(client, arena, &request->base, &page, err));
         if (!plan.table)
             TARN_TRY_DONE(tarn_table_state_decode(arena, page->table, &plan.table, err));
         TARN_TRY_DONE(add_page(page, &files, &locations, err));
-        request.page_token = page->next_page_token;
-    } while (request.page_token.len > 0);
+        request->page_token = page->next_page_token;
+    } while (request->page_token.len > 0);
 
     plan.files = tarn_arena_copy(arena, files.data, files.len);
     plan.file_count = files.len / sizeof(tarn_planned_file *);
@@ -71,6 +64,33 @@ done:
     tarn_builder_free(&files);
     tarn_builder_free(&locations);
     return status;
+}
+
+tarn_status tarn_plan_fetch(tarn_client *client, tarn_arena *arena, int64_t table_id,
+                            const tarn_scan_options *options, tarn_plan *out, tarn_error *err)
+{
+    Tarn__V1__PlanRequest request = TARN__V1__PLAN_REQUEST__INIT;
+    const tarn_at at = {options->version, options->tag, options->as_of};
+
+    request.table_id = table_id;
+    request.where = tarn_request_text(options->where);
+    request.no_pruning = options->no_pruning;
+    if (at.version || at.tag || at.as_of) {
+        request.at_case = TARN__V1__PLAN_REQUEST__AT_VERSION;
+        TARN_TRY(tarn_history_resolve(client, table_id, &at, &request.version, err));
+    }
+    return fetch(client, arena, &request, out, err);
+}
+
+tarn_status tarn_plan_fetch_partition(tarn_client *client, tarn_arena *arena, int64_t table_id,
+                                      tarn_bytes partition, tarn_plan *out, tarn_error *err)
+{
+    Tarn__V1__PlanRequest request = TARN__V1__PLAN_REQUEST__INIT;
+
+    request.table_id = table_id;
+    request.only_case = TARN__V1__PLAN_REQUEST__ONLY_PARTITION;
+    request.partition = tarn_wire_binary(partition);
+    return fetch(client, arena, &request, out, err);
 }
 
 int tarn_plan_compare_groups(const tarn_planned_file *a, const tarn_planned_file *b)

@@ -15,10 +15,14 @@ typedef struct {
     size_t location_count;
 } tarn_plan;
 
-/* Of the options, only the version, the filter and no_pruning count. */
+/* Of the options, the columns and the limit do not count. */
 TARN_CHECKED tarn_status tarn_plan_fetch(tarn_client *client, tarn_arena *arena, int64_t table_id,
                                          const tarn_scan_options *options, tarn_plan *out,
                                          tarn_error *err);
+/* Every file of one partition, at the latest version. */
+TARN_CHECKED tarn_status tarn_plan_fetch_partition(tarn_client *client, tarn_arena *arena,
+                                                   int64_t table_id, tarn_bytes partition,
+                                                   tarn_plan *out, tarn_error *err);
 
 /* By partition, then bucket. */
 int tarn_plan_compare_groups(const tarn_planned_file *a, const tarn_planned_file *b);
