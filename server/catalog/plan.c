@@ -260,7 +260,7 @@ static tarn_status choose_scope(tarn_request *request, tarn_scope *out, tarn_err
     const Tarn__V1__PlanRequest *message = request->message;
     const plan *self = request->state;
 
-    if (message->only_case != TARN__V1__PLAN_REQUEST__ONLY_PARTITION)
+    if (!message->one_partition)
         return tarn_prune_scope(request->arena, self->filter, &self->table.definition, out, err);
 
     /* The copy ends in a NUL, which makes it the least bytes above the partition. */

@@ -88,7 +88,7 @@ tarn_status tarn_plan_fetch_partition(tarn_client *client, tarn_arena *arena, in
     Tarn__V1__PlanRequest request = TARN__V1__PLAN_REQUEST__INIT;
 
     request.table_id = table_id;
-    request.only_case = TARN__V1__PLAN_REQUEST__ONLY_PARTITION;
+    request.one_partition = true;
     request.partition = tarn_wire_binary(partition);
     return fetch(client, arena, &request, out, err);
 }
