@@ -48,7 +48,11 @@ typedef struct {
 typedef struct {
     int64_t version; /* the commit's, or the table's latest if nothing changed */
     bool changed;    /* false: no rows, a replayed checkpoint or a superseded compaction */
-    uint64_t rows;   /* taken from the input */
+    uint64_t rows;   /* taken from the input and stored */
+    uint64_t rows_updated;
+    uint64_t rows_deleted;      /* by DELETE WHERE or an overwrite */
+    bool has_uncounted_deletes; /* whole partitions of a keyed table were also dropped, unread */
+    uint64_t rows_quarantined;
     uint64_t files_added;
     uint64_t files_removed;
     uint64_t kept_commits; /* concurrent writes that stay on top of an update */
