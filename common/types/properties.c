@@ -3,6 +3,7 @@
 #include "common/base/arithmetic.h"
 #include "common/base/ascii.h"
 #include "common/base/units.h"
+#include "common/types/ttl.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -102,17 +103,14 @@ static tarn_status set_cluster(tarn_properties *properties, const char *value, t
 
 static tarn_status set_retention(tarn_properties *properties, const char *value, tarn_error *err)
 {
-    TARN_TRY(tarn_parse_duration(value, &properties->retention_ms, err));
+    TARN_TRY(tarn_retention_parse(value, &properties->retention_ms, err));
     properties->has_retention = true;
     return TARN_OK;
 }
 
 static tarn_status set_ttl(tarn_properties *properties, const char *value, tarn_error *err)
 {
-    TARN_TRY(tarn_parse_duration(value, &properties->partition_ttl_ms, err));
-    if (properties->partition_ttl_ms == 0)
-        return tarn_fail(err, TARN_INVALID, "it cannot be 0; unset it to keep every partition");
-    return TARN_OK;
+    return tarn_ttl_parse(value, &properties->partition_ttl_ms, err);
 }
 
 static const struct {
