@@ -20,6 +20,14 @@ size_t tarn_parquet_footer_group_count(const tarn_parquet_footer *footer);
 uint64_t tarn_parquet_footer_group_start(const tarn_parquet_footer *footer, size_t group);
 /* About how many bytes a row of one column takes once it is read. At least 1. */
 size_t tarn_parquet_footer_row_bytes(const tarn_parquet_footer *footer, size_t column);
+/* As they are in the file. */
+tarn_bytes tarn_parquet_footer_bytes(const tarn_parquet_footer *footer);
+
+/*
+ * Makes a column's INT96 timestamps microseconds, as Spark means them, so that they reach the
+ * years 1 to 9999. One with finer digits then fails to read. Only for a footer not yet shared.
+ */
+void tarn_parquet_footer_coarsen_int96(tarn_parquet_footer *footer, size_t column);
 
 /* The most recently used footers of objects that never change, by name. Thread-safe. */
 typedef struct tarn_footer_cache tarn_footer_cache;

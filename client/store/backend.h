@@ -22,6 +22,7 @@ typedef struct {
     tarn_status (*object_read)(tarn_object *, uint64_t offset, void *dst, size_t len, tarn_error *);
     void (*object_prefetch)(tarn_object *, const tarn_extent *extents, size_t count);
     void (*object_forget)(tarn_object *, tarn_extent extent); /* may be NULL */
+    tarn_status (*object_stamp)(tarn_object *, uint64_t *out, tarn_error *); /* may be NULL */
 
     tarn_status (*upload_open)(tarn_store *, const char *key, tarn_upload **out, tarn_error *);
     tarn_status (*upload_write)(tarn_upload *, const void *data, size_t len, tarn_error *);
@@ -42,6 +43,7 @@ struct tarn_object {
     tarn_store *store;
     const char *name;
     uint64_t size;
+    bool skips_cache;
 };
 
 struct tarn_upload {

@@ -266,6 +266,17 @@ static void local_object_prefetch(tarn_object *base, const tarn_extent *extents,
     }
 }
 
+static tarn_status local_object_stamp(tarn_object *base, uint64_t *out, tarn_error *err)
+{
+    const local_object *object = (local_object *)base;
+    struct stat info;
+
+    if (fstat(object->fd, &info) != 0)
+        return tarn_local_fail(err, "read", object->path);
+    *out = (uint64_t)info.st_mtim.tv_sec * 1000000000U + (uint64_t)info.st_mtim.tv_nsec;
+    return TARN_OK;
+}
+
 static const tarn_store_ops local_ops = {
     .close = local_close,
     .remove = local_remove,
@@ -275,6 +286,7 @@ static const tarn_store_ops local_ops = {
     .object_close = local_object_close,
     .object_read = local_object_read,
     .object_prefetch = local_object_prefetch,
+    .object_stamp = local_object_stamp,
     .upload_open = tarn_local_upload_open,
     .upload_write = tarn_local_upload_write,
     .upload_seal = tarn_local_upload_seal,

@@ -137,6 +137,19 @@ bool tarn_object_is_remote(const tarn_object *object)
     return object->store->remote;
 }
 
+void tarn_object_skip_cache(tarn_object *object)
+{
+    object->skips_cache = true;
+}
+
+tarn_status tarn_object_stamp(tarn_object *object, uint64_t *out, tarn_error *err)
+{
+    const tarn_store_ops *ops = object->store->ops;
+
+    *out = 0;
+    return ops->object_stamp ? ops->object_stamp(object, out, err) : TARN_OK;
+}
+
 tarn_status tarn_object_check_size(const tarn_object *object, uint64_t actual, tarn_error *err)
 {
     if (object->size == TARN_SIZE_UNKNOWN || object->size == actual)

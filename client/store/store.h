@@ -91,6 +91,13 @@ uint64_t tarn_object_size(const tarn_object *object);
 /* The whole path or URL, for messages. */
 const char *tarn_object_name(const tarn_object *object);
 bool tarn_object_is_remote(const tarn_object *object);
+/* For one that others may replace: no read of it uses the disk cache. Call it before any read. */
+void tarn_object_skip_cache(tarn_object *object);
+/*
+ * A number that changes when the object is rewritten: from a file's modification time as it is
+ * now, or from the ETag that every read has seen, which takes a read that skipped the cache.
+ */
+TARN_CHECKED tarn_status tarn_object_stamp(tarn_object *object, uint64_t *out, tarn_error *err);
 /* Fills all of dst or fails. */
 TARN_CHECKED tarn_status tarn_object_read(tarn_object *object, uint64_t offset, void *dst,
                                           size_t len, tarn_error *err);

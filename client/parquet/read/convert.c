@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #define MILLIS_PER_SECOND 1000
+#define NANOS_PER_MICRO 1000
 #define NANOS_PER_DAY 86400000000000U
 #define JULIAN_DAY_OF_1970 2440588
 
@@ -48,14 +49,24 @@ TARN_VECTORIZED static void narrow_integers(const uint8_t *restrict physical, si
             ((uint16_t *)out)[i] = (uint16_t)integer_at(physical, sizeof(int32_t), i);
 }
 
-/* Past the years 1677 to 2262 these wrap around, as they do in Arrow's reader. */
-static void convert_int96(const uint8_t *physical, size_t count, uint64_t *out)
+/* Past the years 1677 to 2262 nanoseconds wrap around, as they do in Arrow's reader. */
+static tarn_status convert_int96(const uint8_t *physical, size_t count, tarn_unit unit,
+                                 uint64_t *out, tarn_error *err)
 {
+    bool is_coarse = unit == TARN_UNIT_MICRO;
+    uint64_t ticks_per_day = is_coarse ? NANOS_PER_DAY / NANOS_PER_MICRO : NANOS_PER_DAY;
+
     for (size_t i = 0; i < count; i++, physical += sizeof(int64_t) + sizeof(int32_t)) {
-        uint64_t nanos = (uint64_t)integer_at(physical, sizeof(int64_t), 0);
+        int64_t nanos = integer_at(physical, sizeof(int64_t), 0);
         uint64_t day = (uint32_t)integer_at(physical + sizeof(int64_t), sizeof(int32_t), 0);
-        out[i] = day ? (day - JULIAN_DAY_OF_1970) * NANOS_PER_DAY + nanos : 0;
+        uint64_t ticks = (uint64_t)(is_coarse ? nanos / NANOS_PER_MICRO : nanos);
+        if (is_coarse && nanos % NANOS_PER_MICRO != 0)
+            return tarn_fail(err, TARN_INVALID,
+                             "an INT96 timestamp has nanoseconds, so the column needs the type "
+                             "timestamp(ns)");
+        out[i] = day ? (day - JULIAN_DAY_OF_1970) * ticks_per_day + ticks : 0;
     }
+    return TARN_OK;
 }
 
 static tarn_status restore_seconds(const uint8_t *physical, size_t count, size_t width,
@@ -145,8 +156,8 @@ tarn_status tarn_convert_values(const tarn_parquet_node *leaf, const uint8_t *ph
     if (tarn_convert_multiplier(leaf) != 1)
         return restore_seconds(physical, count, width, out, err);
     if (leaf->physical == TARN_PARQUET_INT96)
-        convert_int96(physical, count, out);
-    else if (width < leaf->physical_width)
+        return convert_int96(physical, count, type->unit, out, err);
+    if (width < leaf->physical_width)
         narrow_integers(physical, count, width, out);
     else
         memcpy(out, physical, count * width);

@@ -155,6 +155,7 @@ static tarn_status parse(tarn_parquet_footer *footer, tarn_bytes bytes, tarn_err
     tarn_arena *arena = &footer->arena;
     tarn_parquet_metadata *file = &footer->file;
 
+    footer->bytes = bytes;
     TARN_TRY(tarn_parquet_decode_metadata(arena, bytes, file, err));
     TARN_TRY(
         tarn_parquet_tree_build(arena, file->elements, file->element_count, &footer->tree, err));
@@ -234,6 +235,24 @@ uint64_t tarn_parquet_footer_group_start(const tarn_parquet_footer *footer, size
 size_t tarn_parquet_footer_row_bytes(const tarn_parquet_footer *footer, size_t column)
 {
     return footer->row_bytes[column];
+}
+
+tarn_bytes tarn_parquet_footer_bytes(const tarn_parquet_footer *footer)
+{
+    return footer->bytes;
+}
+
+static void coarsen_int96(tarn_type *type, const tarn_parquet_node *node)
+{
+    if (!tarn_type_is_nested(type) && node->physical == TARN_PARQUET_INT96)
+        type->unit = TARN_UNIT_MICRO;
+    for (size_t i = 0; i < type->child_count; i++)
+        coarsen_int96(&type->children[i].type, &node->children[i]);
+}
+
+void tarn_parquet_footer_coarsen_int96(tarn_parquet_footer *footer, size_t column)
+{
+    coarsen_int96(&footer->tree.schema.children[column].type, &footer->tree.columns[column]);
 }
 
 size_t tarn_parquet_footer_find_group(const tarn_parquet_footer *footer, uint64_t row)

@@ -20,6 +20,7 @@ typedef struct {
 struct tarn_parquet_footer {
     atomic_size_t references;
     tarn_arena arena;
+    tarn_bytes bytes;
     tarn_parquet_metadata file;
     tarn_parquet_tree tree;
     uint64_t *group_starts; /* one more than the groups */

@@ -61,7 +61,7 @@ static tarn_status fetch(void *context, const tarn_range *range, tarn_error *err
     const tarn_s3_store *store = (tarn_s3_store *)object->base.store;
     const char *host = store->config.endpoint.host;
 
-    if (!store->cache)
+    if (!store->cache || object->base.skips_cache)
         return download(object, range, err);
     tarn_cached_object cached = {.server = host ? host : "",
                                  .name = object->name,
@@ -121,6 +121,13 @@ void tarn_s3_object_prefetch(tarn_object *base, const tarn_extent *extents, size
 
     if (!tarn_s3_session_is_inherited(object->session))
         tarn_prefetcher_want(object->prefetcher, extents, count);
+}
+
+tarn_status tarn_s3_object_stamp(tarn_object *base, uint64_t *out, tarn_error *err)
+{
+    (void)err;
+    *out = ((s3_object *)base)->etag_hash;
+    return TARN_OK;
 }
 
 void tarn_s3_object_forget(tarn_object *base, tarn_extent extent)

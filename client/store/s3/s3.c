@@ -26,6 +26,7 @@ static const tarn_store_ops s3_ops = {
     .object_read = tarn_s3_object_read,
     .object_prefetch = tarn_s3_object_prefetch,
     .object_forget = tarn_s3_object_forget,
+    .object_stamp = tarn_s3_object_stamp,
     .upload_open = tarn_s3_upload_open,
     .upload_write = tarn_s3_upload_write,
     .upload_seal = tarn_s3_upload_seal,

@@ -45,6 +45,7 @@ tarn_status tarn_s3_object_read(tarn_object *base, uint64_t offset, void *dst, s
                                 tarn_error *err);
 void tarn_s3_object_prefetch(tarn_object *base, const tarn_extent *extents, size_t count);
 void tarn_s3_object_forget(tarn_object *base, tarn_extent extent);
+tarn_status tarn_s3_object_stamp(tarn_object *base, uint64_t *out, tarn_error *err);
 
 /* In upload.c. */
 tarn_status tarn_s3_upload_open(tarn_store *store, const char *key, tarn_upload **out,
