@@ -124,12 +124,13 @@ METHOD(part_write)
     tarn_table *table;
     const char *id;
     struct ArrowArrayStream *rows;
-    int mode;
+    tarn_write_options options = {0};
     tarn_blob receipt;
 
-    if (!PARSE("O&sO&i", tarn_py_table, &table, &id, tarn_py_stream, &rows, &mode))
+    if (!PARSE("O&sO&O&", tarn_py_table, &table, &id, tarn_py_stream, &rows, write_options,
+               &options))
         return NULL;
-    return TARN_PY_CALL(tarn_part_write(table, id, rows, (tarn_write_mode)mode, &receipt, err),
+    return TARN_PY_CALL(tarn_part_write(table, id, rows, &options, &receipt, err),
                         tarn_py_bytes(receipt));
 }
 

@@ -121,7 +121,8 @@ class PartWriter:
 
     def _write(self, data: ArrowStream, mode: int) -> bytes:
         table = handle_of(self._table)
-        return feed(data, lambda rows: _native.part_write(table, self._transaction_id, rows, mode))
+        how = (mode, None, False, None)
+        return feed(data, lambda rows: _native.part_write(table, self._transaction_id, rows, how))
 
 
 class Writer:
