@@ -4,10 +4,11 @@
 #include "server/commit/outcome.h"
 
 static const tarn_pg_statement ABORT = {"abort_commit", "SELECT abort_commit($1::uuid)"};
+/* A copy of the catalog names no files: the original may have committed them (G4). */
 static const tarn_pg_statement ABORTED_PARTS = {
-    "aborted_parts",
-    "SELECT content FROM prepared_part WHERE commit_id = $1::uuid"
-    " AND NOT (SELECT committed FROM commit_outcome WHERE commit_id = $1::uuid) ORDER BY part_id"};
+    "aborted_parts", "SELECT content FROM prepared_part WHERE commit_id = $1::uuid"
+                     " AND NOT (SELECT committed FROM commit_outcome WHERE commit_id = $1::uuid)"
+                     " AND (SELECT cleanup_paused()) IS NULL ORDER BY part_id"};
 static const tarn_pg_statement LOCATIONS = {
     "table_locations", "SELECT (SELECT url FROM location WHERE location_id ="
                        "  (SELECT location_id FROM table_info WHERE table_id = id))"

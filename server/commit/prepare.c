@@ -6,6 +6,8 @@
 static const tarn_pg_statement PREPARE = {
     "prepare_parts", "SELECT * FROM prepare_parts($1::uuid[], $2::text[], $3::int8[], $4::int4[],"
                      " $5::text[], $6::bytea[])"};
+static const tarn_pg_statement HOLD = {
+    "hold_prepared_updates", "SELECT hold_prepared_updates($1::uuid[], $2::int8[], $3::int8[])"};
 enum {
     COMMIT_IDS,
     PART_IDS,
@@ -120,6 +122,32 @@ static tarn_status answer(tarn_turn *turn, tarn_error *err)
     return tarn_turn_end(turn);
 }
 
+/* An update can land only while its read version is retained (R4), so a prepared one pins it. */
+static void queue_holds(tarn_turn *turn)
+{
+    tarn_pg_array ids = {.type = TARN_PG_UUID};
+    tarn_pg_array tables = {.type = TARN_PG_INT8};
+    tarn_pg_array versions = {.type = TARN_PG_INT8};
+
+    for (size_t i = 0; i < turn->count; i++) {
+        const Tarn__V1__PrepareRequest *message = turn->tickets[i]->request->message;
+        for (size_t j = 0; message->manifest && j < message->manifest->n_changes; j++) {
+            const Tarn__V1__Change *change = message->manifest->changes[j];
+            if (!change->update)
+                continue;
+            tarn_pg_array_add(&ids, tarn_pg_uuid(&turn->tickets[i]->commit_id));
+            tarn_pg_array_add(&tables, tarn_pg_int8(change->table_id));
+            tarn_pg_array_add(&versions, tarn_pg_int8(change->update->read_version));
+        }
+    }
+    if (ids.count > 0)
+        TARN_PG_QUEUE(turn->session, &HOLD, tarn_pg_array_param(&ids), tarn_pg_array_param(&tables),
+                      tarn_pg_array_param(&versions));
+    tarn_pg_array_free(&ids);
+    tarn_pg_array_free(&tables);
+    tarn_pg_array_free(&versions);
+}
+
 tarn_status tarn_prepare_begin(tarn_turn *turn, tarn_error *err)
 {
     (void)err;
@@ -145,5 +173,6 @@ tarn_status tarn_prepare_begin(tarn_turn *turn, tarn_error *err)
     tarn_pg_queue(turn->session, &PREPARE, params, ARRAY_COUNT);
     for (size_t i = 0; i < ARRAY_COUNT; i++)
         tarn_pg_array_free(&arrays[i]);
+    queue_holds(turn);
     return tarn_turn_await(turn, 0, answer);
 }

@@ -12,6 +12,10 @@
 #define ENOUGH_SPLITS 256
 #define MAX_SPLIT_BYTES (128 * TARN_MIB)
 
+/* A read this large takes its lease before it starts. */
+#define LONG_READ_BYTES (256 * TARN_MIB)
+#define LONG_READ_FILES 2000
+
 #define COLLECTING_LANE_BYTES TARN_GIB
 /* Lanes mostly wait for a remote store, so more of them run than there are processors. */
 #define MIN_REMOTE_LANES 8
@@ -24,6 +28,7 @@ tarn_status tarn_scan_new(tarn_client *client, tarn_scan **out, tarn_error *err)
         return tarn_fail_no_memory(err);
     atomic_init(&scan->references, 1);
     scan->client = tarn_client_retain(client);
+    tarn_lease_init(&scan->lease, client, &scan->plan);
     *out = scan;
     return TARN_OK;
 }
@@ -32,6 +37,7 @@ void tarn_scan_close(tarn_scan *scan)
 {
     if (!scan || atomic_fetch_sub(&scan->references, 1) > 1)
         return;
+    tarn_lease_end(&scan->lease);
     tarn_arena_free(&scan->arena);
     tarn_client_close(scan->client);
     free(scan);
@@ -163,8 +169,10 @@ static tarn_status prepare_pass(pass *self, size_t memory_bytes, tarn_error *err
 
 static tarn_status next_batch(tarn_stream *stream, tarn_batch **out, tarn_error *err)
 {
-    tarn_stream *rows = ((pass *)stream)->rows;
-    return rows->next(rows, out, err);
+    const pass *self = (pass *)stream;
+
+    tarn_lease_keep(&self->scan->lease, false);
+    return tarn_lease_explain(&self->scan->lease, self->rows->next(self->rows, out, err), err);
 }
 
 static void close_pass(tarn_stream *stream)
@@ -178,6 +186,13 @@ static void close_pass(tarn_stream *stream)
     free(self);
 }
 
+static bool is_long(const tarn_scan *scan)
+{
+    return !scan->query.is_lookup && scan->limit == UINT64_MAX &&
+           (scan->plan.file_count >= LONG_READ_FILES ||
+            tarn_files_bytes(scan->plan.files, scan->plan.file_count) >= LONG_READ_BYTES);
+}
+
 static tarn_status open_pass(tarn_scan *scan, size_t memory_bytes, pass **out, tarn_error *err)
 {
     pass *self = calloc(1, sizeof *self);
@@ -187,6 +202,7 @@ static tarn_status open_pass(tarn_scan *scan, size_t memory_bytes, pass **out, t
     atomic_fetch_add(&scan->references, 1);
     self->stream = (tarn_stream){&scan->query.schema, next_batch, close_pass};
     self->scan = scan;
+    tarn_lease_keep(&scan->lease, is_long(scan));
     tarn_status status = prepare_pass(self, memory_bytes, err);
     if (status == TARN_OK && memory_bytes > 0)
         status = tarn_ordered_open(&self->reading, self->pieces, &self->rows, err);
@@ -219,7 +235,7 @@ tarn_status tarn_scan_read(tarn_scan *scan, const tarn_read_options *options,
         return tarn_stream_export(&opened->stream, string_views, out, err);
     tarn_status status = tarn_collect(&opened->reading, opened->pieces, string_views, out, err);
     close_pass(&opened->stream);
-    return status;
+    return tarn_lease_explain(&scan->lease, status, err);
 }
 
 static tarn_status fill_files(void *context, tarn_arena *scratch, tarn_appender *rows,

@@ -1,8 +1,9 @@
-/* A scan: one version's files and a query on them. It never changes once it is open. */
+/* A scan: one version's files and a query on them. Only its lease changes once it is open. */
 #ifndef TARN_TABLE_SCAN_SCAN_H
 #define TARN_TABLE_SCAN_SCAN_H
 
 #include "client/arrow/stream.h"
+#include "client/table/scan/lease.h"
 #include "client/table/scan/pieces.h"
 #include "client/table/scan/query.h"
 
@@ -20,6 +21,7 @@ struct tarn_scan {
     bool is_split;
     size_t *split_ends; /* in the pieces */
     size_t split_count;
+    tarn_lease lease;
     /* Private. */
     atomic_size_t references;
 };

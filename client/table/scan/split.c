@@ -29,8 +29,8 @@ static tarn_status encode_pieces(tarn_arena *arena, const tarn_piece *pieces, si
     return TARN_OK;
 }
 
-static tarn_status encode_split(tarn_arena *arena, const tarn_scan *scan, size_t index,
-                                tarn_blob *out, tarn_error *err)
+static tarn_status encode_split(tarn_arena *arena, tarn_scan *scan, size_t index, tarn_blob *out,
+                                tarn_error *err)
 {
     Tarn__V1__Split split = TARN__V1__SPLIT__INIT;
     const tarn_schema *schema = &scan->query.schema;
@@ -42,6 +42,7 @@ static tarn_status encode_split(tarn_arena *arena, const tarn_scan *scan, size_t
     split.where = tarn_request_text(scan->where);
     split.no_pruning = scan->no_pruning;
     split.limit = scan->limit;
+    split.leased_us = tarn_lease_share(&scan->lease);
     split.columns = TARN_ARENA_NEW(arena, char *, schema->child_count);
     if (!split.columns)
         return tarn_fail_no_memory(err);
@@ -115,6 +116,7 @@ static tarn_status decode_split(tarn_scan *scan, const tarn_blob *blob, tarn_err
     scan->plan.locations = split->locations;
     scan->plan.location_count = split->n_locations;
     TARN_TRY(decode_pieces(scan, split, err));
+    tarn_lease_join(&scan->lease, split->leased_us);
 
     tarn_scan_options options = {
         .columns = &(tarn_strings){(const char *const *)split->columns, split->n_columns},

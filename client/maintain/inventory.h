@@ -1,0 +1,51 @@
+/* What a location holds, by the catalog and by storage. Sweeps and verify compare the two. */
+#ifndef TARN_MAINTAIN_INVENTORY_H
+#define TARN_MAINTAIN_INVENTORY_H
+
+#include "client/table/client.h"
+#include "tarn/v1/catalog.pb-c.h"
+
+/* Every page in one response, which lives in the arena. */
+TARN_CHECKED tarn_status tarn_locations_list(tarn_client *client, tarn_arena *arena,
+                                             Tarn__V1__ListLocationsRequest request,
+                                             Tarn__V1__ListLocationsResponse *out, tarn_error *err);
+
+/* The page of a table's files that follows a membership id. */
+TARN_CHECKED tarn_status tarn_files_list(tarn_client *client, tarn_arena *arena, int64_t table_id,
+                                         int64_t after, Tarn__V1__ListFilesResponse **out,
+                                         tarn_error *err);
+
+typedef struct {
+    char *key;
+    int64_t size;
+    bool is_listed; /* by the catalog, so it need not be judged */
+    Tarn__V1__Verdict verdict;
+} tarn_found_file;
+
+/* Files with names that Tarn gives, by key. Set the first three, and zero the rest. */
+typedef struct {
+    tarn_client *client;
+    const Tarn__V1__Location *location;
+    bool of_uploads; /* unfinished ones, in place of files */
+    tarn_found_file *files;
+    size_t count;
+    /* Private. */
+    size_t capacity;
+    tarn_arena keys;
+    bool is_short; /* memory ran out */
+} tarn_inventory;
+
+TARN_CHECKED tarn_status tarn_inventory_take(tarn_inventory *inventory, tarn_error *err);
+void tarn_inventory_free(tarn_inventory *inventory);
+
+/* NULL if it is not there. */
+tarn_found_file *tarn_inventory_find(const tarn_inventory *inventory, const char *key);
+/* Finds a file that the catalog listed, and notes that it did. */
+tarn_found_file *tarn_inventory_tick(tarn_inventory *inventory, const Tarn__V1__ListedFile *file);
+
+/* Has the catalog give a verdict on each file that was not ticked, as ClaimOrphans does. */
+TARN_CHECKED tarn_status tarn_inventory_judge(tarn_inventory *inventory,
+                                              Tarn__V1__Retention *retention, bool dry_run,
+                                              tarn_error *err);
+
+#endif

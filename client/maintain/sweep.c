@@ -1,0 +1,194 @@
+#include "client/maintain/sweep.h"
+
+#include "client/maintain/owner.h"
+#include "common/base/clock.h"
+
+#include <unistd.h>
+
+/* So that a long run stops soon after another catalog has taken the warehouse over. */
+#define OWNERSHIP_LASTS_MS 5000
+
+static tarn_status require_ownership(tarn_sweeper *self, tarn_owner_step step, tarn_error *err)
+{
+    int64_t now_ms = tarn_clock_steady_ms();
+
+    if (now_ms < self->owned_until_ms)
+        return TARN_OK;
+    TARN_TRY(tarn_owner_require(self->client, step, err));
+    self->owned_until_ms = now_ms + OWNERSHIP_LASTS_MS;
+    return TARN_OK;
+}
+
+tarn_status tarn_sweeper_begin(tarn_sweeper *self, tarn_error *err)
+{
+    return self->options->dry_run ? TARN_OK : require_ownership(self, TARN_OWNER_STAMP, err);
+}
+
+/* D4: an object goes before the row that names it, so that a crash leaves work and not a leak. */
+static tarn_status delete_garbage(tarn_sweeper *self, tarn_arena *arena,
+                                  Tarn__V1__Garbage *const *garbage, size_t count, tarn_error *err)
+{
+    Tarn__V1__ForgetGarbageRequest request = TARN__V1__FORGET_GARBAGE_REQUEST__INIT;
+    Tarn__V1__ForgetGarbageResponse *response = NULL;
+    const char **keys = TARN_ARENA_NEW(arena, const char *, count);
+    uint64_t bytes = 0;
+
+    request.ids = TARN_ARENA_NEW(arena, int64_t, count);
+    request.n_ids = count;
+    if (!keys || !request.ids)
+        return tarn_fail_no_memory(err);
+    for (size_t i = 0; i < count; i++) {
+        keys[i] = garbage[i]->key;
+        request.ids[i] = garbage[i]->id;
+        bytes += (uint64_t)garbage[i]->size;
+    }
+    TARN_TRY(require_ownership(self, TARN_OWNER_CHECK, err));
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        tarn_store *store = NULL;
+        while (end < count && strcmp(garbage[end]->location, garbage[first]->location) == 0)
+            end++;
+        TARN_TRY(tarn_client_store(self->client, garbage[first]->location, &store, err));
+        TARN_TRY(tarn_store_remove(store, keys + first, end - first, err));
+    }
+    TARN_TRY(tarn_client_call(self->client, arena, &request.base, &response, err));
+    self->result.files_deleted += count;
+    self->result.bytes_deleted += bytes;
+    if (self->options->progress)
+        self->options->progress(self->options->context, self->result.files_deleted, 0);
+    return TARN_OK;
+}
+
+static tarn_status drain(tarn_sweeper *self, int64_t table_id, int64_t location_id, tarn_error *err)
+{
+    Tarn__V1__ListGarbageRequest request = TARN__V1__LIST_GARBAGE_REQUEST__INIT;
+    tarn_status status = TARN_OK;
+
+    request.table_id = table_id;
+    request.location_id = location_id;
+    for (bool more = !self->options->dry_run; more && status == TARN_OK;) {
+        Tarn__V1__ListGarbageResponse *page = NULL;
+        tarn_arena arena = {0};
+
+        TARN_TRY(tarn_interrupt_check(&self->client->interrupt, err));
+        status = tarn_client_call(self->client, &arena, &request.base, &page, err);
+        more = status == TARN_OK && page->n_garbage > 0;
+        if (more)
+            status = delete_garbage(self, &arena, page->garbage, page->n_garbage, err);
+        tarn_arena_free(&arena);
+    }
+    return status;
+}
+
+tarn_status tarn_sweep_garbage(tarn_sweeper *self, int64_t table_id, tarn_error *err)
+{
+    return drain(self, table_id, 0, err);
+}
+
+/* This only spares the catalog from judging every file. Nothing is deleted on its word. */
+static tarn_status tick_listed_files(tarn_inventory *inventory, tarn_error *err)
+{
+    int64_t table_id = inventory->location->table_id;
+    tarn_status status = TARN_OK;
+    int64_t after = 0;
+
+    for (bool more = table_id != 0 && inventory->count > 0; more;) {
+        Tarn__V1__ListFilesResponse *page = NULL;
+        tarn_arena arena = {0};
+
+        status = tarn_files_list(inventory->client, &arena, table_id, after, &page, err);
+        more = status == TARN_OK && page->n_files > 0;
+        for (size_t i = 0; more && i < page->n_files; i++) {
+            tarn_inventory_tick(inventory, page->files[i]);
+            after = page->files[i]->membership_id;
+        }
+        tarn_arena_free(&arena);
+    }
+    return status;
+}
+
+/* Adds up the orphans, and returns whether there is nothing else. */
+static bool count_orphans(const tarn_inventory *inventory, uint64_t *files, uint64_t *bytes)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < inventory->count; i++) {
+        if (inventory->files[i].verdict != TARN__V1__VERDICT__VERDICT_ORPHAN)
+            continue;
+        count++;
+        *bytes += (uint64_t)inventory->files[i].size;
+    }
+    *files += count;
+    return count == inventory->count;
+}
+
+static bool is_dead_upload(void *uploads, const char *key)
+{
+    const tarn_found_file *found = tarn_inventory_find(uploads, key);
+
+    return found && found->verdict == TARN__V1__VERDICT__VERDICT_ORPHAN;
+}
+
+static tarn_status finish_sweep(tarn_sweeper *self, const Tarn__V1__Location *location,
+                                const tarn_store *store, bool is_empty, tarn_error *err)
+{
+    Tarn__V1__FinishSweepRequest request = TARN__V1__FINISH_SWEEP_REQUEST__INIT;
+    Tarn__V1__FinishSweepResponse *response = NULL;
+    tarn_arena arena = {0};
+
+    request.location_id = location->id;
+    request.empty = is_empty;
+    tarn_status status = tarn_client_call(self->client, &arena, &request.base, &response, err);
+    /* This fails, as it should, if someone has put a file of their own there. */
+    if (status == TARN_OK && response->forgotten && !tarn_store_is_remote(store))
+        rmdir(location->url);
+    tarn_arena_free(&arena);
+    return status;
+}
+
+static tarn_status sweep(tarn_sweeper *self, tarn_inventory *files, tarn_inventory *uploads,
+                         tarn_error *err)
+{
+    const Tarn__V1__Location *location = files->location;
+    bool dry_run = self->options->dry_run;
+    uint64_t orphans = 0;
+    uint64_t dead_uploads = 0;
+    uint64_t bytes = 0;
+    tarn_store *store = NULL;
+
+    TARN_TRY(drain(self, 0, location->id, err));
+    /* In this order, an upload that finishes meanwhile is in one of the two. */
+    TARN_TRY(tarn_inventory_take(uploads, err));
+    TARN_TRY(tarn_inventory_take(files, err));
+    TARN_TRY(tick_listed_files(files, err));
+    if (!dry_run)
+        TARN_TRY(require_ownership(self, TARN_OWNER_CHECK, err));
+    TARN_TRY(tarn_inventory_judge(uploads, self->retention, dry_run, err));
+    TARN_TRY(tarn_inventory_judge(files, self->retention, dry_run, err));
+
+    bool is_empty = count_orphans(files, &orphans, &bytes);
+    is_empty &= count_orphans(uploads, &dead_uploads, &bytes);
+    self->result.orphans += orphans;
+    self->result.uploads_discarded += dead_uploads;
+    if (dry_run) {
+        self->result.files_deleted += orphans;
+        self->result.bytes_deleted += bytes;
+        return TARN_OK;
+    }
+    TARN_TRY(tarn_client_store(self->client, location->url, &store, err));
+    if (dead_uploads > 0)
+        TARN_TRY(tarn_store_discard_unfinished(store, "", is_dead_upload, uploads, err));
+    TARN_TRY(drain(self, 0, location->id, err));
+    return finish_sweep(self, location, store, is_empty, err);
+}
+
+tarn_status tarn_sweep_location(tarn_sweeper *self, const Tarn__V1__Location *location,
+                                tarn_error *err)
+{
+    tarn_inventory files = {.client = self->client, .location = location};
+    tarn_inventory uploads = {.client = self->client, .location = location, .of_uploads = true};
+    tarn_status status = sweep(self, &files, &uploads, err);
+
+    tarn_inventory_free(&files);
+    tarn_inventory_free(&uploads);
+    return status;
+}

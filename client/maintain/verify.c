@@ -1,0 +1,292 @@
+/* Checks the catalog against storage, and lets a copy of the catalog take its warehouses over. */
+#include "client/maintain/inventory.h"
+#include "client/maintain/owner.h"
+#include "client/parquet/reader.h"
+#include "client/table/report.h"
+#include "common/base/pool.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#define FINDINGS "table string, problem string, path string, latest bool, detail string"
+/* Checks mostly wait for storage. */
+#define MIN_LANES 8
+#define READ_BYTES (4 * TARN_MIB)
+#define READ_MAX_ROWS 65536
+
+typedef struct {
+    tarn_client *client;
+    const tarn_verify_options *options;
+    const char *name;
+    tarn_pool *pool;
+    tarn_appender *findings;
+    tarn_verify_result result;
+} verifier;
+
+typedef struct {
+    const Tarn__V1__ListedFile *file;
+    const char *location;
+    const char *problem; /* NULL: none */
+    char *detail;        /* on the heap */
+} file_check;
+
+typedef struct {
+    const verifier *verifier;
+    file_check *checks;
+} page_check;
+
+static tarn_status read_column(tarn_object *object, tarn_parquet_footer *footer, size_t column,
+                               tarn_error *err)
+{
+    tarn_row_range all = {0, tarn_parquet_footer_rows(footer)};
+    tarn_parquet_read_options options = {
+        .columns = &column, .column_count = 1, .ranges = &all, .range_count = all.end > 0};
+    size_t step =
+        TARN_MIN(READ_BYTES / tarn_parquet_footer_row_bytes(footer, column) + 1, READ_MAX_ROWS);
+    tarn_parquet_reader *reader = NULL;
+    tarn_status status = tarn_parquet_reader_open(object, footer, &options, &reader, err);
+
+    for (uint64_t row = 0; row < all.end && status == TARN_OK; row += step) {
+        tarn_column *values = NULL;
+        status = tarn_parquet_reader_read(reader, 0, TARN_MIN(step, all.end - row), &values, err);
+        tarn_column_release(values);
+    }
+    tarn_parquet_reader_close(reader);
+    return status;
+}
+
+static tarn_status read_pages(const tarn_client *client, tarn_object *object, int64_t rows,
+                              tarn_error *err)
+{
+    tarn_parquet_footer *footer = NULL;
+    tarn_status status = TARN_OK;
+
+    TARN_TRY(tarn_parquet_footer_load(object, &footer, err));
+    if (tarn_parquet_footer_rows(footer) != (uint64_t)rows)
+        TARN_TRY_DONE(tarn_fail(err, TARN_CORRUPT, "it has %" PRIu64 " rows, not %" PRId64,
+                                tarn_parquet_footer_rows(footer), rows));
+    for (size_t i = 0; i < tarn_parquet_footer_schema(footer)->child_count; i++) {
+        TARN_TRY_DONE(tarn_interrupt_check(&client->interrupt, err));
+        TARN_TRY_DONE(read_column(object, footer, i, err));
+    }
+done:
+    tarn_parquet_footer_release(footer);
+    return status;
+}
+
+static tarn_status examine(const verifier *self, file_check *check, tarn_error *err)
+{
+    const Tarn__V1__ListedFile *file = check->file;
+    tarn_store *store = NULL;
+    tarn_object *object = NULL;
+    tarn_status status = TARN_OK;
+
+    TARN_TRY(tarn_interrupt_check(&self->client->interrupt, err));
+    TARN_TRY(tarn_client_store(self->client, check->location, &store, err));
+    TARN_TRY(tarn_object_open(store, file->key, TARN_SIZE_UNKNOWN, &object, err));
+    tarn_object_skip_cache(object);
+    if (tarn_object_size(object) != (uint64_t)file->size) {
+        check->problem = "wrong size";
+        status = tarn_fail(err, TARN_CORRUPT, "it has %" PRIu64 " bytes, not %" PRId64,
+                           tarn_object_size(object), file->size);
+    } else if (self->options->deep) {
+        status = read_pages(self->client, object, file->rows, err);
+    }
+    tarn_object_close(object);
+    return status;
+}
+
+/* Storage that cannot be reached says nothing about a file, so that is a failure, not a finding. */
+static tarn_status check_file(void *context, size_t index, tarn_error *err)
+{
+    const page_check *page = context;
+    file_check *check = &page->checks[index];
+    tarn_error error;
+    tarn_status status = examine(page->verifier, check, &error);
+
+    if (status == TARN_OK)
+        return TARN_OK;
+    if (status == TARN_NOT_FOUND) {
+        check->problem = "missing";
+        return TARN_OK;
+    }
+    if (status != TARN_CORRUPT && status != TARN_INVALID && status != TARN_UNSUPPORTED)
+        return tarn_error_copy(err, &error);
+    check->problem = check->problem ? check->problem : "damaged";
+    check->detail = strdup(error.message);
+    return check->detail ? TARN_OK : tarn_fail_no_memory(err);
+}
+
+static tarn_status add_finding(verifier *self, const Tarn__V1__Location *location,
+                               const file_check *check, tarn_error *err)
+{
+    tarn_report_row row = {.rows = self->findings};
+    tarn_builder path = {0};
+
+    tarn_builder_printf(&path, "%s/%s", check->location, check->file->key);
+    tarn_report_text(&row, *location->table_name ? location->table_name : NULL);
+    tarn_report_text(&row, check->problem);
+    tarn_report_text(&row, tarn_builder_string(&path));
+    tarn_report_integer(&row, check->file->latest && !location->dropped);
+    tarn_report_text(&row, check->detail);
+    tarn_report_end(&row);
+    tarn_status status = tarn_builder_check(&path, err);
+    tarn_builder_free(&path);
+    return status;
+}
+
+/* Cleanup may have taken a file since its page was listed. If it is still listed, it is bad. */
+static tarn_status report_bad_files(verifier *self, tarn_arena *arena,
+                                    const Tarn__V1__Location *location, const file_check *checks,
+                                    size_t count, tarn_error *err)
+{
+    Tarn__V1__ListFilesResponse *again = NULL;
+    size_t at = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        int64_t id = checks[i].file->membership_id;
+
+        if (!checks[i].problem)
+            continue;
+        while (again && at < again->n_files && again->files[at]->membership_id < id)
+            at++;
+        if (!again || (at == again->n_files && at > 0)) {
+            TARN_TRY(tarn_files_list(self->client, arena, location->table_id, id - 1, &again, err));
+            at = 0;
+        }
+        if (at == again->n_files || again->files[at]->membership_id != id)
+            continue;
+        self->result.bad_files++;
+        self->result.bad_latest_files += checks[i].file->latest && !location->dropped;
+        TARN_TRY(add_finding(self, location, &checks[i], err));
+    }
+    return TARN_OK;
+}
+
+/* A file that the listing showed at its size needs no request of its own. */
+static tarn_status check_page(verifier *self, tarn_arena *arena, tarn_inventory *inventory,
+                              const Tarn__V1__ListFilesResponse *page, tarn_error *err)
+{
+    const Tarn__V1__Location *location = inventory->location;
+    file_check *checks = TARN_ARENA_NEW(arena, file_check, page->n_files);
+    size_t count = 0;
+
+    if (!checks)
+        return tarn_fail_no_memory(err);
+    for (size_t i = 0; i < page->n_files; i++) {
+        const Tarn__V1__ListedFile *file = page->files[i];
+        const tarn_found_file *found = tarn_inventory_tick(inventory, file);
+
+        self->result.files++;
+        self->result.bytes += (uint64_t)file->size;
+        if (self->options->deep || !found || found->size != file->size)
+            checks[count++] = (file_check){
+                .file = file, .location = *file->location ? file->location : location->url};
+    }
+    tarn_status status =
+        tarn_pool_run(self->pool, check_file, &(page_check){self, checks}, count, err);
+    if (status == TARN_OK)
+        status = report_bad_files(self, arena, location, checks, count, err);
+    for (size_t i = 0; i < count; i++)
+        free(checks[i].detail);
+    if (self->options->progress)
+        self->options->progress(self->options->context, self->result.files, 0);
+    return status;
+}
+
+static tarn_status report_orphans(verifier *self, tarn_inventory *inventory, tarn_error *err)
+{
+    Tarn__V1__ListedFile file = TARN__V1__LISTED_FILE__INIT;
+    file_check check = {.file = &file, .location = inventory->location->url, .problem = "orphan"};
+
+    TARN_TRY(tarn_inventory_judge(inventory, NULL, true, err));
+    for (size_t i = 0; i < inventory->count; i++) {
+        Tarn__V1__Verdict verdict = inventory->files[i].verdict;
+
+        if (verdict == TARN__V1__VERDICT__VERDICT_NEEDED)
+            continue;
+        file.key = inventory->files[i].key;
+        check.detail = tarn_request_text(verdict == TARN__V1__VERDICT__VERDICT_YOUNG
+                                             ? "its write may still be under way"
+                                             : "the next sweep deletes it");
+        self->result.orphans++;
+        TARN_TRY(add_finding(self, inventory->location, &check, err));
+    }
+    return TARN_OK;
+}
+
+static tarn_status verify_location(verifier *self, const Tarn__V1__Location *location,
+                                   tarn_error *err)
+{
+    tarn_inventory inventory = {.client = self->client, .location = location};
+    tarn_arena arena = {0};
+    tarn_status status;
+
+    self->result.tables += location->table_id != 0;
+    TARN_TRY_DONE(tarn_inventory_take(&inventory, err));
+    for (int64_t after = 0; location->table_id != 0; tarn_arena_free(&arena)) {
+        Tarn__V1__ListFilesResponse *page = NULL;
+        TARN_TRY_DONE(tarn_files_list(self->client, &arena, location->table_id, after, &page, err));
+        if (page->n_files == 0)
+            break;
+        after = page->files[page->n_files - 1]->membership_id;
+        TARN_TRY_DONE(check_page(self, &arena, &inventory, page, err));
+    }
+    status = report_orphans(self, &inventory, err);
+done:
+    tarn_arena_free(&arena);
+    tarn_inventory_free(&inventory);
+    return status;
+}
+
+static tarn_status fill_findings(void *context, tarn_arena *scratch, tarn_appender *rows,
+                                 tarn_error *err)
+{
+    verifier *self = context;
+    tarn_verify_result *result = &self->result;
+    Tarn__V1__ListLocationsRequest which = TARN__V1__LIST_LOCATIONS_REQUEST__INIT;
+    Tarn__V1__ListLocationsResponse list;
+
+    self->findings = rows;
+    which.table_name = tarn_request_text(self->name);
+    TARN_TRY(tarn_locations_list(self->client, scratch, which, &list, err));
+    for (size_t i = 0; i < list.n_locations; i++)
+        if (!self->name || !list.locations[i]->dropped)
+            TARN_TRY(verify_location(self, list.locations[i], err));
+    if (self->name && result->tables == 0)
+        return tarn_fail(err, TARN_NOT_FOUND, "there is no table \"%s\"", self->name);
+
+    bool resumes = self->options->resume && (result->bad_latest_files == 0 || self->options->force);
+    TARN_TRY(tarn_owner_visit(self->client, resumes ? TARN_OWNER_RESUME : TARN_OWNER_CHECK,
+                              result->paused, err));
+    result->resumed = resumes && !*result->paused;
+    return TARN_OK;
+}
+
+tarn_status tarn_verify(tarn_client *client, const char *name, const tarn_verify_options *options,
+                        tarn_verify_result *result, struct ArrowArrayStream *findings,
+                        tarn_error *err)
+{
+    static const tarn_verify_options defaults;
+    verifier self = {.client = client, .options = options ? options : &defaults, .name = name};
+    struct ArrowArrayStream rows;
+
+    if (name && !*name)
+        return tarn_fail(err, TARN_INVALID, "the table's name is empty");
+    if (name && self.options->resume)
+        return tarn_fail(err, TARN_INVALID, "resuming checks every table, so it takes no name");
+    TARN_TRY(
+        tarn_pool_new(self.options->deep ? client->threads : TARN_MAX(client->threads, MIN_LANES),
+                      &self.pool, err));
+    tarn_pool_poll_while_waiting(self.pool, client->interrupt);
+    tarn_status status = tarn_report(FINDINGS, fill_findings, &self, &rows, err);
+    tarn_pool_free(self.pool);
+    TARN_TRY(status);
+    if (findings)
+        *findings = rows;
+    else
+        rows.release(&rows);
+    if (result)
+        *result = self.result;
+    return TARN_OK;
+}

@@ -1,0 +1,641 @@
+-- What can be deleted, and by whom. server/cleanup/README.md gives the rules, D1 to D9.
+
+-- ---- Ownership (G4) ----
+
+CREATE TABLE warehouse (
+    url text COLLATE "C" PRIMARY KEY,
+    owner text,
+    stamped boolean NOT NULL DEFAULT false
+);
+COMMENT ON TABLE warehouse IS 'Each warehouse that has had a table.';
+COMMENT ON COLUMN warehouse.owner IS
+    'The database_identity() that may delete from it; NULL once another catalog has stamped it.';
+COMMENT ON COLUMN warehouse.stamped IS 'A stamp has been seen in it, so one must always be there.';
+
+CREATE TABLE warehouse_stamp (
+    url text COLLATE "C" NOT NULL REFERENCES warehouse,
+    stamp text COLLATE "C" NOT NULL,
+    seen_at timestamptz NOT NULL DEFAULT now(),
+    PRIMARY KEY (url, stamp)
+);
+CREATE INDEX warehouse_stamp_seen ON warehouse_stamp (seen_at);
+COMMENT ON TABLE warehouse_stamp IS
+    'The names that this catalog has lately given out, to be stored in a warehouse.';
+
+CREATE VIEW warehouse_in_use WITH (security_invoker) AS
+SELECT * FROM warehouse w
+WHERE EXISTS (
+    SELECT FROM location l WHERE l.url > w.url || '/' AND l.url < w.url || '0' AND NOT l.adopted
+);
+COMMENT ON VIEW warehouse_in_use IS 'The warehouses that hold a location now.';
+
+-- What a copy does not share with its original. A dump gets another cluster or other OIDs, a
+-- recovery another timeline, and a copied data directory files with another change time.
+CREATE FUNCTION database_identity() RETURNS text LANGUAGE plpgsql SET search_path = tarn AS $$
+DECLARE
+    place text;
+BEGIN
+    IF has_function_privilege('pg_stat_file(text)', 'EXECUTE') THEN
+        place := format('files of %s in %s', extract(epoch FROM (pg_stat_file('PG_VERSION')).change),
+                        (SELECT setting FROM pg_settings WHERE name = 'data_directory'));
+    ELSE
+        place := format('address %s, port %s', inet_server_addr(), current_setting('port'));
+    END IF;
+    RETURN format('cluster %s, timeline %s, database %s, table %s, %s',
+        (pg_control_system()).system_identifier, left(pg_walfile_name(pg_current_wal_lsn()), 8),
+        (SELECT oid FROM pg_database WHERE datname = current_database()),
+        'warehouse'::regclass::oid, place);
+END $$;
+
+CREATE FUNCTION record_warehouse() RETURNS trigger LANGUAGE plpgsql SET search_path = tarn AS $$
+DECLARE
+    parent text := regexp_replace(NEW.url, '/[^/]*$', '');
+BEGIN
+    IF NOT EXISTS (SELECT FROM warehouse WHERE url = parent) THEN
+        INSERT INTO warehouse VALUES (parent, database_identity()) ON CONFLICT DO NOTHING;
+    END IF;
+    RETURN NULL;
+END $$;
+CREATE TRIGGER record_warehouse AFTER INSERT ON location
+FOR EACH ROW WHEN (NOT NEW.adopted) EXECUTE FUNCTION record_warehouse();
+
+CREATE FUNCTION cleanup_paused() RETURNS text LANGUAGE sql SET search_path = tarn AS $$
+    SELECT CASE WHEN owner IS NULL
+        THEN format('another copy of this catalog has been using the warehouse %s', url)
+        ELSE format('this catalog is a copy, or was restored, and the warehouse %s may belong to '
+                    'the original', url) END
+    FROM warehouse_in_use WHERE owner IS DISTINCT FROM (SELECT database_identity()) LIMIT 1
+$$;
+COMMENT ON FUNCTION cleanup_paused IS 'Why this catalog may delete nothing, or NULL if it may.';
+
+CREATE FUNCTION require_ownership() RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    reason text := cleanup_paused();
+BEGIN
+    IF reason IS NOT NULL THEN
+        RAISE 'cleanup is paused: %; see `tarn verify --help`', reason USING ERRCODE = 'TA006';
+    END IF;
+END $$;
+
+-- `shown` is the stamps that the caller found in the warehouse (D8).
+CREATE FUNCTION stamp_warehouse(
+    place text, shown text[], renew boolean, resume boolean, OUT new_stamp text, OUT paused text
+) LANGUAGE plpgsql SET lock_timeout = '1s' AS $$
+DECLARE
+    was_stamped boolean;
+BEGIN
+    SELECT stamped INTO was_stamped FROM warehouse WHERE url = place FOR NO KEY UPDATE;
+    IF NOT FOUND THEN
+        RAISE 'the catalog has no warehouse %', place USING ERRCODE = 'TA002';
+    END IF;
+
+    IF resume THEN
+        INSERT INTO warehouse_stamp SELECT place, unnest(shown) ON CONFLICT DO NOTHING;
+        UPDATE warehouse SET owner = database_identity() WHERE url = place;
+    ELSE
+        UPDATE warehouse SET owner = NULL WHERE url = place AND owner IS NOT NULL AND EXISTS (
+            SELECT FROM unnest(shown) s
+            WHERE (SELECT true FROM warehouse_stamp WHERE url = place AND stamp = s) IS NULL);
+        paused := cleanup_paused();
+        IF paused IS NULL AND was_stamped AND cardinality(shown) = 0 THEN
+            paused := format('the warehouse %s has lost this catalog''s stamp, or is not mounted '
+                             'here', place);
+        END IF;
+    END IF;
+    IF paused IS NOT NULL OR NOT (renew OR cardinality(shown) > 0) THEN
+        RETURN;
+    END IF;
+
+    UPDATE warehouse SET stamped = true WHERE url = place AND NOT stamped AND cardinality(shown) > 0;
+    IF renew THEN
+        -- A slow caller may yet show a stamp that has been replaced, so each is known for a day.
+        UPDATE warehouse_stamp SET seen_at = now() WHERE url = place AND stamp = ANY (shown);
+        DELETE FROM warehouse_stamp WHERE seen_at < now() - interval '1 day' AND url = place;
+        INSERT INTO warehouse_stamp
+        VALUES (place, to_char(now() AT TIME ZONE 'UTC', 'YYYYMMDD"T"HH24MISS"Z-"')
+                       || gen_random_uuid())
+        RETURNING stamp INTO new_stamp;
+    END IF;
+END $$;
+
+-- ---- Pins ----
+
+CREATE TABLE version_hold (
+    table_id bigint NOT NULL REFERENCES table_info ON DELETE CASCADE,
+    kind text COLLATE "C" NOT NULL,
+    name text COLLATE "C" NOT NULL,
+    version bigint NOT NULL,
+    onward boolean NOT NULL DEFAULT false,
+    until timestamptz,
+    PRIMARY KEY (table_id, kind, name)
+);
+COMMENT ON TABLE version_hold IS 'The pins that are not tags: leased reads and prepared updates.';
+COMMENT ON COLUMN version_hold.onward IS
+    'It keeps every version from this one on, rather than the files of this one.';
+COMMENT ON COLUMN version_hold.until IS 'When expiry may delete this row. It counts until then.';
+
+CREATE VIEW pin WITH (security_invoker) AS
+SELECT table_id, kind, name, version, onward, until FROM version_hold
+UNION ALL
+SELECT table_id, 'tag', name, version, false, NULL FROM tag;
+COMMENT ON VIEW pin IS 'All that keeps a version beyond its table''s retention.';
+
+CREATE FUNCTION lease_read(id bigint, read_version bigint, lease uuid, release boolean)
+RETURNS void LANGUAGE plpgsql SET lock_timeout = '1s' AS $$
+BEGIN
+    IF release THEN
+        DELETE FROM version_hold WHERE table_id = id AND kind = 'read' AND name = lease::text;
+        RETURN;
+    END IF;
+    INSERT INTO version_hold
+    SELECT id, 'read', coalesce(lease::text, 'splits of version ' || read_version), read_version,
+        false, now() + interval '1 hour'
+    FROM table_head WHERE table_id = id AND read_version BETWEEN 0 AND version
+    ON CONFLICT (table_id, kind, name) DO UPDATE SET until = excluded.until;
+END $$;
+
+CREATE FUNCTION hold_prepared_updates(commit_ids uuid[], table_ids bigint[], versions bigint[])
+RETURNS void LANGUAGE sql AS $$
+    INSERT INTO version_hold
+    SELECT id, 'prepared', commit_id, version, true
+    FROM unnest(commit_ids, table_ids, versions) u (commit_id, id, version)
+    WHERE (SELECT true FROM table_info WHERE table_id = id)
+    ON CONFLICT DO NOTHING
+$$;
+
+CREATE FUNCTION is_prepared(id uuid) RETURNS boolean LANGUAGE sql STABLE
+RETURN (SELECT true FROM prepared_part WHERE commit_id = id LIMIT 1) IS NOT NULL
+    AND (SELECT true FROM commit_outcome WHERE commit_id = id) IS NULL;
+COMMENT ON FUNCTION is_prepared IS 'Whether a commit has parts, and no outcome yet.';
+
+CREATE FUNCTION has_lapsed(kind text, name text, until timestamptz) RETURNS boolean
+LANGUAGE sql STABLE
+RETURN CASE kind WHEN 'prepared' THEN NOT is_prepared(name::uuid)
+    ELSE coalesce(until < now(), false) END;
+
+-- The versions whose files pins keep, as one value that a range can be tested against.
+CREATE FUNCTION pinned_versions(id bigint, with_lapsed boolean) RETURNS int8multirange
+LANGUAGE sql STABLE AS $$
+    SELECT coalesce(range_agg(int8range(version, version, '[]')), '{}') FROM pin
+    WHERE table_id = id AND NOT onward AND (with_lapsed OR NOT has_lapsed(kind, name, until))
+$$;
+
+-- ---- Garbage ----
+
+CREATE TABLE garbage (
+    garbage_id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    table_id bigint,
+    location_id bigint NOT NULL REFERENCES location,
+    size_bytes bigint NOT NULL,
+    key text NOT NULL,
+    UNIQUE (location_id, key)
+);
+CREATE INDEX garbage_table ON garbage (table_id);
+COMMENT ON TABLE garbage IS 'Files that nothing can ever need again, and that may still be stored.';
+COMMENT ON COLUMN garbage.table_id IS 'The table that was the last to need it.';
+
+CREATE INDEX membership_copy ON membership (location_id, key, table_id)
+    WHERE origin_membership_id IS NOT NULL;
+
+-- The files of ours that have no memberships but these (D3).
+CREATE FUNCTION files_only_in(id bigint, membership_ids bigint[])
+RETURNS TABLE (location_id bigint, key text, size_bytes bigint) LANGUAGE sql STABLE AS $$
+    SELECT f.location_id, f.key, f.size_bytes
+    FROM (
+        SELECT m.location_id, m.key, m.size_bytes, coalesce(m.origin_table_id, id) AS first_table,
+            coalesce(m.origin_membership_id, m.membership_id) AS first_id, count(*) AS named
+        FROM membership m WHERE m.table_id = id AND m.membership_id = ANY (membership_ids)
+        GROUP BY 1, 2, 3, 4, 5
+    ) f
+    WHERE NOT (SELECT adopted FROM location l WHERE l.location_id = f.location_id)
+        AND f.named =
+            (SELECT count(*) FROM membership
+             WHERE table_id = f.first_table AND membership_id = f.first_id)
+            + (SELECT count(*) FROM membership c WHERE c.origin_membership_id IS NOT NULL
+                AND c.location_id = f.location_id AND c.key = f.key)
+$$;
+
+-- ---- Expiry ----
+
+CREATE TABLE cleanup_schedule (
+    table_id bigint PRIMARY KEY REFERENCES table_info ON DELETE CASCADE,
+    due_at timestamptz NOT NULL
+);
+COMMENT ON TABLE cleanup_schedule IS 'When each table is next looked at. With no row, at once.';
+
+CREATE FUNCTION reschedule_cleanup() RETURNS trigger LANGUAGE plpgsql SET search_path = tarn AS $$
+BEGIN
+    DELETE FROM cleanup_schedule WHERE table_id = NEW.table_id;
+    RETURN NULL;
+END $$;
+CREATE TRIGGER reschedule_cleanup AFTER UPDATE OF properties ON table_info
+FOR EACH ROW EXECUTE FUNCTION reschedule_cleanup();
+
+CREATE FUNCTION cleanup_due() RETURNS SETOF bigint LANGUAGE sql STABLE AS $$
+    SELECT t.table_id
+    FROM table_info t JOIN table_head h USING (table_id) LEFT JOIN cleanup_schedule USING (table_id)
+    WHERE CASE WHEN due_at > now() THEN false ELSE
+        h.oldest_version <> h.version OR t.dropped_at IS NOT NULL OR t.properties ? 'partition_ttl'
+        OR (SELECT true FROM table_version
+            WHERE table_id = t.table_id AND version < h.oldest_version LIMIT 1)
+        OR (SELECT true FROM membership
+            WHERE table_id = t.table_id AND removed_version IS NOT NULL LIMIT 1)
+        OR (SELECT true FROM version_hold WHERE table_id = t.table_id LIMIT 1)
+        OR (SELECT true FROM garbage WHERE table_id = t.table_id LIMIT 1) END
+$$;
+COMMENT ON FUNCTION cleanup_due IS 'The tables that a worker should clean now.';
+
+CREATE FUNCTION ms_ago(ms bigint) RETURNS timestamptz LANGUAGE sql
+RETURN clock_timestamp() - ms * interval '1 millisecond';
+
+-- The oldest version that age alone would keep: the one that was the latest at the cutoff. For a
+-- table that was dropped by then it is one past the latest, which keeps none.
+CREATE FUNCTION oldest_by_age(id bigint, cutoff timestamptz) RETURNS bigint
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    low bigint;
+    high bigint;
+    middle bigint;
+BEGIN
+    SELECT oldest_version, version INTO low, high FROM table_head WHERE table_id = id;
+    IF (SELECT dropped_at <= cutoff FROM table_info WHERE table_id = id) THEN
+        RETURN high + 1;
+    END IF;
+    WHILE low < high LOOP
+        middle := (low + high + 1) / 2;
+        IF (SELECT committed_at <= cutoff FROM table_version
+            WHERE table_id = id AND version = middle) THEN
+            low := middle;
+        ELSE
+            high := middle - 1;
+        END IF;
+    END LOOP;
+    RETURN low;
+END $$;
+
+-- The same, held back by onward pins. One whose version has gone already can keep nothing.
+CREATE FUNCTION oldest_to_keep(id bigint, cutoff timestamptz) RETURNS bigint
+LANGUAGE sql STABLE AS $$
+    SELECT CASE WHEN aged > h.version THEN aged ELSE least(aged, (
+        SELECT min(p.version) FROM pin p
+        WHERE p.table_id = id AND onward AND p.version >= h.oldest_version
+            AND NOT has_lapsed(kind, name, until))) END
+    FROM table_head h, oldest_by_age(id, cutoff) aged WHERE h.table_id = id
+$$;
+
+-- D1. Returns how many versions it put out of reach. It holds the head for a few index lookups.
+CREATE FUNCTION expire_versions(id bigint, retain_ms bigint, reschedule boolean) RETURNS bigint
+LANGUAGE plpgsql SET lock_timeout = '100ms' AS $$
+DECLARE
+    cutoff timestamptz := ms_ago(retain_ms);
+    before bigint;
+    after bigint;
+BEGIN
+    PERFORM require_ownership();
+    DELETE FROM version_hold WHERE table_id = id AND has_lapsed(kind, name, until);
+    IF reschedule THEN
+        INSERT INTO cleanup_schedule
+        SELECT id, now() + least(greatest(retain_ms / 10, 1000), 3600000) * interval '1 millisecond'
+        FROM table_info WHERE table_id = id FOR KEY SHARE
+        ON CONFLICT (table_id) DO UPDATE SET due_at = excluded.due_at;
+    END IF;
+    IF (SELECT oldest_version < oldest_to_keep(id, cutoff) FROM table_head WHERE table_id = id) THEN
+        -- The strongest lock, which also waits for whoever is cloning or tagging.
+        SELECT oldest_version INTO before FROM table_head WHERE table_id = id FOR UPDATE;
+        UPDATE table_head SET oldest_version = greatest(oldest_version, oldest_to_keep(id, cutoff))
+        WHERE table_id = id RETURNING oldest_version INTO after;
+    END IF;
+    RETURN coalesce(after - before, 0);
+END $$;
+
+CREATE FUNCTION is_partition_empty(id bigint, wanted bytea) RETURNS boolean LANGUAGE sql STABLE
+RETURN (SELECT true FROM membership
+        WHERE table_id = id AND partition = wanted AND removed_version IS NULL LIMIT 1) IS NULL
+    AND (SELECT true FROM membership
+         WHERE table_id = id AND partition = wanted AND removed_version > 0
+         ORDER BY bucket, position LIMIT 1) IS NULL;
+
+-- The caller holds the lock that orders all deletions of memberships.
+CREATE FUNCTION forget_memberships(id bigint, membership_ids bigint[]) RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+    touched bytea[];
+BEGIN
+    INSERT INTO garbage (table_id, location_id, key, size_bytes)
+    SELECT id, * FROM files_only_in(id, membership_ids) ON CONFLICT DO NOTHING;
+    WITH gone AS (
+        DELETE FROM membership WHERE table_id = id AND membership_id = ANY (membership_ids)
+        RETURNING partition
+    )
+    SELECT array_agg(DISTINCT partition) INTO touched FROM gone;
+
+    touched := ARRAY(SELECT p FROM unnest(touched) p WHERE is_partition_empty(id, p));
+    IF cardinality(touched) > 0 THEN
+        -- A commit may be adding a file to one, so they are looked at again under its lock.
+        UPDATE table_head SET revision = revision + 1 WHERE table_id = id;
+        DELETE FROM partition_info
+        WHERE table_id = id AND partition = ANY (touched) AND is_partition_empty(id, partition);
+    END IF;
+END $$;
+
+-- Returns whether there may be more.
+CREATE FUNCTION forget_history(id bigint, oldest bigint, pinned int8multirange, most integer)
+RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+    versions bigint[] := ARRAY(
+        SELECT version FROM table_version
+        WHERE table_id = id AND version < oldest AND NOT pinned @> version
+        ORDER BY version LIMIT most);
+    scopes bigint[] := ARRAY(
+        SELECT version FROM update_scope WHERE table_id = id AND version <= oldest
+        ORDER BY version LIMIT most);
+BEGIN
+    DELETE FROM table_version WHERE table_id = id AND version = ANY (versions);
+    DELETE FROM update_scope WHERE table_id = id AND version = ANY (scopes);
+    DELETE FROM table_schema WHERE table_id = id AND since_version = ANY (ARRAY(
+        SELECT since_version FROM (
+            SELECT since_version, lead(since_version) OVER (ORDER BY since_version) AS until
+            FROM table_schema WHERE table_id = id AND since_version <= oldest
+        ) s
+        WHERE until IS NOT NULL AND NOT pinned && int8range(since_version, until)
+            AND since_version <> ALL (ARRAY(
+                SELECT DISTINCT spec_version FROM partition_info WHERE table_id = id))));
+    RETURN most IN (cardinality(versions), cardinality(scopes));
+END $$;
+
+-- A step of purging a dropped table. Returns whether there is more; a leased read puts it off.
+CREATE FUNCTION purge_table(id bigint, oldest bigint, most integer) RETURNS boolean
+LANGUAGE plpgsql AS $$
+DECLARE
+    doomed bigint[] := ARRAY(
+        SELECT membership_id FROM membership WHERE table_id = id ORDER BY membership_id LIMIT most);
+BEGIN
+    IF EXISTS (SELECT FROM version_hold WHERE table_id = id AND kind = 'read') THEN
+        RETURN false;
+    END IF;
+    PERFORM forget_memberships(id, doomed);
+    IF cardinality(doomed) = most OR forget_history(id, oldest, '{}', most) THEN
+        RETURN true;
+    END IF;
+    DELETE FROM partition_info WHERE table_id = id;
+    DELETE FROM table_schema WHERE table_id = id;
+    DELETE FROM table_head WHERE table_id = id;
+    DELETE FROM table_info WHERE table_id = id;
+    RETURN false;
+END $$;
+
+-- D2. A step of deleting the rows of versions that are out of reach. Memberships that were removed
+-- before `from_version` have been looked at by an earlier step.
+CREATE FUNCTION forget_expired(
+    id bigint, INOUT from_version bigint, OUT more boolean, OUT purged boolean
+) LANGUAGE plpgsql SET lock_timeout = '250ms' AS $$
+DECLARE
+    most CONSTANT integer := 1000;
+    head table_head;
+    pinned int8multirange;
+    doomed bigint[];
+BEGIN
+    PERFORM require_ownership();
+    PERFORM pg_advisory_xact_lock(1952543342, 2);
+    -- The pins are read after the oldest version: whoever pinned a version below it had done so.
+    SELECT * INTO head FROM table_head WHERE table_id = id;
+    pinned := pinned_versions(id, true);
+
+    IF head.oldest_version > head.version THEN
+        more := purge_table(id, head.oldest_version, most);
+        purged := NOT EXISTS (SELECT FROM table_head WHERE table_id = id);
+        RETURN;
+    END IF;
+    SELECT array_agg(membership_id), coalesce(max(removed_version), from_version)
+    INTO doomed, from_version FROM (
+        SELECT membership_id, removed_version FROM membership
+        WHERE table_id = id AND removed_version BETWEEN from_version AND head.oldest_version
+            AND NOT pinned && int8range(added_version, removed_version)
+        ORDER BY removed_version LIMIT most
+    ) m;
+    more := forget_history(id, head.oldest_version, pinned, most) OR cardinality(doomed) = most;
+    PERFORM forget_memberships(id, doomed);
+END $$;
+
+-- The manifests of finished commits hold bounds, which erasure cannot leave until the horizon
+-- passes. A whole manifest records only its first table, so all of those go. Returns whether there
+-- may be more.
+CREATE FUNCTION forget_finished_parts(id bigint, retain_ms bigint) RETURNS boolean
+LANGUAGE sql AS $$
+    WITH gone AS (
+        DELETE FROM prepared_part WHERE ctid = ANY (ARRAY(
+            SELECT ctid FROM prepared_part p
+            WHERE (table_id = id OR part_id = '') AND prepared_at <= (SELECT ms_ago(retain_ms))
+                AND (SELECT true FROM commit_outcome WHERE commit_id = p.commit_id)
+            LIMIT 10000))
+        RETURNING 1
+    )
+    SELECT count(*) = 10000 FROM gone
+$$;
+
+CREATE FUNCTION count_expirable(id bigint, retain_ms bigint)
+RETURNS TABLE (versions bigint, files bigint, bytes bigint, purged boolean) LANGUAGE sql AS $$
+    SELECT oldest - h.oldest_version, f.files, f.bytes, purges
+    FROM table_head h, oldest_to_keep(id, ms_ago(retain_ms)) oldest,
+        pinned_versions(id, false) pinned,
+        LATERAL (
+            SELECT oldest > h.version AND NOT EXISTS (
+                SELECT FROM version_hold WHERE table_id = id AND kind = 'read' AND until >= now())
+        ) p (purges),
+        LATERAL (
+            SELECT count(*), coalesce(sum(size_bytes), 0)::bigint FROM (
+                SELECT size_bytes FROM garbage WHERE table_id = id
+                UNION ALL
+                SELECT size_bytes FROM files_only_in(id, ARRAY(
+                    SELECT membership_id FROM membership
+                    WHERE table_id = id AND CASE WHEN oldest > h.version THEN purges ELSE
+                        removed_version <= oldest
+                            AND NOT pinned && int8range(added_version, removed_version) END))
+            ) s
+        ) f (files, bytes)
+    WHERE h.table_id = id
+$$;
+
+-- What keeps files that the latest version of a location's table does not have.
+CREATE FUNCTION list_pins(place bigint, retain_ms bigint) RETURNS TABLE (
+    kind text, name text, version bigint, files bigint, bytes bigint, until timestamptz
+) LANGUAGE sql SET enable_nestloop = off AS $$
+    WITH owner AS MATERIALIZED (
+        SELECT table_id AS id, dropped_at, adopted_location_id, h.version AS latest, h.committed_at,
+            h.oldest_version, oldest_by_age(table_id, ms_ago(retain_ms)) AS aged
+        FROM table_info JOIN table_head h USING (table_id) WHERE location_id = place
+    ), held AS MATERIALIZED (
+        SELECT m.location_id, m.key, m.size_bytes, m.removed_version IS NULL AS is_latest,
+            int8range(m.added_version, m.removed_version) AS versions
+        FROM membership m WHERE m.table_id = (SELECT id FROM owner)
+    ), current AS MATERIALIZED (
+        SELECT location_id, key FROM held WHERE is_latest AND (SELECT dropped_at IS NULL FROM owner)
+    ), old AS MATERIALIZED (
+        SELECT * FROM held h
+        WHERE NOT EXISTS (SELECT FROM current c WHERE (c.location_id, c.key) = (h.location_id, h.key))
+    ), keeper AS (
+        SELECT 'retention' AS kind, CASE WHEN dropped_at IS NULL THEN '' ELSE 'dropped' END AS name,
+            aged AS version, true AS onward,
+            coalesce(dropped_at, committed_at) + retain_ms * interval '1 millisecond' AS until
+        FROM owner WHERE aged <= latest
+        UNION ALL
+        SELECT p.kind, p.name, p.version, p.onward, p.until FROM pin p, owner
+        WHERE p.table_id = id AND NOT has_lapsed(p.kind, p.name, p.until)
+            AND (NOT p.onward OR p.version >= oldest_version) AND (aged <= latest OR p.kind = 'read')
+    )
+    SELECT k.kind, k.name, k.version, count(*), sum(f.size_bytes)::bigint, k.until
+    FROM keeper k, LATERAL (
+        SELECT DISTINCT location_id, key, size_bytes FROM old
+        WHERE versions && int8range(k.version, CASE WHEN NOT k.onward THEN k.version END, '[]')
+    ) f
+    GROUP BY k.kind, k.name, k.version, k.until
+    UNION ALL
+    SELECT 'clone', (SELECT t.name FROM table_at(c.table_id, NULL) t), NULL, count(*),
+        sum(c.size_bytes)::bigint, NULL
+    FROM (
+        SELECT DISTINCT table_id, key, size_bytes FROM membership m
+        WHERE origin_membership_id IS NOT NULL AND location_id = place
+            AND table_id IS DISTINCT FROM (SELECT id FROM owner)
+            AND NOT EXISTS (SELECT FROM current c WHERE (c.location_id, c.key) = (place, m.key))
+    ) c
+    GROUP BY c.table_id
+    UNION ALL
+    SELECT 'prepared', commit_id::text, NULL, sum(file_count), NULL,
+        max(prepared_at) + interval '7 days'
+    FROM prepared_part WHERE table_id = (SELECT id FROM owner) AND is_prepared(commit_id)
+    GROUP BY commit_id HAVING sum(file_count) > 0
+    UNION ALL
+    SELECT 'adopted', url, NULL, NULL, NULL, NULL
+    FROM location WHERE location_id = (SELECT adopted_location_id FROM owner)
+$$;
+
+-- ---- Orphans (G2) ----
+
+ALTER TABLE location ADD COLUMN swept_at timestamptz NOT NULL DEFAULT now();
+CREATE INDEX table_info_location ON table_info (location_id);
+
+-- Above every commit id that was made by that time.
+CREATE FUNCTION commit_id_after(moment timestamptz) RETURNS uuid LANGUAGE sql IMMUTABLE
+RETURN rpad(lpad(to_hex(greatest(floor(extract(epoch FROM moment - 'epoch') * 1000) + 1, 0)::bigint),
+                 12, '0'), 32, '0')::uuid;
+
+-- Whether a commit that has not been prepared could still bring files.
+CREATE FUNCTION is_open(id uuid) RETURNS boolean LANGUAGE sql STABLE
+RETURN id >= (SELECT horizon FROM catalog_info WHERE singleton)
+    AND (SELECT true FROM commit_outcome WHERE commit_id = id) IS NULL;
+
+-- D5. Aborts those of the commits that are this old, and have been neither prepared nor finished.
+CREATE FUNCTION abort_unprepared(commit_ids uuid[], retain_ms bigint) RETURNS void
+LANGUAGE plpgsql SET lock_timeout = '100ms' AS $$
+DECLARE
+    cutoff uuid := commit_id_after(ms_ago(retain_ms));
+BEGIN
+    PERFORM require_ownership();
+    commit_ids := ARRAY(
+        SELECT DISTINCT id FROM unnest(commit_ids) id
+        WHERE id < cutoff AND is_open(id) AND NOT is_prepared(id));
+    IF cardinality(commit_ids) > 0 THEN
+        -- With this no Prepare or Commit is under way, so the second look is final.
+        PERFORM pg_advisory_xact_lock(1952543342, 1);
+        INSERT INTO commit_outcome (commit_id, committed, error_status, error_message)
+        SELECT id, false, 4, format('commit %s took so long that a vacuum deleted its files; '
+                                    'nothing was changed, so write them again', id)
+        FROM unnest(commit_ids) id WHERE is_open(id) AND NOT is_prepared(id);
+    END IF;
+END $$;
+
+-- D6. A tarn.v1.Verdict for each file, from one snapshot. A dry run takes abort_unprepared() as
+-- done.
+CREATE FUNCTION claim_orphans(
+    place bigint, commit_ids uuid[], keys text[], sizes bigint[], unfinished boolean[],
+    retain_ms bigint, dry_run boolean
+) RETURNS SETOF integer LANGUAGE plpgsql AS $$
+DECLARE
+    owner bigint := (SELECT table_id FROM table_info WHERE location_id = place);
+    cutoff uuid := CASE WHEN dry_run THEN commit_id_after(ms_ago(retain_ms)) END;
+BEGIN
+    IF (SELECT adopted FROM location WHERE location_id = place) IS NOT false THEN
+        RAISE 'Tarn does not write to a location with id %', place USING ERRCODE = 'TA002';
+    END IF;
+    RETURN QUERY
+    WITH listed AS MATERIALIZED (
+        SELECT unnest(keys) AS key INTERSECT SELECT key FROM membership WHERE table_id = owner
+    ), judged AS MATERIALIZED (
+        SELECT f.*, CASE
+            WHEN is_prepared(f.id) THEN 0
+            WHEN is_open(f.id) AND (f.id < cutoff) IS NOT true THEN 1
+            WHEN f.is_upload THEN 2
+            WHEN f.key IN (SELECT key FROM listed)
+                OR (SELECT true FROM membership c WHERE c.origin_membership_id IS NOT NULL
+                    AND c.location_id = place AND c.key = f.key LIMIT 1)
+                OR (SELECT true FROM garbage g WHERE g.location_id = place AND g.key = f.key) THEN 0
+            ELSE 2 END AS verdict
+        FROM unnest(commit_ids, keys, sizes, unfinished) WITH ORDINALITY f (id, key, size, is_upload, n)
+    ), claimed AS (
+        INSERT INTO garbage (table_id, location_id, key, size_bytes)
+        SELECT owner, place, key, size FROM judged WHERE verdict = 2 AND NOT is_upload AND NOT dry_run
+        ON CONFLICT DO NOTHING
+    )
+    SELECT verdict FROM judged ORDER BY n;
+END $$;
+
+-- Returns whether the location is now forgotten.
+CREATE FUNCTION finish_sweep(place bigint, is_empty boolean) RETURNS boolean
+LANGUAGE plpgsql SET lock_timeout = '1s' AS $$
+BEGIN
+    PERFORM require_ownership();
+    PERFORM pg_advisory_xact_lock(1952543342, 2);
+    UPDATE location SET swept_at = now() WHERE location_id = place;
+    DELETE FROM location WHERE location_id = place AND is_empty AND NOT adopted
+        AND NOT EXISTS (SELECT FROM table_info WHERE location_id = place)
+        AND NOT EXISTS (SELECT FROM garbage WHERE location_id = place)
+        AND NOT EXISTS (
+            SELECT FROM membership WHERE origin_membership_id IS NOT NULL AND location_id = place);
+    RETURN FOUND;
+END $$;
+
+-- D7. A step of forgetting commits that are older than the default retention. Returns whether
+-- there is more. Commits wait while it holds the horizon, so it does little at a time.
+CREATE FUNCTION forget_old_commits(retain_ms bigint) RETURNS boolean
+LANGUAGE plpgsql SET lock_timeout = '100ms' AS $$
+DECLARE
+    most CONSTANT integer := 2000;
+    cutoff timestamptz := ms_ago(retain_ms);
+    target uuid := commit_id_after(cutoff);
+    horizon uuid := (SELECT horizon FROM catalog_info WHERE singleton);
+    step uuid;
+    idle uuid[];
+BEGIN
+    PERFORM require_ownership();
+    step := (SELECT commit_id FROM commit_outcome ORDER BY commit_id OFFSET most LIMIT 1);
+    -- Never past the newest commit: a clock that jumps ahead must not refuse every later one.
+    target := least(target, coalesce(
+        (SELECT commit_id FROM commit_outcome ORDER BY commit_id DESC LIMIT 1), horizon));
+    IF step < target THEN
+        PERFORM advance_horizon(step);
+        RETURN true;
+    END IF;
+
+    idle := ARRAY(
+        SELECT commit_id FROM prepared_part WHERE commit_id < commit_id_after(cutoff)
+        GROUP BY commit_id HAVING max(prepared_at) <= cutoff AND is_prepared(commit_id) LIMIT most);
+    PERFORM advance_horizon(greatest(target, horizon));
+    INSERT INTO commit_outcome (commit_id, committed, error_status, error_message)
+    SELECT id, false, 4, format('commit %s was prepared so long ago that it has been aborted', id)
+    FROM unnest(idle) id
+    WHERE is_prepared(id)
+        AND (SELECT max(prepared_at) FROM prepared_part WHERE commit_id = id) <= cutoff;
+    RETURN cardinality(idle) = most;
+END $$;
+
+CREATE FUNCTION forget_old_names(retain_ms bigint) RETURNS void
+LANGUAGE plpgsql SET lock_timeout = '1s' AS $$
+DECLARE
+    cutoff timestamptz := ms_ago(retain_ms);
+BEGIN
+    DELETE FROM writer_opening WHERE opened_at <= cutoff;
+    DELETE FROM namespace n WHERE dropped_at <= cutoff
+        AND NOT EXISTS (SELECT FROM table_info t WHERE t.namespace_id = n.namespace_id);
+    DELETE FROM location l WHERE adopted AND swept_at <= cutoff
+        AND NOT EXISTS (SELECT FROM table_info WHERE adopted_location_id = l.location_id);
+END $$;
