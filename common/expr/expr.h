@@ -21,6 +21,12 @@ TARN_CHECKED tarn_status tarn_expr_compile_value(tarn_arena *arena, const tarn_s
                                                  const char *text, const tarn_type *type,
                                                  const tarn_expr **out, tarn_error *err);
 
+typedef void (*tarn_name_visitor)(void *context, tarn_bytes spelling, const tarn_field *field);
+/* Checks a condition, and shows each name of a column or a field in it, from left to right. */
+TARN_CHECKED tarn_status tarn_expr_visit_names(const tarn_schema *schema, const char *text,
+                                               tarn_name_visitor visit, void *context,
+                                               tarn_error *err);
+
 /* Sets used[i] for each column i of the schema that the expression reads. */
 void tarn_expr_mark_columns(const tarn_expr *expr, bool *used);
 

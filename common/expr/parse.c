@@ -27,6 +27,8 @@ typedef struct {
     const char *at;
     size_t depth;
     const struct timespec *now; /* NULL in a filter */
+    tarn_name_visitor visit;    /* or NULL */
+    void *context;
 } parser;
 
 typedef struct {
@@ -318,6 +320,8 @@ static tarn_node parse_member(parser *p, tarn_node parent)
                               tarn_type_name(type).text);
     if (!parent && !tarn_bind_check(b, tarn_schema_require(type, name, &field, b->err)))
         return NULL;
+    if (p->visit)
+        p->visit(p->context, (tarn_bytes){(const uint8_t *)start, (size_t)(p->at - start)}, field);
     return tarn_bind_node(b, (tarn_expr){.kind = parent ? TARN_EXPR_FIELD : TARN_EXPR_COLUMN,
                                          .type = &field->type,
                                          .arg_count = parent != NULL,
@@ -629,13 +633,14 @@ static tarn_node parse(parser *p, level least)
 }
 
 /* A filter has no `type`. */
-static tarn_status compile(tarn_arena *arena, const tarn_schema *schema, const char *text,
-                           const tarn_type *type, const tarn_expr **out, tarn_error *err)
+static tarn_status compile(tarn_arena *arena, parser p, const char *text, const tarn_type *type,
+                           const tarn_expr **out, tarn_error *err)
 {
     size_t len = strnlen(text, TARN_EXPR_MAX_BYTES + 1);
     struct timespec now;
-    parser p = {.binder = {.arena = arena, .text = text, .err = err}, .schema = schema, .at = text};
 
+    p.binder = (tarn_binder){.arena = arena, .text = text, .err = err};
+    p.at = text;
     if (len > TARN_EXPR_MAX_BYTES)
         return tarn_fail(err, TARN_TOO_LARGE, "an expression takes at most %zu MiB",
                          TARN_EXPR_MAX_BYTES / TARN_MIB);
@@ -659,11 +664,24 @@ static tarn_status compile(tarn_arena *arena, const tarn_schema *schema, const c
 tarn_status tarn_expr_compile_filter(tarn_arena *arena, const tarn_schema *schema, const char *text,
                                      const tarn_expr **out, tarn_error *err)
 {
-    return compile(arena, schema, text, NULL, out, err);
+    return compile(arena, (parser){.schema = schema}, text, NULL, out, err);
 }
 
 tarn_status tarn_expr_compile_value(tarn_arena *arena, const tarn_schema *schema, const char *text,
                                     const tarn_type *type, const tarn_expr **out, tarn_error *err)
 {
-    return compile(arena, schema, text, type, out, err);
+    return compile(arena, (parser){.schema = schema}, text, type, out, err);
+}
+
+tarn_status tarn_expr_visit_names(const tarn_schema *schema, const char *text,
+                                  tarn_name_visitor visit, void *context, tarn_error *err)
+{
+    tarn_arena scratch = {0};
+    const tarn_expr *unused = NULL;
+    tarn_status status =
+        compile(&scratch, (parser){.schema = schema, .visit = visit, .context = context}, text,
+                NULL, &unused, err);
+
+    tarn_arena_free(&scratch);
+    return status;
 }

@@ -45,16 +45,45 @@ bool tarn_column_name_is_reserved(const char *name)
            tarn_ascii_spells(text, TARN_INPUT_ABSENT);
 }
 
-const tarn_constraint *tarn_definition_constraint_on(const tarn_definition *definition,
-                                                     int32_t field_id)
+tarn_status tarn_column_name_check(const char *name, tarn_error *err)
+{
+    if (tarn_column_name_is_reserved(name))
+        return tarn_fail(err, TARN_INVALID,
+                         "the column name \"%.200s\" is reserved for Tarn: choose another", name);
+    return TARN_OK;
+}
+
+static const tarn_constraint *find_constraint_on(const tarn_definition *definition,
+                                                 int32_t field_id, bool is_not_null)
 {
     for (size_t i = 0; i < definition->constraint_count; i++) {
         const tarn_constraint *constraint = &definition->constraints[i];
-        for (size_t j = 0; j < constraint->field_count; j++)
+        for (size_t j = 0; constraint->is_not_null == is_not_null && j < constraint->field_count;
+             j++)
             if (constraint->field_ids[j] == field_id)
                 return constraint;
     }
     return NULL;
+}
+
+const tarn_constraint *tarn_definition_check_on(const tarn_definition *definition, int32_t field_id)
+{
+    return find_constraint_on(definition, field_id, false);
+}
+
+const tarn_constraint *tarn_definition_not_null_on(const tarn_definition *definition,
+                                                   int32_t field_id)
+{
+    return find_constraint_on(definition, field_id, true);
+}
+
+void tarn_definition_remove_constraint(tarn_definition *definition,
+                                       const tarn_constraint *constraint)
+{
+    definition->constraint_count--;
+    for (size_t i = (size_t)(constraint - definition->constraints);
+         i < definition->constraint_count; i++)
+        definition->constraints[i] = definition->constraints[i + 1];
 }
 
 const tarn_constraint *tarn_definition_constraint_after(const tarn_definition *definition,

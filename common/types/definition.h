@@ -81,9 +81,15 @@ typedef struct {
 bool tarn_definition_is_key(const tarn_definition *definition, size_t column);
 /* In any case. */
 bool tarn_column_name_is_reserved(const char *name);
-/* The first that reads the field, or NULL. */
-const tarn_constraint *tarn_definition_constraint_on(const tarn_definition *definition,
-                                                     int32_t field_id);
+TARN_CHECKED tarn_status tarn_column_name_check(const char *name, tarn_error *err);
+
+/* The first CHECK that reads the field, and the NOT NULL that was added to it; or NULL. */
+const tarn_constraint *tarn_definition_check_on(const tarn_definition *definition,
+                                                int32_t field_id);
+const tarn_constraint *tarn_definition_not_null_on(const tarn_definition *definition,
+                                                   int32_t field_id);
+void tarn_definition_remove_constraint(tarn_definition *definition,
+                                       const tarn_constraint *constraint);
 /* The one that was added last, if that was after `version`; or NULL. */
 const tarn_constraint *tarn_definition_constraint_after(const tarn_definition *definition,
                                                         int64_t version);

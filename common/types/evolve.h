@@ -27,6 +27,8 @@ typedef struct {
     int32_t last_field_id;
     tarn_builder story; /* "add c int32; drop d"; empty if nothing has changed */
     tarn_builder fresh; /* a tarn_drafted_field for each id that had not been drafted */
+    /* For a writer's own view, with no list of drafted fields: take each that a draft has. */
+    bool trusts_drafts;
 
     /* Private. */
     tarn_drafted_field *drafted;

@@ -1,7 +1,9 @@
 #include "server/catalog/new_table.h"
 
+#include "common/expr/constraint.h"
 #include "common/types/partition.h"
 #include "common/types/schema_index.h"
+#include "common/types/ttl.h"
 
 typedef Tarn__V1__CreateTableRequest table_request;
 
@@ -10,10 +12,7 @@ static tarn_status check_columns(const tarn_schema *schema, tarn_error *err)
     if (schema->child_count == 0)
         return tarn_fail(err, TARN_INVALID, "a table needs at least one column");
     for (size_t i = 0; i < schema->child_count; i++)
-        if (tarn_column_name_is_reserved(schema->children[i].name))
-            return tarn_fail(err, TARN_INVALID,
-                             "the column name \"%.200s\" is reserved for Tarn: choose another",
-                             schema->children[i].name);
+        TARN_TRY(tarn_column_name_check(schema->children[i].name, err));
     return TARN_OK;
 }
 
@@ -119,6 +118,39 @@ static tarn_status set_operators(tarn_arena *arena, tarn_definition *definition,
     return TARN_OK;
 }
 
+/* With no rows to scan, each is confirmed at once. */
+static tarn_status add_checks(tarn_arena *arena, tarn_definition *definition,
+                              const table_request *request, tarn_error *err)
+{
+    tarn_evolution evolution;
+    tarn_status status = tarn_evolution_open(&evolution, arena, definition, 0, NULL, 0, err);
+
+    for (size_t i = 0; status == TARN_OK && i < request->n_checks; i++) {
+        const Tarn__V1__Pair *check = request->checks[i];
+        status = tarn_constraint_add_check(&evolution, check->name, check->value, 0, err);
+        if (status == TARN_OK)
+            status = tarn_constraint_confirm(&evolution, check->name, 0, err);
+        else
+            tarn_error_prefix(err, "the constraint \"%.300s\"", check->name);
+    }
+    *definition = evolution.definition;
+    tarn_evolution_close(&evolution);
+    return status;
+}
+
+tarn_status tarn_table_check_properties(const tarn_definition *definition,
+                                        Tarn__V1__Pair *const *properties, size_t count,
+                                        tarn_error *err)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(properties[i]->name, "partition_ttl") == 0 &&
+            tarn_partition_time_part(definition) == TARN_NO_COLUMN)
+            return tarn_fail(err, TARN_INVALID,
+                             "partition_ttl needs a table that is partitioned by a date or a "
+                             "timestamp");
+    return TARN_OK;
+}
+
 static tarn_status check_limits(const table_request *request, tarn_error *err)
 {
     if (request->n_key > TARN_KEY_MAX_COLUMNS)
@@ -155,6 +187,9 @@ tarn_status tarn_new_table_define(tarn_arena *arena, const table_request *reques
     for (size_t i = 0; i < request->n_partition_by; i++)
         TARN_TRY(add_part(&definition, request->partition_by[i], err));
     TARN_TRY(set_operators(arena, &definition, request, err));
+    TARN_TRY(add_checks(arena, &definition, request, err));
+    TARN_TRY(
+        tarn_table_check_properties(&definition, request->properties, request->n_properties, err));
     *out = definition;
     return TARN_OK;
 }

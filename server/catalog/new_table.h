@@ -13,4 +13,9 @@ TARN_CHECKED tarn_status tarn_new_table_define(tarn_arena *arena,
                                                tarn_definition *out, int32_t *last_field_id,
                                                tarn_error *err);
 
+/* That the properties suit the table. */
+TARN_CHECKED tarn_status tarn_table_check_properties(const tarn_definition *definition,
+                                                     Tarn__V1__Pair *const *properties,
+                                                     size_t count, tarn_error *err);
+
 #endif
