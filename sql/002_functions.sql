@@ -193,6 +193,193 @@ BEGIN
     UPDATE table_info SET dropped_at = now() WHERE table_id = id AND dropped_at IS NULL;
 END $$;
 
+-- Whoever relies on an old version shares the head, which holds up no commit. Whoever lets one go,
+-- by expiry or by dropping a tag, takes it alone.
+CREATE FUNCTION hold_head(id bigint, shared boolean) RETURNS table_head
+LANGUAGE plpgsql SET lock_timeout = '1s' AS $$
+DECLARE
+    head table_head;
+BEGIN
+    IF shared THEN
+        PERFORM FROM table_head WHERE table_id = id FOR KEY SHARE;
+    ELSE
+        PERFORM FROM table_head WHERE table_id = id FOR UPDATE;
+    END IF;
+    SELECT * INTO head FROM live_head(id);
+    IF NOT FOUND THEN
+        RAISE 'there is no table with id %; it may have been dropped', id USING ERRCODE = 'TA002';
+    END IF;
+    RETURN head;
+END $$;
+
+-- Keeps a version from expiring until the transaction ends (G1).
+CREATE FUNCTION hold_version(id bigint, wanted bigint) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    head table_head := hold_head(id, true);
+BEGIN
+    IF wanted NOT BETWEEN 0 AND head.version THEN
+        RAISE 'there is no version %: the latest is %', wanted, head.version USING ERRCODE = 'TA002';
+    ELSIF NOT is_retained(id, wanted) THEN
+        RAISE 'version % has expired', wanted USING ERRCODE = 'TA002';
+    END IF;
+END $$;
+
+CREATE FUNCTION create_tag(id bigint, tag_name text, wanted bigint, creator text) RETURNS void
+LANGUAGE plpgsql SET lock_timeout = '1s' AS $$
+DECLARE
+    named bigint;
+BEGIN
+    PERFORM hold_version(id, wanted);
+    INSERT INTO tag (table_id, name, version, author) VALUES (id, tag_name, wanted, creator)
+    ON CONFLICT DO NOTHING;
+    SELECT version INTO named FROM tag WHERE table_id = id AND name = tag_name;
+    IF named <> wanted THEN
+        RAISE 'the tag "%" already names version %, and a tag never moves; drop it first',
+            tag_name, named USING ERRCODE = 'TA003';
+    END IF;
+END $$;
+
+CREATE FUNCTION drop_tag(id bigint, tag_name text) RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM hold_head(id, false);
+    DELETE FROM tag WHERE table_id = id AND name = tag_name;
+    RETURN FOUND;
+END $$;
+
+-- `found_version` is NULL if the moment is before the retained history. Times never fall as
+-- versions rise, so this bisects the primary key, and commits have no index on time to maintain.
+CREATE FUNCTION version_as_of(
+    id bigint, moment timestamptz,
+    OUT found_version bigint, OUT oldest bigint, OUT oldest_at timestamptz
+) LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    high bigint;
+    middle bigint;
+BEGIN
+    SELECT oldest_version, version INTO oldest, high FROM table_head WHERE table_id = id;
+    SELECT committed_at INTO oldest_at FROM table_version WHERE table_id = id AND version = oldest;
+    IF oldest_at <= moment THEN
+        found_version := oldest;
+    END IF;
+    WHILE found_version < high LOOP
+        middle := (found_version + high + 1) / 2;
+        IF (SELECT committed_at FROM table_version WHERE table_id = id AND version = middle) <= moment
+        THEN
+            found_version := middle;
+        ELSE
+            high := middle - 1;
+        END IF;
+    END LOOP;
+END $$;
+
+CREATE FUNCTION clone_table(
+    namespace_name text, table_name text, request uuid, creator text, location_url text,
+    source_id bigint, source_version bigint, note text, schema_row table_schema
+) RETURNS bigint LANGUAGE plpgsql AS $$
+DECLARE
+    id bigint;
+    source table_info;
+    file_count bigint;
+    stored_rows bigint;
+BEGIN
+    PERFORM hold_version(source_id, source_version);
+    PERFORM pg_advisory_xact_lock(commit_lock_key(request));
+    SELECT table_id INTO id FROM table_info WHERE create_request = request;
+    IF FOUND THEN
+        RETURN id;
+    END IF;
+
+    SELECT * INTO source FROM table_info WHERE table_id = source_id;
+    id := create_table(namespace_name, table_name, request, creator, location_url, source.format,
+                       source.properties, schema_row);
+    UPDATE table_info SET adopted_location_id = source.adopted_location_id, adoption = source.adoption
+    WHERE table_id = id;
+
+    -- Files that shared a position still do, which says that they share no key.
+    WITH copied AS (
+        INSERT INTO membership
+        SELECT id, row_number() OVER (ORDER BY position, membership_id),
+            dense_rank() OVER (ORDER BY position), 0, NULL, coalesce(origin_table_id, table_id),
+            coalesce(origin_membership_id, membership_id), location_id, row_count, size_bytes,
+            bucket, bucket_count, partition, key, key_lower, key_upper, bounds, fingerprint
+        FROM (
+            SELECT * FROM membership WHERE table_id = source_id AND removed_version IS NULL
+            UNION ALL
+            SELECT * FROM membership WHERE table_id = source_id AND removed_version > source_version
+        ) m WHERE added_version <= source_version
+        RETURNING partition, row_count
+    ), partitions AS (
+        INSERT INTO partition_info
+        SELECT id, partition, 0, p.bucket_count, p.description
+        FROM (SELECT DISTINCT partition FROM copied) c JOIN partition_info p USING (partition)
+        WHERE p.table_id = source_id
+    )
+    SELECT count(*), coalesce(sum(row_count), 0) INTO file_count, stored_rows FROM copied;
+    IF file_count >= 5000000 THEN
+        RAISE 'a clone has fewer than 5000000 files; compact first' USING ERRCODE = 'TA008';
+    END IF;
+
+    UPDATE table_version
+    SET operation = 'clone', files_added = file_count, rows_added = stored_rows,
+        message = coalesce(nullif(note, ''), format('of %s at version %s',
+            (SELECT name FROM table_at(source_id, NULL)), source_version))
+    WHERE table_id = id;
+    RETURN id;
+END $$;
+
+-- The head must be locked. It also brings back a table that was dropped.
+CREATE FUNCTION name_table(id bigint, namespace_name text, table_name text) RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+    home bigint := hold_namespace(namespace_name);
+BEGIN
+    UPDATE table_head SET revision = revision + 1 WHERE table_id = id;
+    UPDATE table_info SET namespace_id = home, name = table_name, dropped_at = NULL
+    WHERE table_id = id;
+EXCEPTION WHEN unique_violation THEN
+    RAISE 'the table "%.%" already exists; choose another name', namespace_name, table_name
+        USING ERRCODE = 'TA003';
+END $$;
+
+CREATE FUNCTION rename_table(id bigint, namespace_name text, table_name text) RETURNS void
+LANGUAGE plpgsql SET lock_timeout = '1s' AS $$
+BEGIN
+    PERFORM FROM table_head WHERE table_id = id FOR NO KEY UPDATE;
+    PERFORM hold_head(id, true);
+    PERFORM name_table(id, namespace_name, table_name);
+END $$;
+
+-- With NULL names, it takes those that it had.
+CREATE FUNCTION undrop_table(id bigint, namespace_name text, table_name text) RETURNS void
+LANGUAGE plpgsql SET lock_timeout = '1s' AS $$
+DECLARE
+    was record;
+BEGIN
+    PERFORM FROM table_head WHERE table_id = id AND oldest_version <= version FOR UPDATE;
+    IF NOT FOUND THEN
+        RAISE 'there is no dropped table with id %; cleanup may have purged it', id
+            USING ERRCODE = 'TA002';
+    END IF;
+    SELECT n.name AS home, t.name, t.dropped_at INTO was
+    FROM table_info t JOIN namespace n USING (namespace_id) WHERE t.table_id = id;
+
+    IF was.dropped_at IS NOT NULL THEN
+        PERFORM name_table(id, coalesce(namespace_name, was.home), coalesce(table_name, was.name));
+    ELSIF (namespace_name, table_name) <> (was.home, was.name) THEN
+        RAISE 'the table with id % is not dropped: it is %.%', id, was.home, was.name
+            USING ERRCODE = 'TA001';
+    END IF;
+END $$;
+
+-- The head is locked, and the version has been published.
+CREATE FUNCTION redefine_table(schema_row table_schema, taken_ids integer[]) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO table_schema SELECT schema_row.*;
+    DELETE FROM drafted_field WHERE table_id = schema_row.table_id AND field_id = ANY (taken_ids);
+    UPDATE table_head SET revision = revision + 1 WHERE table_id = schema_row.table_id;
+END $$;
+
 CREATE FUNCTION open_writer(writer_name text, request uuid)
 RETURNS TABLE (given_epoch bigint, last_sequence bigint, last_offsets bytea)
 LANGUAGE plpgsql SET lock_timeout = '1s' AS $$

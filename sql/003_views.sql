@@ -34,6 +34,25 @@ unnest(s.column_ids, s.column_names, s.column_types, s.column_required, s.column
     WITH ORDINALITY c (field_id, name, type, required, merge, ordinal);
 COMMENT ON VIEW columns IS 'The columns of each table as it is now.';
 
+CREATE VIEW constraints WITH (security_invoker) AS
+SELECT n.table_name, c.*
+FROM table_name_id n
+JOIN latest_schema s USING (table_id),
+unnest(s.constraint_names, s.constraint_conditions, s.constraint_pending) c (name, condition, pending);
+COMMENT ON VIEW constraints IS
+    'The constraints of each table. Older rows have not been checked against a pending one.';
+
+CREATE VIEW tags WITH (security_invoker) AS
+SELECT n.table_name, g.name, g.version, g.created_at, g.author
+FROM table_name_id n JOIN tag g USING (table_id);
+COMMENT ON VIEW tags IS 'The named versions of each table.';
+
+CREATE VIEW dropped_tables WITH (security_invoker) AS
+SELECT n.name || '.' || t.name AS table_name, table_id, h.version, t.dropped_at
+FROM table_info t JOIN namespace n USING (namespace_id) JOIN table_head h USING (table_id)
+WHERE t.dropped_at IS NOT NULL AND h.oldest_version <= h.version;
+COMMENT ON VIEW dropped_tables IS 'The dropped tables that can still be brought back.';
+
 CREATE VIEW history WITH (security_invoker) AS
 SELECT n.table_name, version, v.committed_at, v.operation, v.kind, u.read_version, v.files_added,
     v.files_removed, v.rows_added, v.rows_removed, v.author, v.message, v.commit_id

@@ -7,7 +7,8 @@
     "name string, id int64, version int64, location string, "                                 \
     "columns list<struct<name string, type string, nullable bool, id int32, merge string>>, " \
     "key list<string>, partition_by list<string>, buckets int64, sequence string, "           \
-    "properties map<string, string>, files int64, stored_rows int64, bytes int64"
+    "properties map<string, string>, files int64, stored_rows int64, bytes int64, "           \
+    "constraints list<struct<name string, condition string, pending bool>>"
 
 /* Spelled types and parts are built in `text`, whose failure the caller checks. */
 static void add_columns(tarn_appender *list, const tarn_table_state *table, tarn_builder *text)
@@ -54,6 +55,19 @@ static void add_properties(tarn_appender *map, const Tarn__V1__Table *table)
     tarn_appender_end_row(map);
 }
 
+static void add_constraints(tarn_appender *list, const tarn_definition *definition)
+{
+    for (size_t i = 0; i < definition->constraint_count; i++) {
+        const tarn_constraint *constraint = &definition->constraints[i];
+        tarn_report_row row = {.rows = tarn_appender_child(list, 0)};
+        tarn_report_text(&row, constraint->name);
+        tarn_report_text(&row, constraint->condition);
+        tarn_report_integer(&row, constraint->is_pending);
+        tarn_report_end(&row);
+    }
+    tarn_appender_end_row(list);
+}
+
 static tarn_status add_description(tarn_appender *rows, const tarn_table_state *table,
                                    const Tarn__V1__Totals *totals, tarn_error *err)
 {
@@ -79,6 +93,7 @@ static tarn_status add_description(tarn_appender *rows, const tarn_table_state *
     tarn_report_integer(&row, totals->files);
     tarn_report_integer(&row, totals->rows);
     tarn_report_integer(&row, totals->bytes);
+    add_constraints(tarn_report_cell(&row), definition);
     tarn_report_end(&row);
 
     tarn_status status = tarn_builder_check(&text, err);

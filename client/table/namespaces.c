@@ -1,18 +1,6 @@
 /* Namespaces, and the lists of them and of their tables. */
 #include "client/table/report.h"
-#include "client/table/table.h"
-
-/* For calls that answer with nothing. */
-static tarn_status send_request(tarn_client *client, const ProtobufCMessage *request,
-                                tarn_error *err)
-{
-    tarn_arena arena = {0};
-    ProtobufCMessage *response = NULL;
-    tarn_status status = tarn_client_call(client, &arena, request, &response, err);
-
-    tarn_arena_free(&arena);
-    return status;
-}
+#include "client/table/request.h"
 
 tarn_status tarn_namespace_create(tarn_client *client, const char *name, tarn_error *err)
 {
@@ -22,7 +10,7 @@ tarn_status tarn_namespace_create(tarn_client *client, const char *name, tarn_er
     TARN_TRY(tarn_request_id(id, err));
     request.name = tarn_request_text(name);
     request.request_id = id;
-    return send_request(client, &request.base, err);
+    return tarn_request_send(client, &request.base, err);
 }
 
 tarn_status tarn_namespace_drop(tarn_client *client, const char *name, tarn_error *err)
@@ -33,7 +21,7 @@ tarn_status tarn_namespace_drop(tarn_client *client, const char *name, tarn_erro
     TARN_TRY(tarn_request_id(id, err));
     request.name = tarn_request_text(name);
     request.request_id = id;
-    return send_request(client, &request.base, err);
+    return tarn_request_send(client, &request.base, err);
 }
 
 static tarn_status fill_namespaces(void *client, tarn_arena *scratch, tarn_appender *rows,

@@ -27,12 +27,12 @@ typedef struct {
     int32_t last_field_id;
     tarn_builder story; /* "add c int32; drop d"; empty if nothing has changed */
     tarn_builder fresh; /* a tarn_drafted_field for each id that had not been drafted */
+    tarn_drafted_field *drafted;
+    size_t drafted_count;
     /* For a writer's own view, with no list of drafted fields: take each that a draft has. */
     bool trusts_drafts;
 
     /* Private. */
-    tarn_drafted_field *drafted;
-    size_t drafted_count;
     tarn_builder renamed_ids;
     const tarn_field *roomy_fields;
     size_t roomy_capacity;

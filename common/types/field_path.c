@@ -1,5 +1,6 @@
 #include "common/types/field_path.h"
 
+#include "common/base/arithmetic.h"
 #include "common/base/ascii.h"
 #include "common/types/syntax.h"
 #include "common/types/type_text.h"

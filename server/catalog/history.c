@@ -8,13 +8,19 @@
 #define PULL_MAX_WAIT_MS 25000
 #define SNAPSHOT_MAX_TABLES 100000
 
-#define VERSIONS                                                                       \
-    "SELECT version, committed_at, kind, operation, author, message, commit_id::text," \
-    " files_added, files_removed, rows_added, rows_removed FROM table_version"         \
-    " WHERE table_id = $1::int8"
+#define TAGS_OF_VERSION "SELECT name FROM tag WHERE table_id = $1::int8 AND version = v.version"
+#define VERSIONS                                                                                   \
+    "SELECT version, committed_at, kind, operation, author, message, commit_id::text,"             \
+    " files_added, files_removed, rows_added, rows_removed, ARRAY(" TAGS_OF_VERSION " ORDER BY 1)" \
+    " FROM table_version v WHERE table_id = $1::int8"
 
+/* Cleanup deletes the rows of expired versions a little later. */
 static const tarn_pg_statement OLDER = {
-    "older_versions", VERSIONS " AND version < $2::int8 ORDER BY version DESC LIMIT $3::int8"};
+    "older_versions",
+    VERSIONS " AND version < $2::int8 AND (version >="
+             " (SELECT oldest_version FROM table_head WHERE table_id = $1::int8)"
+             " OR version = ANY (ARRAY(SELECT version FROM tag WHERE table_id = $1::int8)))"
+             " ORDER BY version DESC LIMIT $3::int8"};
 static const tarn_pg_statement NEWER = {"newer_versions", VERSIONS
                                         " AND version > $2::int8 ORDER BY version LIMIT $3::int8"};
 static const tarn_pg_statement HEAD = {"head",
@@ -95,6 +101,8 @@ static tarn_status read_versions(tarn_request *request, int64_t table_id, Tarn__
         version->files_removed = tarn_pg_get_int(rows, i, 8);
         version->rows_added = tarn_pg_get_int(rows, i, 9);
         version->rows_removed = tarn_pg_get_int(rows, i, 10);
+        TARN_TRY(tarn_request_strings(request, tarn_pg_get_items(rows, i, 11), &version->tags,
+                                      &version->n_tags, err));
     }
     return TARN_OK;
 }

@@ -1,9 +1,13 @@
 #include "server/catalog/methods.h"
 
+#include "server/catalog/drafts.h"
 #include "server/catalog/history.h"
+#include "server/catalog/listing.h"
+#include "server/catalog/lookup.h"
 #include "server/catalog/namespaces.h"
 #include "server/catalog/plan.h"
 #include "server/catalog/tables.h"
+#include "server/catalog/tags.h"
 
 const tarn_method tarn_catalog_methods[] = {
     {&tarn__v1__plan_request__descriptor, tarn_serve_plan},
@@ -15,6 +19,13 @@ const tarn_method tarn_catalog_methods[] = {
     {&tarn__v1__list_tables_request__descriptor, tarn_serve_list_tables},
     {&tarn__v1__set_properties_request__descriptor, tarn_serve_set_properties},
     {&tarn__v1__drop_table_request__descriptor, tarn_serve_drop_table},
+    {&tarn__v1__undrop_table_request__descriptor, tarn_serve_undrop_table},
+    {&tarn__v1__rename_table_request__descriptor, tarn_serve_rename_table},
+    {&tarn__v1__clone_table_request__descriptor, tarn_serve_clone_table},
+    {&tarn__v1__draft_schema_request__descriptor, tarn_serve_draft_schema},
+    {&tarn__v1__create_tag_request__descriptor, tarn_serve_create_tag},
+    {&tarn__v1__drop_tag_request__descriptor, tarn_serve_drop_tag},
+    {&tarn__v1__list_tags_request__descriptor, tarn_serve_list_tags},
     {&tarn__v1__create_namespace_request__descriptor, tarn_serve_create_namespace},
     {&tarn__v1__drop_namespace_request__descriptor, tarn_serve_drop_namespace},
     {&tarn__v1__list_namespaces_request__descriptor, tarn_serve_list_namespaces},

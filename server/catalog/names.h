@@ -1,10 +1,12 @@
-/* The names of namespaces, tables and writers. Case matters in them. */
+/* The names of namespaces, tables, tags and writers. Case matters in them. */
 #ifndef TARN_CATALOG_NAMES_H
 #define TARN_CATALOG_NAMES_H
 
 #include "common/base/arena.h"
+#include "common/base/arithmetic.h"
 
 #define TARN_NAME_MAX_BYTES 255
+#define TARN_MESSAGE_MAX_BYTES (16 * TARN_KIB) /* in a history */
 
 /* Not empty, too long, padded with spaces or holding control characters. `what`: "writer". */
 TARN_CHECKED tarn_status tarn_name_check(const char *what, const char *name, tarn_error *err);

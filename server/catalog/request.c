@@ -94,3 +94,18 @@ size_t tarn_request_page_size(uint32_t asked)
 {
     return asked == 0 ? PAGE_MAX_ROWS : TARN_MIN(asked, PAGE_MAX_ROWS);
 }
+
+tarn_status tarn_request_strings(tarn_request *request, tarn_pg_items items, char ***out,
+                                 size_t *count, tarn_error *err)
+{
+    *count = items.count;
+    *out = TARN_ARENA_NEW(request->arena, char *, *count);
+    if (!*out)
+        return tarn_fail_no_memory(err);
+    for (size_t i = 0; i < *count; i++) {
+        tarn_bytes item = tarn_pg_next_bytes(&items);
+        if (!((*out)[i] = tarn_arena_copy(request->arena, item.data, item.len)))
+            return tarn_fail_no_memory(err);
+    }
+    return TARN_OK;
+}

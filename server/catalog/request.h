@@ -63,6 +63,10 @@ static inline const tarn_pg_rows *tarn_request_rows(const tarn_request *request,
 TARN_CHECKED tarn_status tarn_request_id(tarn_request *request, const char *text,
                                          tarn_pg_param *out, tarn_error *err);
 
+/* An array of text in a result, as a repeated field that lives in the arena. */
+TARN_CHECKED tarn_status tarn_request_strings(tarn_request *request, tarn_pg_items items,
+                                              char ***out, size_t *count, tarn_error *err);
+
 /* The rows in a page of a list. */
 size_t tarn_request_page_size(uint32_t asked);
 

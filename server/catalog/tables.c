@@ -6,37 +6,16 @@
 #include "server/catalog/schema_row.h"
 #include "server/catalog/table_row.h"
 
-#define ID_BY_NAME                                                                  \
-    "(SELECT table_id FROM table_info WHERE name = $2::text AND dropped_at IS NULL" \
-    " AND namespace_id = (SELECT namespace_id FROM namespace"                       \
-    "  WHERE name = $1::text AND dropped_at IS NULL))"
-
 static const tarn_pg_statement CREATE = {
     "create_table", "SELECT create_table($15::text, $16::text, $17::uuid, $18::text, $19::text,"
                     " $20::int4, jsonb_object($21::text[]), " TARN_SCHEMA_ROW("0", "0") ")"};
-static const tarn_pg_statement BY_NAME = {"table_by_name",
-                                          "SELECT t.* FROM (SELECT " ID_BY_NAME
-                                          " OFFSET 0) n (id), table_at(id, NULL) t"};
-static const tarn_pg_statement TOTALS = {
-    "table_totals",
-    "SELECT count(*), sum(row_count)::int8, sum(size_bytes)::int8 FROM ("
-    " SELECT * FROM membership WHERE table_id = $1::int8 AND removed_version IS NULL UNION ALL"
-    " SELECT * FROM membership WHERE table_id = $1::int8 AND removed_version > $2::int8"
-    ") m WHERE added_version <= $2::int8"};
-static const tarn_pg_statement LIST = {
-    "list_tables",
-    "SELECT t.table_id, n.name || '.' || t.name, h.version, h.committed_at, s.key, s.partition_by"
-    " FROM namespace n, LATERAL (SELECT table_id, name FROM table_info"
-    "  WHERE namespace_id = n.namespace_id AND dropped_at IS NULL"
-    "   AND name > CASE n.name WHEN $2::text THEN $3::text ELSE '' END"
-    "  ORDER BY name LIMIT $4::int8) t,"
-    " LATERAL (SELECT * FROM table_head WHERE table_id = t.table_id LIMIT 1) h,"
-    " LATERAL (SELECT key, partition_by FROM table_schema WHERE table_id = t.table_id"
-    "  ORDER BY since_version DESC LIMIT 1) s"
-    " WHERE n.dropped_at IS NULL AND n.name >= $2::text AND $1::text IN ('', n.name)"
-    " ORDER BY n.name, t.name LIMIT $4::int8"};
-static const tarn_pg_statement HAS_NAMESPACE = {
-    "has_namespace", "SELECT FROM namespace WHERE name = $1::text AND dropped_at IS NULL"};
+static const tarn_pg_statement CLONE = {
+    "clone_table", "SELECT clone_table($15::text, $16::text, $17::uuid, $18::text, $19::text,"
+                   " $20::int8, $21::int8, $22::text, " TARN_SCHEMA_ROW("0", "0") ")"};
+static const tarn_pg_statement RENAME = {"rename_table",
+                                         "SELECT rename_table($1::int8, $2::text, $3::text)"};
+static const tarn_pg_statement UNDROP = {"undrop_table",
+                                         "SELECT undrop_table($1::int8, $2::text, $3::text)"};
 static const tarn_pg_statement SET_PROPERTIES = {
     "set_properties",
     "SELECT set_properties($1::int8, jsonb_object($2::text[]), $3::text[], $4::int4)"};
@@ -104,15 +83,17 @@ tarn_status tarn_table_creation_queue(tarn_request *request,
 
 static tarn_status reply_with_new_table(tarn_request *request, tarn_error *err)
 {
-    Tarn__V1__CreateTableResponse response = TARN__V1__CREATE_TABLE_RESPONSE__INIT;
+    Tarn__V1__CreateTableResponse created = TARN__V1__CREATE_TABLE_RESPONSE__INIT;
+    Tarn__V1__CloneTableResponse cloned = TARN__V1__CLONE_TABLE_RESPONSE__INIT;
+    bool is_clone = request->call->method->output == cloned.base.descriptor;
     const tarn_pg_rows *rows = tarn_request_rows(request, 0);
     tarn_table_row table;
 
     if (tarn_pg_row_count(rows) == 0)
         return tarn_fail(err, TARN_NOT_FOUND, "the table was created, and is gone again");
     TARN_TRY(tarn_table_row_read(request->arena, rows, &table, err));
-    response.table = &table.message;
-    return tarn_request_reply(request, &response.base);
+    created.table = cloned.table = &table.message;
+    return tarn_request_reply(request, is_clone ? &cloned.base : &created.base);
 }
 
 static tarn_status read_new_table(tarn_request *request, tarn_error *err)
@@ -130,132 +111,99 @@ tarn_status tarn_serve_create_table(tarn_request *request, tarn_error *err)
     return tarn_request_await(request, read_new_table);
 }
 
-static tarn_status reply_with_table(tarn_request *request, tarn_error *err)
+/* A clone's history starts at 0, and nobody is going to confirm what was pending. */
+static void restart_constraints(tarn_definition *definition)
 {
-    (void)err;
-    const Tarn__V1__GetTableRequest *message = request->message;
-    tarn_table_row *table = request->state;
-    Tarn__V1__GetTableResponse response = TARN__V1__GET_TABLE_RESPONSE__INIT;
-    Tarn__V1__Totals totals = TARN__V1__TOTALS__INIT;
+    size_t kept = 0;
 
-    response.table = &table->message;
-    if (message->with_totals) {
-        const tarn_pg_rows *rows = tarn_request_rows(request, 0);
-        totals.files = tarn_pg_get_int(rows, 0, 0);
-        totals.rows = tarn_pg_get_int(rows, 0, 1);
-        totals.bytes = tarn_pg_get_int(rows, 0, 2);
-        response.totals = &totals;
+    for (size_t i = 0; i < definition->constraint_count; i++) {
+        tarn_constraint constraint = definition->constraints[i];
+        constraint.added_version = constraint.scanned_version = 0;
+        if (!constraint.is_pending)
+            definition->constraints[kept++] = constraint;
     }
-    return tarn_request_reply(request, &response.base);
+    definition->constraint_count = kept;
 }
 
-static tarn_status found_table(tarn_request *request, tarn_error *err)
+static tarn_status clone_source(tarn_request *request, tarn_error *err)
 {
-    const Tarn__V1__GetTableRequest *message = request->message;
-    const tarn_pg_rows *rows = tarn_request_rows(request, 0);
-    tarn_table_row *table = request->state = TARN_ARENA_NEW(request->arena, tarn_table_row, 1);
-
-    if (!table)
-        return tarn_fail_no_memory(err);
-    if (*message->name && tarn_pg_row_count(rows) == 0)
-        return tarn_fail(err, TARN_NOT_FOUND, "there is no table \"%s\"", message->name);
-    TARN_TRY(tarn_table_row_require(request->arena, rows, message->table_id, table, err));
-    if (!message->with_totals)
-        return reply_with_table(request, err);
-    TARN_PG_QUEUE(request->session, &TOTALS, tarn_pg_int8(table->message.id),
-                  tarn_pg_int8(table->message.version));
-    return tarn_request_await(request, reply_with_table);
-}
-
-tarn_status tarn_serve_get_table(tarn_request *request, tarn_error *err)
-{
-    const Tarn__V1__GetTableRequest *message = request->message;
+    const Tarn__V1__CloneTableRequest *message = request->message;
+    tarn_table_row source;
     tarn_qualified_name name;
+    tarn_pg_param request_id;
+    const char *location = NULL;
 
-    if (message->table_id != 0 && *message->name)
-        return tarn_fail(err, TARN_INVALID, "give a table's name or its id, not both");
-    if (message->table_id != 0) {
-        tarn_table_row_queue(request->session, message->table_id, TARN_LATEST_VERSION);
-    } else {
-        TARN_TRY(tarn_name_split(request->arena, message->name, &name, err));
-        TARN_PG_QUEUE(request->session, &BY_NAME, tarn_pg_text(name.namespace_name),
-                      tarn_pg_text(name.table));
-    }
-    return tarn_request_await(request, found_table);
+    TARN_TRY(tarn_name_split(request->arena, message->name, &name, err));
+    TARN_TRY(tarn_request_id(request, message->request_id, &request_id, err));
+    TARN_TRY(tarn_table_row_require(request->arena, tarn_request_rows(request, 0),
+                                    message->table_id, &source, err));
+    TARN_TRY(choose_location(request, &location, err));
+    restart_constraints(&source.definition);
+
+    const tarn_pg_param more[] = {tarn_pg_text(name.namespace_name),
+                                  tarn_pg_text(name.table),
+                                  request_id,
+                                  tarn_pg_text(request->principal),
+                                  tarn_pg_text(location),
+                                  tarn_pg_int8(message->table_id),
+                                  tarn_pg_int8(message->version),
+                                  tarn_pg_text(message->message)};
+    TARN_TRY(tarn_schema_row_queue(request->session, &CLONE, &source.definition,
+                                   source.last_field_id, more, TARN_COUNT(more), err));
+    return tarn_request_await(request, read_new_table);
 }
 
-static tarn_status read_strings(tarn_arena *arena, tarn_pg_items items, char ***out, size_t *count,
-                                tarn_error *err)
+tarn_status tarn_serve_clone_table(tarn_request *request, tarn_error *err)
 {
-    *count = items.count;
-    *out = TARN_ARENA_NEW(arena, char *, *count);
-    if (!*out)
-        return tarn_fail_no_memory(err);
-    for (size_t i = 0; i < *count; i++) {
-        tarn_bytes item = tarn_pg_next_bytes(&items);
-        if (!((*out)[i] = tarn_arena_copy(arena, item.data, item.len)))
-            return tarn_fail_no_memory(err);
-    }
-    return TARN_OK;
+    const Tarn__V1__CloneTableRequest *message = request->message;
+
+    if (message->version < 0)
+        return tarn_fail(err, TARN_INVALID, "a version cannot be negative");
+    if (strlen(message->message) > TARN_MESSAGE_MAX_BYTES)
+        return tarn_fail(err, TARN_TOO_LARGE, "a message takes at most %zu bytes",
+                         TARN_MESSAGE_MAX_BYTES);
+    tarn_table_row_queue(request->session, message->table_id, message->version);
+    return tarn_request_await(request, clone_source);
 }
 
-static tarn_status reply_with_list(tarn_request *request, tarn_error *err)
+static tarn_status give_name(tarn_request *request, const tarn_pg_statement *statement,
+                             int64_t table_id, const char *text, tarn_error *err)
 {
-    const Tarn__V1__ListTablesRequest *message = request->message;
-    const tarn_pg_rows *rows = tarn_request_rows(request, 0);
-    Tarn__V1__ListTablesResponse response = TARN__V1__LIST_TABLES_RESPONSE__INIT;
-    size_t count = tarn_pg_row_count(rows);
+    tarn_qualified_name name = {0};
 
-    if (*message->namespace_name && tarn_pg_row_count(tarn_request_rows(request, 1)) == 0)
-        return tarn_fail(err, TARN_NOT_FOUND, "there is no namespace \"%.300s\"",
-                         message->namespace_name);
-    response.n_tables = count;
-    response.tables =
-        tarn_wire_new_list(request->arena, &tarn__v1__table_summary__descriptor, count);
-    if (!response.tables)
-        return tarn_fail_no_memory(err);
-    for (size_t i = 0; i < count; i++) {
-        Tarn__V1__TableSummary *table = response.tables[i];
-        table->id = tarn_pg_get_int(rows, i, 0);
-        table->name = tarn_pg_get_text(rows, i, 1);
-        table->version = tarn_pg_get_int(rows, i, 2);
-        table->updated_us = tarn_pg_get_time(rows, i, 3);
-        TARN_TRY(read_strings(request->arena, tarn_pg_get_items(rows, i, 4), &table->key,
-                              &table->n_key, err));
-        TARN_TRY(read_strings(request->arena, tarn_pg_get_items(rows, i, 5), &table->partition_by,
-                              &table->n_partition_by, err));
-    }
-    if (count == tarn_request_page_size(message->page_size))
-        response.next_page_token = tarn_wire_binary(tarn_pg_get_bytes(rows, count - 1, 1));
-    return tarn_request_reply(request, &response.base);
+    if (text)
+        TARN_TRY(tarn_name_split(request->arena, text, &name, err));
+    TARN_PG_QUEUE(request->session, statement, tarn_pg_int8(table_id),
+                  tarn_pg_text(name.namespace_name), tarn_pg_text(name.table));
+    return tarn_request_await(request, tarn_request_reply_empty);
 }
 
-/* A page token is the last name listed. */
-tarn_status tarn_serve_list_tables(tarn_request *request, tarn_error *err)
+tarn_status tarn_serve_rename_table(tarn_request *request, tarn_error *err)
 {
-    const Tarn__V1__ListTablesRequest *message = request->message;
-    const char *token =
-        tarn_arena_copy(request->arena, message->page_token.data, message->page_token.len);
-    tarn_qualified_name after = {"", ""};
+    const Tarn__V1__RenameTableRequest *message = request->message;
 
-    if (!token)
-        return tarn_fail_no_memory(err);
-    if (*token && tarn_name_split(request->arena, token, &after, NULL) != TARN_OK)
-        return tarn_fail(err, TARN_INVALID, "the page token is not one that ListTables gave");
-    TARN_PG_QUEUE(request->session, &LIST, tarn_pg_text(message->namespace_name),
-                  tarn_pg_text(after.namespace_name), tarn_pg_text(after.table),
-                  tarn_pg_int8((int64_t)tarn_request_page_size(message->page_size)));
-    TARN_PG_QUEUE(request->session, &HAS_NAMESPACE, tarn_pg_text(message->namespace_name));
-    return tarn_request_await(request, reply_with_list);
+    return give_name(request, &RENAME, message->table_id, message->name, err);
 }
 
-tarn_status tarn_serve_set_properties(tarn_request *request, tarn_error *err)
+tarn_status tarn_serve_undrop_table(tarn_request *request, tarn_error *err)
+{
+    const Tarn__V1__UndropTableRequest *message = request->message;
+
+    return give_name(request, &UNDROP, message->table_id, *message->name ? message->name : NULL,
+                     err);
+}
+
+static tarn_status set_properties(tarn_request *request, tarn_error *err)
 {
     const Tarn__V1__SetPropertiesRequest *message = request->message;
+    tarn_table_row table;
     tarn_pg_array set = {.type = TARN_PG_TEXT};
     tarn_pg_array unset = {.type = TARN_PG_TEXT};
     tarn_status status;
 
+    TARN_TRY(tarn_table_row_require(request->arena, tarn_request_rows(request, 0),
+                                    message->table_id, &table, err));
+    TARN_TRY(tarn_table_check_properties(&table.definition, message->set, message->n_set, err));
     TARN_TRY_DONE(list_properties(message->set, message->n_set, &set, err));
     for (size_t i = 0; i < message->n_unset; i++)
         tarn_pg_array_add(&unset, tarn_pg_text(message->unset[i]));
@@ -267,6 +215,15 @@ done:
     tarn_pg_array_free(&set);
     tarn_pg_array_free(&unset);
     return status;
+}
+
+tarn_status tarn_serve_set_properties(tarn_request *request, tarn_error *err)
+{
+    (void)err;
+    const Tarn__V1__SetPropertiesRequest *message = request->message;
+
+    tarn_table_row_queue(request->session, message->table_id, TARN_LATEST_VERSION);
+    return tarn_request_await(request, set_properties);
 }
 
 tarn_status tarn_serve_drop_table(tarn_request *request, tarn_error *err)

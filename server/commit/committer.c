@@ -4,6 +4,7 @@
 #include "server/commit/known_tables.h"
 #include "server/commit/prepare.h"
 #include "server/commit/proposal.h"
+#include "server/commit/redefinition.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -55,7 +56,8 @@ static tarn_status submit(gathering *self, tarn_error *err)
     for (size_t i = 0; i < proposal->change_count; i++) {
         uint64_t mixed = (uint64_t)changes[i].table_id * 0x9e3779b97f4a7c15U;
         lane += (mixed ^ mixed >> 32) * 0xbf58476d1ce4e5b9U;
-        proposal->ticket.alone |= changes[i].intent.kind != TARN_CHANGE_BLIND;
+        proposal->ticket.alone |= changes[i].intent.kind != TARN_CHANGE_BLIND ||
+                                  tarn_change_redefines(changes[i].message);
     }
     tarn_lanes_join(request->catalog->committer->committing, lane, &proposal->ticket);
     return TARN_OK;
@@ -209,30 +211,57 @@ tarn_status tarn_serve_commit(tarn_request *request, tarn_error *err)
     return propose(request, message->commit_id, message->manifest, NULL, err);
 }
 
+/* With one change, for the caller to fill in. NULL if out of memory. */
+static Tarn__V1__Manifest *new_manifest(tarn_arena *arena, int64_t table_id, char *message)
+{
+    Tarn__V1__Manifest *manifest = tarn_wire_new(arena, &tarn__v1__manifest__descriptor);
+    Tarn__V1__Change **changes = tarn_wire_new_list(arena, &tarn__v1__change__descriptor, 1);
+
+    if (!manifest || !changes)
+        return NULL;
+    changes[0]->table_id = table_id;
+    manifest->changes = changes;
+    manifest->n_changes = 1;
+    manifest->message = message;
+    return manifest;
+}
+
 /* It is an update of the whole table, whose files are found once the table is locked. */
 tarn_status tarn_serve_rollback(tarn_request *request, tarn_error *err)
 {
     const Tarn__V1__RollbackRequest *message = request->message;
     tarn_arena *arena = request->arena;
-    Tarn__V1__Manifest *manifest = tarn_wire_new(arena, &tarn__v1__manifest__descriptor);
-    Tarn__V1__Change **changes = tarn_wire_new_list(arena, &tarn__v1__change__descriptor, 1);
+    char *text = *message->message
+                     ? message->message
+                     : tarn_arena_printf(arena, "to version %" PRId64, message->version);
+    Tarn__V1__Manifest *manifest = new_manifest(arena, message->table_id, text);
     Tarn__V1__Update *update = tarn_wire_new(arena, &tarn__v1__update__descriptor);
     Tarn__V1__PartitionRange **everything =
         tarn_wire_new_list(arena, &tarn__v1__partition_range__descriptor, 1);
 
-    if (!manifest || !changes || !update || !everything)
+    if (!text || !manifest || !update || !everything)
         return tarn_fail_no_memory(err);
     update->read_version = message->read_version;
     update->strict = message->strict;
     update->scope = everything;
     update->n_scope = 1;
-    changes[0]->table_id = message->table_id;
-    changes[0]->operation = "rollback";
-    changes[0]->update = update;
-    manifest->changes = changes;
-    manifest->n_changes = 1;
-    manifest->message = message->message;
+    manifest->changes[0]->operation = "rollback";
+    manifest->changes[0]->update = update;
+    manifest->changes[0]->checked_version = INT64_MAX; /* R10 stands in for the writer */
     return propose(request, message->commit_id, manifest, message, err);
+}
+
+tarn_status tarn_serve_alter_table(tarn_request *request, tarn_error *err)
+{
+    const Tarn__V1__AlterTableRequest *message = request->message;
+    Tarn__V1__Manifest *manifest =
+        new_manifest(request->arena, message->table_id, message->message);
+
+    if (!manifest)
+        return tarn_fail_no_memory(err);
+    manifest->changes[0]->alterations = message->alterations;
+    manifest->changes[0]->n_alterations = message->n_alterations;
+    return propose(request, message->commit_id, manifest, NULL, err);
 }
 
 tarn_status tarn_serve_prepare(tarn_request *request, tarn_error *err)

@@ -1,4 +1,4 @@
-/* Prepare, Commit and Rollback: the way from a call to the lane where it is decided. */
+/* The way from a call that commits or prepares to the lane where it is decided. */
 #ifndef TARN_COMMIT_COMMITTER_H
 #define TARN_COMMIT_COMMITTER_H
 
@@ -15,5 +15,6 @@ void tarn_committer_free(tarn_committer *committer);
 tarn_status tarn_serve_prepare(tarn_request *request, tarn_error *err);
 tarn_status tarn_serve_commit(tarn_request *request, tarn_error *err);
 tarn_status tarn_serve_rollback(tarn_request *request, tarn_error *err);
+tarn_status tarn_serve_alter_table(tarn_request *request, tarn_error *err);
 
 #endif

@@ -1,5 +1,7 @@
 #include "server/commit/facts.h"
 
+#include "server/catalog/drafts.h"
+
 #define MEMBERS_WHERE                                                                    \
     "SELECT membership_id, position, added_version, removed_version, partition, bucket," \
     " row_count FROM membership WHERE table_id = $1::int8 AND "
@@ -21,6 +23,8 @@ static const tarn_pg_statement FOR_ROLLBACK = {"members_for_rollback",
 static const tarn_pg_statement AT_VERSION = {
     "members_at_version", "SELECT * FROM (" LIVE_OR_REMOVED_SINCE ") m"
                           " WHERE added_version <= $2::int8 ORDER BY position, membership_id"};
+static const tarn_pg_statement IS_RETAINED = {"target_is_retained",
+                                              "SELECT is_retained($1::int8, $2::int8)"};
 enum {
     ID,
     POSITION,
@@ -51,7 +55,8 @@ enum {
 enum {
     MEMBER_ROWS,
     LANDED_ROWS,
-    TARGET_ROWS
+    TARGET_ROWS,
+    RETAINED_ROWS
 };
 
 static void add_ids(tarn_pg_array *array, const int64_t *ids, size_t count)
@@ -114,10 +119,12 @@ void tarn_facts_queue(tarn_case *self, tarn_pg_session *session)
     const Tarn__V1__RollbackRequest *rollback = self->rollback;
     tarn_pg_param table = tarn_pg_int8(self->table_id);
 
-    if (self->intent.kind == TARN_CHANGE_COMPACTION) {
+    if (self->redefines)
+        self->drafted_statement = tarn_drafts_queue(session, self->table_id);
+    if (self->intent.kind == TARN_CHANGE_COMPACTION)
         queue_for_compaction(self, session);
+    if (self->intent.kind != TARN_CHANGE_UPDATE)
         return;
-    }
     if (rollback && rollback->read_case != TARN__V1__ROLLBACK_REQUEST__READ_READ_VERSION)
         self->intent.read_version = self->facts.version;
 
@@ -127,9 +134,10 @@ void tarn_facts_queue(tarn_case *self, tarn_pg_session *session)
     else
         queue_for_update(self, session, since);
     TARN_PG_QUEUE(session, &LANDED_SINCE, table, tarn_pg_int8(since));
-    if (rollback)
-        TARN_PG_QUEUE(session, &AT_VERSION, table,
-                      tarn_pg_int8(retained_or_latest(&self->facts, rollback->version)));
+    if (rollback) {
+        TARN_PG_QUEUE(session, &AT_VERSION, table, tarn_pg_int8(rollback->version));
+        TARN_PG_QUEUE(session, &IS_RETAINED, table, tarn_pg_int8(rollback->version));
+    }
 }
 
 static tarn_status read_members(tarn_arena *arena, const tarn_pg_rows *rows,
@@ -217,12 +225,17 @@ tarn_status tarn_facts_read(tarn_case *self, tarn_arena *arena, const tarn_pg_se
 {
     size_t first = self->first_statement;
 
+    if (self->redefines)
+        self->drafted = tarn_pg_result(session, self->drafted_statement);
+    if (self->intent.kind == TARN_CHANGE_BLIND)
+        return TARN_OK;
     TARN_TRY(read_members(arena, tarn_pg_result(session, first + MEMBER_ROWS), &self->facts.members,
                           &self->facts.member_count, err));
     if (self->intent.kind == TARN_CHANGE_UPDATE)
         TARN_TRY(
             read_landed(arena, tarn_pg_result(session, first + LANDED_ROWS), &self->facts, err));
-    if (self->rollback)
-        TARN_TRY(read_rollback(self, arena, tarn_pg_result(session, first + TARGET_ROWS), err));
-    return TARN_OK;
+    if (!self->rollback)
+        return TARN_OK;
+    self->has_target = tarn_pg_get_bool(tarn_pg_result(session, first + RETAINED_ROWS), 0, 0);
+    return read_rollback(self, arena, tarn_pg_result(session, first + TARGET_ROWS), err);
 }

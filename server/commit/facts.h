@@ -1,4 +1,4 @@
-/* Reads what the rules must know of a locked table to judge a compaction or an update. */
+/* Reads what the rules must know of a locked table to judge more than an append or a merge. */
 #ifndef TARN_COMMIT_FACTS_H
 #define TARN_COMMIT_FACTS_H
 
@@ -12,6 +12,10 @@ typedef struct {
     const Tarn__V1__RollbackRequest *rollback; /* or NULL. With it, the intent is read too. */
     tarn_intent intent;
     tarn_table_facts facts; /* its versions and `keyed` are set by the caller */
+    bool redefines;
+    const tarn_pg_rows *drafted; /* if it redefines the table */
+    bool has_target;             /* if it is a rollback: the version is retained */
+    size_t drafted_statement;
     size_t first_statement;
 } tarn_case;
 

@@ -36,16 +36,22 @@ static tarn_ledger *ledger_of(const tarn_turn *turn)
 static void answer(const tarn_ledger_entry *entry)
 {
     tarn_request *request = entry->proposal->ticket.request;
+    const ProtobufCMessageDescriptor *wanted = request->call->method->output;
     Tarn__V1__RollbackResponse rolled_back = TARN__V1__ROLLBACK_RESPONSE__INIT;
+    Tarn__V1__AlterTableResponse altered = TARN__V1__ALTER_TABLE_RESPONSE__INIT;
 
     if (entry->error) {
         tarn_request_fail(request, entry->error);
-    } else if (entry->proposal->rollback) {
-        rolled_back.result = entry->response->n_results > 0 ? entry->response->results[0] : NULL;
-        tarn_request_reply(request, &rolled_back.base);
-    } else {
-        tarn_request_reply(request, &entry->response->base);
+        return;
     }
+    if (entry->response->n_results > 0)
+        rolled_back.result = altered.result = entry->response->results[0];
+    if (wanted == rolled_back.base.descriptor)
+        tarn_request_reply(request, &rolled_back.base);
+    else if (wanted == altered.base.descriptor)
+        tarn_request_reply(request, &altered.base);
+    else
+        tarn_request_reply(request, &entry->response->base);
 }
 
 /* C1: nobody hears anything before the transaction has committed. */
@@ -253,8 +259,7 @@ static bool can_guess(const tarn_turn *turn)
     for (size_t i = 0; i < turn->count; i++) {
         const tarn_proposal *proposal = tarn_turn_proposal(turn, i);
         if (proposal->change_count != 1 || proposal->manifest->checkpoint ||
-            proposal->changes[0].intent.kind != TARN_CHANGE_BLIND ||
-            proposal->changes[0].intent.output_count == 0)
+            proposal->ticket.alone || proposal->changes[0].intent.output_count == 0)
             return false;
     }
     return true;

@@ -1,6 +1,6 @@
 /*
  * Takes a turn of proposals through one PostgreSQL transaction. The turn's context is the daemon's
- * tarn_known_tables, and a proposal with a change that is not blind has its turn alone.
+ * tarn_known_tables, and a proposal that needs facts has its turn alone.
  */
 #ifndef TARN_COMMIT_GROUP_H
 #define TARN_COMMIT_GROUP_H

@@ -71,9 +71,11 @@ tarn_status tarn_ledger_open(tarn_turn *turn, tarn_known_tables *known, tarn_led
         if (!entries[i].cases)
             return tarn_fail_no_memory(err);
         for (size_t j = 0; j < proposal->change_count; j++)
-            entries[i].cases[j] = (tarn_case){.table_id = proposal->changes[j].table_id,
-                                              .rollback = proposal->rollback,
-                                              .intent = proposal->changes[j].intent};
+            entries[i].cases[j] =
+                (tarn_case){.table_id = proposal->changes[j].table_id,
+                            .rollback = proposal->rollback,
+                            .redefines = tarn_change_redefines(proposal->changes[j].message),
+                            .intent = proposal->changes[j].intent};
     }
     TARN_TRY(list_tables(ledger, known, err));
     *out = ledger;
@@ -110,7 +112,8 @@ static void note_head(tarn_case *item, const tarn_ledger_table *table)
 static bool needs_facts(const tarn_ledger *ledger, const tarn_ledger_entry *entry,
                         const tarn_case *item)
 {
-    return entry->before.state == TARN_COMMIT_OPEN && item->intent.kind != TARN_CHANGE_BLIND &&
+    return entry->before.state == TARN_COMMIT_OPEN &&
+           (item->intent.kind != TARN_CHANGE_BLIND || item->redefines) &&
            tarn_ledger_table_of(ledger, item->table_id)->known;
 }
 
@@ -159,23 +162,42 @@ static tarn_status find_writer(const tarn_ledger *ledger, const Tarn__V1__Checkp
     return TARN_OK;
 }
 
-static tarn_status check_rollback(const tarn_case *item, tarn_error *err)
+static tarn_status check_rollback(const tarn_table_row *table, const tarn_case *item,
+                                  tarn_error *err)
 {
     int64_t target = item->rollback->version;
 
-    if (target < item->facts.oldest_version || target > item->facts.version)
+    if (!item->has_target)
         return tarn_fail_no_version(err, target, item->facts.version);
     if (target > item->intent.read_version)
         return tarn_fail(err, TARN_INVALID,
                          "a rollback's target cannot follow the version it read");
+    return tarn_redefinition_check_rollback(table, target, &item->intent, err);
+}
+
+static tarn_status apply_rules(tarn_arena *arena, const tarn_table_row *table,
+                               const tarn_change *change, const tarn_case *item, tarn_decision *out,
+                               tarn_error *err)
+{
+    if (item->redefines)
+        TARN_TRY(tarn_redefinition_decide(arena, table, item->drafted, change->message,
+                                          item->facts.version + 1, &out->redefinition, err));
+
+    const tarn_definition *definition =
+        out->redefinition ? &out->redefinition->definition : &table->definition;
+    TARN_TRY(item->rollback ? check_rollback(table, item, err)
+                            : tarn_manifest_check_places(change, definition, err));
+    TARN_TRY(tarn_rules_decide(arena, &item->intent, &item->facts, &out->verdict, err));
+    out->verdict.takes_version |= out->redefinition != NULL;
     return TARN_OK;
 }
 
-static tarn_status decide_change(tarn_ledger *ledger, const tarn_change *change, tarn_case *item,
-                                 bool is_replay, tarn_verdict *out, tarn_error *err)
+static tarn_status decide_change(tarn_ledger *ledger, tarn_ledger_entry *entry, size_t index,
+                                 bool is_replay, tarn_decision *out, tarn_error *err)
 {
+    const tarn_change *change = &entry->proposal->changes[index];
     const tarn_ledger_table *table = tarn_ledger_table_of(ledger, change->table_id);
-    tarn_status status = TARN_OK;
+    tarn_case *item = &entry->cases[index];
 
     if (!table->known)
         return tarn_fail_no_table(err, change->table_id);
@@ -186,10 +208,10 @@ static tarn_status decide_change(tarn_ledger *ledger, const tarn_change *change,
         return TARN_OK;
 
     note_head(item, table);
-    TARN_TRY_DONE(item->rollback ? check_rollback(item, err)
-                                 : tarn_manifest_check_places(change, &row->definition, err));
-    status = tarn_rules_decide(&ledger->turn->arena, &item->intent, &item->facts, out, err);
-done:
+    tarn_status status = tarn_redefinition_check_writer(row, change->message, &item->intent, err);
+    entry->stays_open = status != TARN_OK;
+    if (status == TARN_OK)
+        status = apply_rules(&ledger->turn->arena, row, change, item, out, err);
     if (status != TARN_OK)
         tarn_error_prefix(err, "%s", row->message.name);
     return status;
@@ -201,14 +223,14 @@ static bool is_unused(const tarn_verdict *verdict, size_t output)
 }
 
 static tarn_status list_unused_files(const tarn_ledger *ledger, const tarn_proposal *proposal,
-                                     const tarn_verdict *verdicts,
+                                     const tarn_decision *decisions,
                                      Tarn__V1__CommitResponse *response, tarn_error *err)
 {
     size_t count = 0;
 
     for (size_t i = 0; i < proposal->change_count; i++)
         for (size_t j = 0; j < proposal->changes[i].intent.output_count; j++)
-            count += is_unused(&verdicts[i], j);
+            count += is_unused(&decisions[i].verdict, j);
     response->unused_files =
         tarn_wire_new_list(&ledger->turn->arena, &tarn__v1__stored_file__descriptor, count);
     if (!response->unused_files)
@@ -218,7 +240,7 @@ static tarn_status list_unused_files(const tarn_ledger *ledger, const tarn_propo
         const tarn_change *change = &proposal->changes[i];
         const tarn_ledger_table *table = tarn_ledger_table_of(ledger, change->table_id);
         for (size_t j = 0; j < change->intent.output_count; j++) {
-            if (!is_unused(&verdicts[i], j))
+            if (!is_unused(&decisions[i].verdict, j))
                 continue;
             Tarn__V1__StoredFile *file = response->unused_files[response->n_unused_files++];
             file->location = table->known->row.message.location;
@@ -229,7 +251,7 @@ static tarn_status list_unused_files(const tarn_ledger *ledger, const tarn_propo
 }
 
 static tarn_status apply_changes(tarn_ledger *ledger, const tarn_ledger_entry *entry,
-                                 const tarn_verdict *verdicts, Tarn__V1__CommitResponse *response,
+                                 const tarn_decision *decisions, Tarn__V1__CommitResponse *response,
                                  tarn_error *err)
 {
     const tarn_proposal *proposal = entry->proposal;
@@ -248,11 +270,12 @@ static tarn_status apply_changes(tarn_ledger *ledger, const tarn_ledger_entry *e
         result->table_id = table->id;
         result->table_name = table->known->row.message.name;
         result->version = table->publication.version;
-        if (verdicts[i].takes_version)
+        result->revision = table->known->row.message.revision;
+        if (decisions[i].verdict.takes_version)
             tarn_publication_add(&table->publication, ledger->turn->session, proposal, &change,
-                                 &verdicts[i], result);
+                                 &decisions[i], result);
     }
-    return list_unused_files(ledger, proposal, verdicts, response, err);
+    return list_unused_files(ledger, proposal, decisions, response, err);
 }
 
 /* C2: nothing is applied until every change has its verdict. After that only memory can fail. */
@@ -261,12 +284,12 @@ static tarn_status try_commit(tarn_ledger *ledger, tarn_ledger_entry *entry, tar
     const tarn_proposal *proposal = entry->proposal;
     const Tarn__V1__Checkpoint *checkpoint = proposal->manifest->checkpoint;
     tarn_arena *arena = &ledger->turn->arena;
-    tarn_verdict *verdicts = TARN_ARENA_NEW(arena, tarn_verdict, proposal->change_count);
+    tarn_decision *decisions = TARN_ARENA_NEW(arena, tarn_decision, proposal->change_count);
     Tarn__V1__CommitResponse *response =
         tarn_wire_new(arena, &tarn__v1__commit_response__descriptor);
     tarn_ledger_writer *writer = NULL;
 
-    if (!verdicts || !response)
+    if (!decisions || !response)
         return tarn_fail_no_memory(err);
     if (entry->before.too_old && proposal->brings_files)
         return tarn_fail(err, TARN_CONFLICT,
@@ -275,10 +298,9 @@ static tarn_status try_commit(tarn_ledger *ledger, tarn_ledger_entry *entry, tar
     TARN_TRY(find_writer(ledger, checkpoint, &writer, err));
     response->replayed = writer && checkpoint->sequence <= writer->sequence;
     for (size_t i = 0; i < proposal->change_count; i++)
-        TARN_TRY(decide_change(ledger, &proposal->changes[i], &entry->cases[i], response->replayed,
-                               &verdicts[i], err));
+        TARN_TRY(decide_change(ledger, entry, i, response->replayed, &decisions[i], err));
 
-    TARN_TRY(apply_changes(ledger, entry, verdicts, response, err));
+    TARN_TRY(apply_changes(ledger, entry, decisions, response, err));
     if (writer && !response->replayed) {
         writer->sequence = checkpoint->sequence;
         writer->moved_to = checkpoint;
@@ -347,7 +369,7 @@ static tarn_status judge_entry(tarn_ledger *ledger, tarn_ledger_entry *entry, ta
         if (!entry->error)
             return tarn_fail_no_memory(err);
     }
-    return is_new ? record_outcome(ledger, entry, err) : TARN_OK;
+    return is_new && !entry->stays_open ? record_outcome(ledger, entry, err) : TARN_OK;
 }
 
 tarn_status tarn_ledger_judge(tarn_ledger *ledger, tarn_error *err)

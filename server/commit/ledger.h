@@ -31,6 +31,7 @@ typedef struct {
     tarn_case *cases;    /* one for each change */
     const Tarn__V1__CommitResponse *response;
     const tarn_error *error; /* instead of the response */
+    bool stays_open;         /* the error is no outcome: the commit can be sent again (R9) */
 } tarn_ledger_entry;
 
 typedef struct {

@@ -12,7 +12,6 @@
 #define KEY_SUFFIX ".parquet"
 #define PART_ID_MAX_BYTES 128
 #define OPERATION_MAX_BYTES 64
-#define MESSAGE_MAX_BYTES (16 * TARN_KIB)
 #define OFFSETS_MAX_BYTES TARN_MIB
 /* Small enough that the sum over a version cannot overflow. */
 #define FILE_MAX_ROWS INT64_C(500000000000)
@@ -114,6 +113,8 @@ static tarn_status check_change(const Tarn__V1__Change *change, const char *comm
 {
     if (change->update && change->n_compactions > 0)
         return tarn_fail(err, TARN_INVALID, "a change is an update or a compaction, not both");
+    if (change->n_compactions > 0 && change->n_drafts + change->n_alterations > 0)
+        return tarn_fail(err, TARN_INVALID, "a compaction cannot change the schema");
     if (change->update)
         TARN_TRY(check_scope(change->update, err));
     TARN_TRY(check_length("the operation", strlen(change->operation), OPERATION_MAX_BYTES, err));
@@ -138,7 +139,7 @@ tarn_status tarn_manifest_check(const Tarn__V1__Manifest *manifest, const tarn_u
     if (manifest->n_changes > TARN_COMMIT_MAX_TABLES)
         return tarn_fail(err, TARN_TOO_LARGE, "a commit changes at most %d tables",
                          TARN_COMMIT_MAX_TABLES);
-    TARN_TRY(check_length("the message", strlen(manifest->message), MESSAGE_MAX_BYTES, err));
+    TARN_TRY(check_length("the message", strlen(manifest->message), TARN_MESSAGE_MAX_BYTES, err));
     if (manifest->checkpoint)
         TARN_TRY(check_checkpoint(manifest->checkpoint, err));
 
@@ -261,7 +262,7 @@ tarn_status tarn_manifest_join_parts(tarn_arena *arena, const Tarn__V1__Manifest
         tarn_change *change = &changes[i];
 
         change->table_id = message->table_id;
-        change->operation = message->operation;
+        change->message = message;
         TARN_TRY(join_files(arena, message, change, err));
         if (message->update)
             TARN_TRY(read_update(arena, message->update, &change->intent, err));

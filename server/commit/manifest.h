@@ -12,7 +12,7 @@
 /* A change with its parts joined. It borrows the messages. */
 typedef struct {
     int64_t table_id;
-    const char *operation;
+    const Tarn__V1__Change *message;
     Tarn__V1__File **files; /* one for each of the intent's outputs */
     tarn_intent intent;
 } tarn_change;

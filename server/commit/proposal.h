@@ -1,4 +1,4 @@
-/* A Commit or Rollback call on its way to an outcome. It lives in the call's arena. */
+/* A Commit, Rollback or AlterTable call on its way to an outcome. It lives in the call's arena. */
 #ifndef TARN_COMMIT_PROPOSAL_H
 #define TARN_COMMIT_PROPOSAL_H
 

@@ -186,25 +186,35 @@ static void queue_scope(const tarn_publication *self, tarn_pg_session *session,
     tarn_pg_array_free(&uppers);
 }
 
-static const char *kind_name(tarn_change_kind kind, const tarn_definition *definition)
+static const char *kind_name(const tarn_intent *intent, const tarn_definition *definition)
 {
-    if (kind == TARN_CHANGE_BLIND)
-        return definition->key_count > 0 ? "merge" : "append";
-    return kind == TARN_CHANGE_UPDATE ? "update" : "compaction";
+    if (intent->kind != TARN_CHANGE_BLIND)
+        return intent->kind == TARN_CHANGE_UPDATE ? "update" : "compaction";
+    if (intent->output_count == 0)
+        return "alter";
+    return definition->key_count > 0 ? "merge" : "append";
 }
 
 void tarn_publication_add(tarn_publication *self, tarn_pg_session *session,
                           const tarn_proposal *proposal, const tarn_change *change,
-                          const tarn_verdict *verdict, Tarn__V1__TableResult *result)
+                          const tarn_decision *decision, Tarn__V1__TableResult *result)
 {
+    const tarn_verdict *verdict = &decision->verdict;
+    const char *operation = change->message->operation;
+    const char *message = proposal->manifest->message;
     const tarn_intent *intent = &change->intent;
-    const char *kind = kind_name(intent->kind, &self->table->row.definition);
+    const char *kind = kind_name(intent, &self->table->row.definition);
     size_t brought_back = proposal->rollback ? intent->output_count : 0;
     tarn_pg_array *arrays = self->arrays;
     tally added = {0};
     tally removed = {0};
 
     self->version++;
+    if (decision->redefinition) {
+        self->redefinition = decision->redefinition;
+        message = *message ? message : self->redefinition->story;
+        result->revision++;
+    }
     for (size_t i = brought_back; i < intent->output_count; i++)
         if (verdict->positions[i] != TARN_NO_POSITION)
             add_file(self, change->files[i], verdict->positions[i], &added);
@@ -217,10 +227,9 @@ void tarn_publication_add(tarn_publication *self, tarn_pg_session *session,
 
     tarn_pg_array_add(&arrays[COMMIT_IDS], tarn_pg_uuid(&proposal->ticket.commit_id));
     tarn_pg_array_add(&arrays[KINDS], tarn_pg_text(kind));
-    tarn_pg_array_add(&arrays[OPERATIONS],
-                      tarn_pg_text(*change->operation ? change->operation : kind));
+    tarn_pg_array_add(&arrays[OPERATIONS], tarn_pg_text(*operation ? operation : kind));
     tarn_pg_array_add(&arrays[AUTHORS], tarn_pg_text(proposal->ticket.request->principal));
-    tarn_pg_array_add(&arrays[MESSAGES], tarn_pg_text(proposal->manifest->message));
+    tarn_pg_array_add(&arrays[MESSAGES], tarn_pg_text(message));
     tarn_pg_array_add(&arrays[FILES_ADDED], tarn_pg_int8(added.files));
     tarn_pg_array_add(&arrays[FILES_REMOVED], tarn_pg_int8(removed.files));
     tarn_pg_array_add(&arrays[ROWS_ADDED], tarn_pg_int8(added.rows));
@@ -246,6 +255,8 @@ static bool is_recorded(const tarn_known_table *table, tarn_bytes partition)
 
 static tarn_status describe_partitions(tarn_publication *self, tarn_error *err)
 {
+    const tarn_definition *definition =
+        self->redefinition ? &self->redefinition->definition : &self->table->row.definition;
     tarn_bytes *partitions = (void *)self->partitions.data;
     size_t count = self->partitions.len / sizeof *partitions;
 
@@ -257,8 +268,7 @@ static tarn_status describe_partitions(tarn_publication *self, tarn_error *err)
             is_recorded(self->table, partitions[i]))
             continue;
         self->scratch.len = 0;
-        TARN_TRY(tarn_partition_format(&self->table->row.definition, partitions[i], &self->scratch,
-                                       err));
+        TARN_TRY(tarn_partition_format(definition, partitions[i], &self->scratch, err));
         add_bytes(&self->arrays[NEW_PARTITIONS], partitions[i]);
         add_bytes(&self->arrays[DESCRIPTIONS], tarn_builder_bytes(&self->scratch));
     }
@@ -286,7 +296,10 @@ tarn_status tarn_publication_queue(tarn_publication *self, tarn_pg_session *sess
     for (size_t i = 0; i < TARN_PUBLICATION_ARRAYS; i++)
         params[LEADING_PARAMS + i] = tarn_pg_array_param(&self->arrays[i]);
     tarn_pg_queue(session, &PUBLISH, params, TARN_COUNT(params));
-    return TARN_OK;
+    if (!self->redefinition)
+        return TARN_OK;
+    return tarn_redefinition_queue(self->redefinition, session, table->message.id, self->version,
+                                   err);
 }
 
 bool tarn_publication_landed(const tarn_publication *self)
@@ -297,6 +310,7 @@ bool tarn_publication_landed(const tarn_publication *self)
     if (self->version == self->found_version)
         return false;
     table->version = TARN_MAX(table->version, self->version);
+    table->is_uncontested &= !self->redefinition;
     if (self->partitions.len > 0) {
         table->recorded_partition.len = 0;
         tarn_builder_append(&table->recorded_partition, partitions[0].data, partitions[0].len);

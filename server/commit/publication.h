@@ -4,8 +4,15 @@
 
 #include "server/commit/known_tables.h"
 #include "server/commit/proposal.h"
+#include "server/commit/redefinition.h"
 
 #define TARN_PUBLICATION_ARRAYS 21
+
+/* What becomes of one change. */
+typedef struct {
+    tarn_verdict verdict;
+    const tarn_redefinition *redefinition; /* or NULL */
+} tarn_decision;
 
 typedef struct {
     tarn_known_table *table;
@@ -13,6 +20,7 @@ typedef struct {
 
     /* Private. */
     int64_t found_version;
+    const tarn_redefinition *redefinition; /* of the only version, as it took its turn alone */
     tarn_pg_array arrays[TARN_PUBLICATION_ARRAYS];
     tarn_builder partitions;
     tarn_builder scratch;
@@ -29,7 +37,7 @@ void tarn_publication_free(tarn_publication *self);
  */
 void tarn_publication_add(tarn_publication *self, tarn_pg_session *session,
                           const tarn_proposal *proposal, const tarn_change *change,
-                          const tarn_verdict *verdict, Tarn__V1__TableResult *result);
+                          const tarn_decision *decision, Tarn__V1__TableResult *result);
 
 /*
  * Queues publish(), if a version was added. `replies` is NULL if the head is locked; otherwise it

@@ -1,0 +1,70 @@
+/* Names for versions. */
+#include "client/table/history.h"
+#include "client/table/report.h"
+#include "client/table/request.h"
+#include "client/table/table.h"
+
+tarn_status tarn_tag_create(tarn_table *table, const char *name, const tarn_at *at,
+                            int64_t *version, tarn_error *err)
+{
+    Tarn__V1__CreateTagRequest request = TARN__V1__CREATE_TAG_REQUEST__INIT;
+
+    request.table_id = table->id;
+    request.name = tarn_request_text(name);
+    TARN_TRY(tarn_history_resolve(table->client, table->id, at, &request.version, err));
+    TARN_TRY(tarn_request_send(table->client, &request.base, err));
+    if (version)
+        *version = request.version;
+    return TARN_OK;
+}
+
+tarn_status tarn_tag_drop(tarn_table *table, const char *name, tarn_error *err)
+{
+    Tarn__V1__DropTagRequest request = TARN__V1__DROP_TAG_REQUEST__INIT;
+    Tarn__V1__DropTagResponse *response = NULL;
+    tarn_rpc_delivery delivery = {0};
+    tarn_arena arena = {0};
+
+    request.table_id = table->id;
+    request.name = tarn_request_text(name);
+    tarn_status status =
+        tarn_rpc_deliver(table->client->rpc, &arena, &request.base, &response, &delivery, err);
+    /* After a lost reply, it may be this call that dropped it. */
+    if (status == TARN_OK && !response->existed && !delivery.in_doubt)
+        status = tarn_fail(err, TARN_NOT_FOUND, "%s has no tag \"%.300s\"", tarn_table_name(table),
+                           request.name);
+    tarn_arena_free(&arena);
+    return status;
+}
+
+static tarn_status fill_tags(void *context, tarn_arena *scratch, tarn_appender *rows,
+                             tarn_error *err)
+{
+    const tarn_table *table = context;
+    Tarn__V1__ListTagsRequest request = TARN__V1__LIST_TAGS_REQUEST__INIT;
+
+    request.table_id = table->id;
+    do {
+        Tarn__V1__ListTagsResponse *page = NULL;
+        TARN_TRY(tarn_client_call(table->client, scratch, &request.base, &page, err));
+        for (size_t i = 0; i < page->n_tags; i++) {
+            const Tarn__V1__Tag *tag = page->tags[i];
+            tarn_report_row row = {.rows = rows};
+            tarn_report_text(&row, tag->name);
+            tarn_report_integer(&row, tag->version);
+            tarn_report_integer(&row, tag->committed_us);
+            tarn_report_integer(&row, tag->created_us);
+            tarn_report_text(&row, tag->author);
+            tarn_report_end(&row);
+        }
+        request.page_token = page->next_page_token;
+    } while (request.page_token.len > 0);
+    return TARN_OK;
+}
+
+tarn_status tarn_tag_list(tarn_table *table, struct ArrowArrayStream *out, tarn_error *err)
+{
+    return tarn_report("name string, version int64, time timestamptz, created timestamptz, "
+                       "author string",
+                       fill_tags, table, out, err);
+}
