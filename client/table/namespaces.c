@@ -1,6 +1,7 @@
 /* Namespaces, and the lists of them and of their tables. */
 #include "client/table/report.h"
 #include "client/table/request.h"
+#include "tarn/v1/catalog.pb-c.h"
 
 tarn_status tarn_namespace_create(tarn_client *client, const char *name, tarn_error *err)
 {

@@ -3,14 +3,9 @@
 #define TARN_TABLE_REQUEST_H
 
 #include "client/table/client.h"
-#include "tarn/v1/catalog.pb-c.h"
 
 /* For a call whose answer says nothing. */
 TARN_CHECKED tarn_status tarn_request_send(tarn_client *client, const ProtobufCMessage *request,
                                            tarn_error *err);
-
-/* The messages borrow the text. */
-TARN_CHECKED tarn_status tarn_request_pairs(tarn_arena *arena, tarn_pairs pairs,
-                                            Tarn__V1__Pair ***out, size_t *count, tarn_error *err);
 
 #endif
