@@ -376,33 +376,43 @@ static tarn_status add_hidden_columns(fold *f, tarn_error *err)
     return f->sequence ? TARN_OK : fold_absence(f, err);
 }
 
-/* Keys first, so that an error can name one; then what the filter reads; then the rest. */
+static bool has_sums(const tarn_definition *definition)
+{
+    for (size_t column = 0; column < definition->schema.child_count; column++) {
+        if (definition->operators[column] == TARN_MERGE_SUM)
+            return true;
+    }
+    return false;
+}
+
+/* Keys first if an overflow may have to name one; then what the filter reads; then the rest. */
 static tarn_status fill_batch(fold *f, tarn_pool *pool, tarn_error *err)
 {
     const tarn_fold_goal *goal = f->goal;
     size_t key_count = f->live.key_count;
-    bool *early = TARN_ARENA_NEW(&f->arena, bool, goal->stored->op);
+    bool *chosen = TARN_ARENA_NEW(&f->arena, bool, goal->stored->op);
 
     f->queue = TARN_ARENA_NEW(&f->arena, size_t, goal->stored->op);
     f->passing = TARN_ARENA_NEW(&f->arena, uint32_t, goal->filter ? key_count : 0);
     f->passing_count = key_count;
-    if (!early || !f->queue || !f->passing)
+    if (!chosen || !f->queue || !f->passing)
         return tarn_fail_no_memory(err);
-    for (size_t k = 0; k < f->definition->key_count; k++)
-        early[f->definition->key[k]] = true;
-    if (f->sequence)
-        early[f->definition->sequence] = true;
-    TARN_TRY(fold_columns(f, early, NULL, err));
+    for (size_t column = 0; column < goal->stored->op; column++)
+        chosen[column] = tarn_stored_leads(goal->stored, column);
+    if (has_sums(f->definition))
+        TARN_TRY(fold_columns(f, chosen, NULL, err));
 
     if (goal->filter) {
-        tarn_expr_mark_columns(goal->filter, early);
-        TARN_TRY(fold_columns(f, early, pool, err));
+        tarn_expr_mark_columns(goal->filter, chosen);
+        TARN_TRY(fold_columns(f, chosen, pool, err));
         TARN_TRY(tarn_evaluate_filter(goal->filter, f->batch->children, key_count, f->passing,
                                       &f->passing_count, err));
         if (f->passing_count == 0)
             return TARN_OK;
     }
-    TARN_TRY(fold_columns(f, goal->wanted, pool, err));
+    for (size_t column = 0; column < goal->stored->op; column++)
+        chosen[column] |= goal->wanted[column];
+    TARN_TRY(fold_columns(f, chosen, pool, err));
     if (goal->is_partial)
         TARN_TRY(add_hidden_columns(f, err));
     f->batch->length = f->passing_count;

@@ -102,10 +102,10 @@ static tarn_column **slot_of(part *rows, size_t column)
 }
 
 /* Each part lets go of its piece, so that only the columns being joined are held twice. */
-static tarn_status join_column(void *context, size_t column, tarn_error *err)
+static tarn_status join_pieces(const tarn_load *load, size_t column, tarn_column **out,
+                               tarn_error *err)
 {
-    tarn_load *load = context;
-    const tarn_schema *schema = load->joined->type;
+    const tarn_schema *schema = &load->goal->stored->schema;
     tarn_column **pieces = calloc(load->part_count, sizeof(tarn_column *));
     bool is_present = false;
     tarn_status status = TARN_OK;
@@ -124,9 +124,7 @@ static tarn_status join_column(void *context, size_t column, tarn_error *err)
                                             load->parts[i].batch->length, &pieces[i], err));
     }
     if (is_present)
-        status = tarn_column_concat(
-            pieces, load->part_count,
-            column < schema->child_count ? &load->joined->children[column] : &load->keys, err);
+        status = tarn_column_concat(pieces, load->part_count, out, err);
 done:
     for (size_t i = 0; i < load->part_count; i++)
         tarn_column_release(pieces[i]);
@@ -134,26 +132,110 @@ done:
     return status;
 }
 
-static tarn_status join_parts(tarn_load *load, tarn_pool *pool, tarn_error *err)
+static tarn_status join_column(void *context, size_t column, tarn_error *err)
 {
-    const tarn_definition *definition = definition_of(load);
-    const tarn_schema *schema = &load->goal->stored->schema;
-    bool column_is_keys = definition->key_count > 0 &&
-                          load->parts[0].keys == load->parts[0].batch->children[definition->key[0]];
+    const tarn_load *load = context;
+    return join_pieces(load, column, &load->joined->children[column], err);
+}
 
+static size_t group_start(const tarn_load *load, size_t group)
+{
+    return group ? load->group_ends[group - 1] : 0;
+}
+
+size_t tarn_load_group_rows(const tarn_load *load, size_t group)
+{
+    return load->group_ends[group] - group_start(load, group);
+}
+
+static tarn_ordering ordering_of(const tarn_load *load, size_t start, size_t count)
+{
+    uint8_t *order = load->order->data;
+    return (tarn_ordering){(uint32_t *)order + start, order + load->rows * sizeof(uint32_t) + start,
+                           count};
+}
+
+static tarn_status sort_group(void *context, size_t group, tarn_error *err)
+{
+    const tarn_load *load = context;
+    tarn_ordering rows =
+        ordering_of(load, group_start(load, group), tarn_load_group_rows(load, group));
+
+    return tarn_sort(load->keys, (tarn_sorted_span){0}, load->pool, &rows, err);
+}
+
+/* Leaves the keys only if they are a lone text column, which is then joined already. */
+static tarn_status sort_groups(tarn_load *load, size_t group_count, tarn_pool *pool,
+                               tarn_error *err)
+{
+    const part *first = &load->parts[0];
+    size_t key_column = definition_of(load)->key[0];
+    bool column_is_keys = first->keys == first->batch->children[key_column];
+
+    TARN_TRY(join_pieces(load, first->batch->child_count, &load->keys, err));
     for (size_t i = 0; column_is_keys && i < load->part_count; i++) {
-        tarn_column_release(load->parts[i].keys);
-        load->parts[i].keys = NULL;
+        tarn_column_release(load->parts[i].batch->children[key_column]);
+        load->parts[i].batch->children[key_column] = NULL;
     }
-    TARN_TRY(tarn_column_new(schema, load->rows, &load->joined, err));
-    TARN_TRY(tarn_pool_run(pool, join_column, load, schema->child_count + 1, err));
-    if (column_is_keys)
-        load->keys = tarn_column_retain(load->joined->children[definition->key[0]]);
+    TARN_TRY(tarn_pool_run(pool, sort_group, load, group_count, err));
+    if (!column_is_keys) {
+        tarn_column_release(load->keys);
+        load->keys = NULL;
+    }
     return TARN_OK;
+}
+
+static tarn_status fetch_column(void *context, size_t column, tarn_column **out, tarn_error *err)
+{
+    tarn_load *load = context;
+
+    if (column != definition_of(load)->key[0] || !load->keys)
+        return join_pieces(load, column, out, err);
+    *out = load->keys;
+    load->keys = NULL;
+    return TARN_OK;
+}
+
+/* A partial fold leaves one row of each key. */
+static void count_keys(tarn_load *load, size_t group_count, const uint8_t *repeats)
+{
+    for (size_t group = 0, row = 0, keys = 0; group < group_count; group++) {
+        for (; row < load->group_ends[group]; row++)
+            keys += !repeats[row];
+        load->group_ends[group] = keys;
+    }
+}
+
+/* All groups at once, so that each column is gathered from just after it is joined, in the cache.
+ */
+static tarn_status fold_groups(tarn_load *load, size_t group_count, tarn_pool *pool,
+                               tarn_error *err)
+{
+    const tarn_stored *stored = load->goal->stored;
+    tarn_ordering ordering = ordering_of(load, 0, load->rows);
+    tarn_segment all = {load->rows, load->goal->wanted};
+    tarn_column *ops = NULL;
+    tarn_column *absent = NULL;
+    tarn_status status = TARN_OK;
+
+    TARN_TRY_DONE(sort_groups(load, group_count, pool, err));
+    TARN_TRY_DONE(join_pieces(load, stored->op, &ops, err));
+    TARN_TRY_DONE(join_pieces(load, stored->absent, &absent, err));
+    count_keys(load, group_count, ordering.repeats);
+    status =
+        tarn_fold(load->goal, &(tarn_window){&all, 1, ordering, ops, absent, fetch_column, load},
+                  pool, &load->joined, err);
+done:
+    tarn_column_release(absent);
+    tarn_column_release(ops);
+    tarn_buffer_release(load->order);
+    load->order = NULL;
+    return status;
 }
 
 tarn_status tarn_load_divide(tarn_load *load, tarn_groups *groups, tarn_error *err)
 {
+    const tarn_schema *schema = &load->goal->stored->schema;
     tarn_pool *pool = load->rows >= PARALLEL_ROWS ? load->pool : NULL;
     tarn_buffer *ids = tarn_buffer_new(load->rows * sizeof(uint32_t));
 
@@ -164,65 +246,74 @@ tarn_status tarn_load_divide(tarn_load *load, tarn_groups *groups, tarn_error *e
     if (status == TARN_OK)
         status = order_by_group(load, job.ids, tarn_groups_count(groups), err);
     tarn_buffer_release(ids);
-    return status == TARN_OK && load->rows > 0 ? join_parts(load, pool, err) : status;
+    if (status != TARN_OK || load->rows == 0)
+        return status;
+    if (definition_of(load)->key_count > 0)
+        return fold_groups(load, tarn_groups_count(groups), pool, err);
+    TARN_TRY(tarn_column_new(schema, load->rows, &load->joined, err));
+    return tarn_pool_run(pool, join_column, load, schema->child_count, err);
 }
 
-size_t tarn_load_group_rows(const tarn_load *load, size_t group)
-{
-    return load->group_ends[group] - (group ? load->group_ends[group - 1] : 0);
-}
-
-static tarn_status fetch_joined(void *joined, size_t column, tarn_column **out, tarn_error *err)
-{
-    (void)err;
-    *out = tarn_column_retain(((const tarn_batch *)joined)->children[column]);
-    return TARN_OK;
-}
-
-static tarn_status gather(const tarn_load *load, tarn_ordering rows, tarn_batch **out,
+static tarn_status gather(const tarn_load *load, size_t start, size_t count, tarn_batch **out,
                           tarn_error *err)
 {
-    const tarn_stored *stored = load->goal->stored;
+    if (!load->order)
+        return tarn_column_slice(load->joined, start, count, out, err);
 
-    if (load->keys) {
-        tarn_window window = {
-            .segments = &(tarn_segment){load->rows, load->goal->wanted},
-            .segment_count = 1,
-            .ordering = rows,
-            .ops = load->joined->children[stored->op],
-            .absent = load->joined->children[stored->absent],
-            .fetch = fetch_joined,
-            .context = load->joined,
-        };
-        return tarn_fold(load->goal, &window, load->pool, out, err);
-    }
-    if (rows.rows[rows.count - 1] - rows.rows[0] == rows.count - 1)
-        return tarn_column_slice(load->joined, rows.rows[0], rows.count, out, err);
-    return tarn_column_take(load->joined, rows.rows, rows.count, out, err);
+    const uint32_t *rows = ordering_of(load, start, count).rows;
+    if (rows[count - 1] - rows[0] == count - 1)
+        return tarn_column_slice(load->joined, rows[0], count, out, err);
+    return tarn_column_take(load->joined, rows, count, out, err);
 }
 
 tarn_status tarn_load_write(const tarn_load *load, size_t group, size_t batch_rows, tarn_sink *sink,
                             tarn_error *err)
 {
-    size_t count = tarn_load_group_rows(load, group);
-    size_t first = load->group_ends[group] - count;
-    uint32_t *rows = (uint32_t *)load->order->data + first;
-    uint8_t *repeats = load->order->data + load->rows * sizeof *rows + first;
+    size_t end = load->group_ends[group];
 
-    if (load->keys)
-        TARN_TRY(tarn_sort(load->keys, (tarn_sorted_span){0}, load->pool,
-                           &(tarn_ordering){rows, repeats, count}, err));
-    for (size_t start = 0, end = 0; start < count; start = end) {
+    for (size_t start = group_start(load, group); start < end; start += batch_rows) {
         tarn_batch *batch = NULL;
-        end = TARN_MIN(start + batch_rows, count);
-        while (load->keys && end < count && repeats[end])
-            end++;
-        TARN_TRY(
-            gather(load, (tarn_ordering){rows + start, repeats + start, end - start}, &batch, err));
+        TARN_TRY(gather(load, start, TARN_MIN(batch_rows, end - start), &batch, err));
         tarn_status status = sink->write(sink, batch, err);
         tarn_column_release(batch);
         TARN_TRY(status);
     }
+    return TARN_OK;
+}
+
+typedef struct {
+    tarn_run run;
+    const tarn_load *load;
+    size_t next;
+    size_t end;
+} group_run;
+
+static tarn_status next_chunk(tarn_run *run, size_t rows, tarn_chunk *out, tarn_error *err)
+{
+    group_run *self = (group_run *)run;
+    size_t count = TARN_MIN(rows, self->end - self->next);
+
+    *out = (tarn_chunk){0};
+    self->next += count;
+    return count ? gather(self->load, self->next - count, count, &out->batch, err) : TARN_OK;
+}
+
+static void close_run(tarn_run *run)
+{
+    free(run);
+}
+
+tarn_status tarn_load_open_run(const tarn_load *load, size_t group, tarn_run **out, tarn_error *err)
+{
+    group_run *self = malloc(sizeof *self);
+
+    if (!self)
+        return tarn_fail_no_memory(err);
+    *self = (group_run){{.has = load->goal->wanted, .next = next_chunk, .close = close_run},
+                        load,
+                        group_start(load, group),
+                        load->group_ends[group]};
+    *out = &self->run;
     return TARN_OK;
 }
 

@@ -10,7 +10,8 @@
 #define DIGIT_MAX_BITS 12
 #define PARALLEL_ROWS 100000
 #define MAX_SLICES 64
-#define PREFETCH_ROWS 16
+#define PREFETCH_ROWS ((size_t)16)
+#define TIE_BLOCK_ROWS 256
 
 typedef struct {
     uint64_t word;
@@ -44,9 +45,27 @@ static uint64_t word_at(tarn_bytes key, size_t depth)
         memcpy(&word, key.data + depth, WORD_BYTES);
         return __builtin_bswap64(word);
     }
+    if (key.len > depth && key.len >= WORD_BYTES) {
+        memcpy(&word, key.data + key.len - WORD_BYTES, WORD_BYTES);
+        return __builtin_bswap64(word) << 8 * (depth + WORD_BYTES - key.len);
+    }
     for (size_t at = depth; at < key.len; at++)
         word |= (uint64_t)key.data[at] << (8 * (WORD_BYTES - 1 - (at - depth)));
     return word;
+}
+
+/*
+ * A key's text can only be found once its view has arrived, so the view is asked for earlier. GCC
+ * drops a call that does nothing but prefetch, unless it is inlined first.
+ */
+static inline __attribute__((always_inline)) void
+prefetch_keys(const tarn_column *keys, span rows, size_t near, size_t far, size_t depth)
+{
+    if (far >= rows.count)
+        return;
+    __builtin_prefetch(&keys->views[rows.entries[far].row]);
+    tarn_bytes key = tarn_column_bytes(keys, rows.entries[near].row);
+    __builtin_prefetch(key.data + TARN_MIN(depth, key.len));
 }
 
 /* The first place, from depth on, where the keys differ or one of them ends. */
@@ -57,6 +76,7 @@ static size_t skip_shared_bytes(const tarn_column *keys, span rows, size_t depth
 
     /* From the back, because the last of sorted rows differs soonest. */
     for (size_t i = rows.count - 1; i > 0 && shared > depth; i--) {
+        prefetch_keys(keys, rows, i - PREFETCH_ROWS, i - 2 * PREFETCH_ROWS, depth);
         tarn_bytes key = tarn_column_bytes(keys, rows.entries[i].row);
         size_t at = depth;
         shared = TARN_MIN(shared, key.len);
@@ -75,8 +95,7 @@ static bool load_words(const tarn_column *keys, span rows, size_t depth)
     size_t longest = 0;
 
     for (size_t i = 0; i < rows.count; i++) {
-        if (i + PREFETCH_ROWS < rows.count)
-            __builtin_prefetch(tarn_column_bytes(keys, rows.entries[i + PREFETCH_ROWS].row).data);
+        prefetch_keys(keys, rows, i + PREFETCH_ROWS, i + 2 * PREFETCH_ROWS, depth);
         tarn_bytes key = tarn_column_bytes(keys, rows.entries[i].row);
         rows.entries[i].word = word_at(key, depth);
         longest = TARN_MAX(longest, key.len);
@@ -205,6 +224,71 @@ static bool sort_deeper(const tarn_column *keys, span rows, size_t *depth)
     return has_bytes;
 }
 
+/* Lists the places in a block whose word is that of the place before, and prefetches their keys. */
+static size_t list_ties(const tarn_column *keys, span rows, size_t start, uint32_t *ties)
+{
+    const entry *entries = rows.entries;
+    size_t count = 0;
+
+    for (size_t i = start; i < TARN_MIN(start + TIE_BLOCK_ROWS, rows.count); i++) {
+        ties[count] = (uint32_t)i;
+        count += entries[i].word == entries[i - 1].word;
+    }
+    for (size_t i = 0; i < 2 * count; i++)
+        __builtin_prefetch(&keys->views[entries[ties[i / 2] - i % 2].row]);
+    for (size_t i = 0; i < 2 * count; i++) {
+        tarn_bytes key = tarn_column_bytes(keys, entries[ties[i / 2] - i % 2].row);
+        __builtin_prefetch(key.data);
+        __builtin_prefetch(key.data + key.len);
+    }
+    return count;
+}
+
+/* All the rows that tie with a place, given that those before it are marked as repeats. */
+static span unmark_tie(span rows, size_t place)
+{
+    size_t start = place - 1;
+    size_t end = place + 1;
+
+    for (; rows.entries[start].repeats; start--)
+        rows.entries[start].repeats = 0;
+    while (end < rows.count && rows.entries[end].word == rows.entries[place].word)
+        end++;
+    return part_of(rows, start, end);
+}
+
+static void settle_ties(const tarn_column *keys, span rows, size_t depth);
+
+/* Most ties are between equal keys, which need no order. Returns one of over half the rows. */
+static span settle_small_ties(const tarn_column *keys, span rows, size_t depth)
+{
+    uint32_t ties[TIE_BLOCK_ROWS];
+    span most = {0};
+
+    for (size_t start = 1, settled = 0; start < rows.count;
+         start = TARN_MAX(start + TIE_BLOCK_ROWS, settled + 1)) {
+        for (size_t i = 0, count = list_ties(keys, rows, start, ties); i < count; i++) {
+            entry *later = &rows.entries[ties[i]];
+            if (ties[i] < settled)
+                continue;
+            later->repeats = tarn_bytes_equal(tarn_column_bytes(keys, later[-1].row),
+                                              tarn_column_bytes(keys, later->row));
+            if (later->repeats)
+                continue;
+            span tied = unmark_tie(rows, ties[i]);
+            size_t deeper = depth;
+            settled = (size_t)(tied.entries - rows.entries) + tied.count;
+            if (tied.count <= COMPARISON_ROWS)
+                insert_by_key(keys, tied);
+            else if (tied.count > rows.count / 2)
+                most = tied;
+            else if (sort_deeper(keys, tied, &deeper))
+                settle_ties(keys, tied, deeper);
+        }
+    }
+    return most;
+}
+
 /*
  * Orders the rows whose words, which end at `depth`, tie. A tie of over half the rows is left to
  * the loop, so that recursion stays shallow however long the keys are.
@@ -215,26 +299,9 @@ static void settle_ties(const tarn_column *keys, span rows, size_t depth)
         mark_equal_words(rows);
         return;
     }
-    for (;;) {
-        span most = {0};
-        for (size_t start = 0, end = 1; end < rows.count; start = end++) {
-            if (rows.entries[end].word != rows.entries[start].word)
-                continue;
-            while (end < rows.count && rows.entries[end].word == rows.entries[start].word)
-                end++;
-            span tied = part_of(rows, start, end);
-            size_t deeper = depth;
-            if (tied.count <= COMPARISON_ROWS)
-                insert_by_key(keys, tied);
-            else if (tied.count > rows.count / 2)
-                most = tied;
-            else if (sort_deeper(keys, tied, &deeper))
-                settle_ties(keys, tied, deeper);
-        }
-        if (most.count == 0 || !sort_deeper(keys, most, &depth))
-            return;
-        rows = most;
-    }
+    do
+        rows = settle_small_ties(keys, rows, depth);
+    while (rows.count > 0 && sort_deeper(keys, rows, &depth));
 }
 
 /* Sorts what lies around the sorted span, then merges the two. Leaves the result in the entries. */

@@ -178,39 +178,51 @@ static tarn_status set_load_aside(sorter *s, tarn_error *err)
     return TARN_OK;
 }
 
+static size_t loaded_rows(const sorter *s, size_t group)
+{
+    return s->load.rows > 0 ? tarn_load_group_rows(&s->load, group) : 0;
+}
+
 typedef struct {
     const sorter *owner;
-    const group_state *state;
+    size_t number;
 } spilled_group;
 
-static tarn_status open_spilled(void *context, size_t input, tarn_run **out, tarn_error *err)
+/* What is still in the load comes after the spilled runs. */
+static tarn_status open_run(void *context, size_t input, tarn_run **out, tarn_error *err)
 {
     const spilled_group *group = context;
-    const spilled_run *runs = (const spilled_run *)group->state->runs.data;
-    size_t start = input ? runs[input - 1].end : 0;
-    tarn_bytes blocks = {group->state->blocks.data + start, runs[input].end - start};
+    const sorter *s = group->owner;
+    const group_state *state = &s->states[group->number];
+    const spilled_run *runs = (const spilled_run *)state->runs.data;
 
-    return tarn_spill_open_run(group->owner->spill, &group->owner->goal.stored->schema,
-                               group->owner->goal.wanted, blocks, out, err);
+    if (input == state->runs.len / sizeof *runs)
+        return tarn_load_open_run(&s->load, group->number, out, err);
+    size_t start = input ? runs[input - 1].end : 0;
+    return tarn_spill_open_run(s->spill, &s->goal.stored->schema, s->goal.wanted,
+                               (tarn_bytes){state->blocks.data + start, runs[input].end - start},
+                               out, err);
 }
 
 static tarn_status merge_group(sorter *s, size_t group, tarn_error *err)
 {
     const group_state *state = &s->states[group];
     size_t count = state->runs.len / sizeof(spilled_run);
-    tarn_merge_input *inputs = calloc(count, sizeof *inputs);
+    tarn_merge_input *inputs = calloc(count + 1, sizeof *inputs);
     tarn_stream *merged = NULL;
 
     if (!inputs)
         return tarn_fail_no_memory(err);
     for (size_t i = 0; i < count; i++)
         inputs[i].rows = ((const spilled_run *)state->runs.data)[i].rows;
+    inputs[count].rows = loaded_rows(s, group);
+    count += inputs[count].rows > 0;
     tarn_merge_options options = {
         .goal = s->goal,
         .inputs = inputs,
         .input_count = count,
-        .open = open_spilled,
-        .context = &(spilled_group){s, state},
+        .open = open_run,
+        .context = &(spilled_group){s, group},
         .window_rows = batch_rows(s),
         .fan_in = TARN_MAX(s->lane_bytes / 8 / block_bytes(s), 2),
         .pool = s->options->pool,
@@ -244,13 +256,13 @@ static tarn_status replay_group(sorter *s, size_t group, tarn_error *err)
 static tarn_status deliver_group(sorter *s, size_t group, tarn_error *err)
 {
     bool is_spilled = s->states[group].runs.len > 0;
-    bool is_loaded = s->load.rows > 0 && tarn_load_group_rows(&s->load, group) > 0;
+    bool is_loaded = loaded_rows(s, group) > 0;
 
     if (is_spilled || is_loaded)
         TARN_TRY(open_sink(s, group, is_spilled ? s->lane_bytes / 2 : s->lane_bytes, err));
     if (is_spilled)
         TARN_TRY((s->is_keyed ? merge_group : replay_group)(s, group, err));
-    if (is_loaded)
+    if (is_loaded && !(is_spilled && s->is_keyed))
         TARN_TRY(tarn_load_write(&s->load, group, batch_rows(s), s->states[group].sink, err));
     return finish_sink(s, group, err);
 }
@@ -268,7 +280,9 @@ static tarn_status sort_rows(sorter *s, tarn_stream *rows, tarn_error *err)
         tarn_column_release(batch);
         TARN_TRY(status);
     }
-    TARN_TRY(s->spill && s->is_keyed ? set_load_aside(s, err) : divide_load(s, err));
+    /* The last load stays in memory, unless that would cramp a merge. */
+    bool is_in_the_way = s->spill && s->is_keyed && s->load.bytes > s->options->memory_bytes / 2;
+    TARN_TRY(is_in_the_way ? set_load_aside(s, err) : divide_load(s, err));
     size_t held_bytes = TARN_MIN(s->load.bytes, s->load_limit_bytes);
     return visit_groups(s, deliver_group, s->options->memory_bytes - held_bytes, err);
 }

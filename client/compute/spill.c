@@ -9,16 +9,25 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #define ALIGNMENT 16
 #define NO_COLUMN UINT64_MAX
 
-struct tarn_spill {
+/* The kernel lets one thread at a time write to a file, so threads that meet take different ones.
+ */
+#define MAX_FILES 8
+
+typedef struct {
     pthread_mutex_t lock;
     int fd;
     uint64_t size;
+} spill_file;
+
+struct tarn_spill {
     const char *directory;
+    spill_file files[MAX_FILES];
 };
 
 /* Each column of a block begins with this, followed by its parts in the same order. */
@@ -42,8 +51,10 @@ tarn_status tarn_spill_new(tarn_spill **out, tarn_error *err)
 
     if (!spill)
         return tarn_fail_no_memory(err);
-    pthread_mutex_init(&spill->lock, NULL);
-    spill->fd = -1;
+    for (spill_file *file = spill->files; file < spill->files + MAX_FILES; file++) {
+        pthread_mutex_init(&file->lock, NULL);
+        file->fd = -1;
+    }
     /* Not /tmp, which is often memory. */
     spill->directory = directory && *directory ? directory : "/var/tmp";
     *out = spill;
@@ -54,9 +65,11 @@ void tarn_spill_free(tarn_spill *spill)
 {
     if (!spill)
         return;
-    if (spill->fd >= 0)
-        close(spill->fd);
-    pthread_mutex_destroy(&spill->lock);
+    for (spill_file *file = spill->files; file < spill->files + MAX_FILES; file++) {
+        if (file->fd >= 0)
+            close(file->fd);
+        pthread_mutex_destroy(&file->lock);
+    }
     free(spill);
 }
 
@@ -67,34 +80,43 @@ static tarn_status fail_io(const tarn_spill *spill, int number, tarn_error *err)
                            spill->directory);
 }
 
-static tarn_status reserve(tarn_spill *spill, tarn_spill_block *block, tarn_error *err)
+static spill_file *lock_a_file(tarn_spill *spill)
 {
-    tarn_status status = TARN_OK;
+    spill_file *file = spill->files;
 
-    pthread_mutex_lock(&spill->lock);
-    if (spill->fd < 0) {
-        char path[PATH_MAX];
-        snprintf(path, sizeof path, "%s/tarn-spill-XXXXXX", spill->directory);
-        spill->fd = mkostemp(path, O_CLOEXEC);
-        if (spill->fd < 0 || unlink(path) != 0)
-            status = fail_io(spill, errno, err);
+    for (; file < spill->files + MAX_FILES - 1; file++) {
+        if (pthread_mutex_trylock(&file->lock) == 0)
+            return file;
     }
-    block->offset = spill->size;
-    spill->size += block->len;
-    pthread_mutex_unlock(&spill->lock);
-    return status;
+    pthread_mutex_lock(&file->lock);
+    return file;
 }
 
-static tarn_status transfer(const tarn_spill *spill, tarn_spill_block block, uint8_t *data,
-                            bool is_write, tarn_error *err)
+static tarn_status create_file(const tarn_spill *spill, spill_file *file, tarn_error *err)
 {
-    for (size_t moved = 0; moved < block.len;) {
-        off_t offset = (off_t)(block.offset + moved);
-        ssize_t step = is_write ? pwrite(spill->fd, data + moved, block.len - moved, offset)
-                                : pread(spill->fd, data + moved, block.len - moved, offset);
+    char path[PATH_MAX];
+
+    snprintf(path, sizeof path, "%s/tarn-spill-XXXXXX", spill->directory);
+    file->fd = mkostemp(path, O_CLOEXEC);
+    return file->fd < 0 || unlink(path) != 0 ? fail_io(spill, errno, err) : TARN_OK;
+}
+
+/* Uses up the parts, none of which is empty. */
+static tarn_status transfer(const tarn_spill *spill, tarn_spill_block block, struct iovec *parts,
+                            size_t count, bool is_write, tarn_error *err)
+{
+    for (const struct iovec *end = parts + count; parts < end;) {
+        ssize_t step =
+            (is_write ? pwritev : preadv)(spill->files[block.file].fd, parts,
+                                          (int)TARN_MIN(end - parts, IOV_MAX), (off_t)block.offset);
         if (step == 0 || (step < 0 && errno != EINTR))
             return fail_io(spill, step == 0 ? EIO : errno, err);
-        moved += step > 0 ? (size_t)step : 0;
+        size_t moved = step > 0 ? (size_t)step : 0;
+        block.offset += moved;
+        for (; parts < end && moved >= parts->iov_len; parts++)
+            moved -= parts->iov_len;
+        if (moved > 0)
+            *parts = (struct iovec){(uint8_t *)parts->iov_base + moved, parts->iov_len - moved};
     }
     return TARN_OK;
 }
@@ -104,12 +126,21 @@ static size_t aligned(size_t len)
     return tarn_divide_up(len, ALIGNMENT) * ALIGNMENT;
 }
 
-static void put(tarn_builder *out, const void *data, size_t len)
+/* A block on its way out, as the places that its bytes are in. */
+typedef struct {
+    tarn_arena headers;
+    tarn_builder parts; /* of struct iovec */
+    size_t len;
+} gathering;
+
+static void put(gathering *out, const void *data, size_t len)
 {
     static const uint8_t zeros[ALIGNMENT];
+    struct iovec parts[] = {{(void *)data, len}, {(void *)zeros, aligned(len) - len}};
 
-    tarn_builder_append(out, data, len);
-    tarn_builder_append(out, zeros, aligned(len) - len);
+    tarn_builder_append(&out->parts, parts,
+                        (size_t)((len > 0) + (aligned(len) > len)) * sizeof *parts);
+    out->len += aligned(len);
 }
 
 static size_t values_bytes(const tarn_column *column)
@@ -118,14 +149,16 @@ static size_t values_bytes(const tarn_column *column)
 }
 
 /* The column is compact: its lists have no spare items, nor its heaps spare text. */
-static void put_column(tarn_builder *out, const tarn_column *column)
+static void put_column(gathering *out, const tarn_column *column)
 {
     column_header header = {.length = NO_COLUMN};
 
     if (column)
         header =
             (column_header){column->length, column->valid != NULL, (uint32_t)column->heap_count};
-    put(out, &header, sizeof header);
+    const void *kept = tarn_arena_copy(&out->headers, &header, sizeof header);
+    out->parts.failed |= !kept;
+    put(out, kept, sizeof header);
     if (!column)
         return;
     if (column->valid)
@@ -139,26 +172,39 @@ static void put_column(tarn_builder *out, const tarn_column *column)
         put_column(out, column->children[i]);
 }
 
-static tarn_status write_block(tarn_spill *spill, const tarn_batch *batch, size_t start,
-                               size_t count, tarn_builder *bytes, tarn_builder *blocks,
-                               tarn_error *err)
+static tarn_status append_block(tarn_spill *spill, gathering *bytes, tarn_builder *blocks,
+                                tarn_error *err)
+{
+    spill_file *file = lock_a_file(spill);
+    tarn_spill_block block = {(uint64_t)(file - spill->files), file->size, bytes->len};
+    tarn_status status = file->fd < 0 ? create_file(spill, file, err) : TARN_OK;
+
+    if (status == TARN_OK)
+        status = transfer(spill, block, (struct iovec *)bytes->parts.data,
+                          bytes->parts.len / sizeof(struct iovec), true, err);
+    file->size += block.len;
+    pthread_mutex_unlock(&file->lock);
+    TARN_TRY(status);
+    tarn_builder_append(blocks, &block, sizeof block);
+    return tarn_builder_check(blocks, err);
+}
+
+static tarn_status write_block(const tarn_spill_sink *self, const tarn_batch *batch, size_t start,
+                               size_t count, tarn_error *err)
 {
     tarn_batch *slice = NULL;
     tarn_batch *compact = NULL;
+    gathering bytes = {0};
     tarn_status status = TARN_OK;
 
     TARN_TRY_DONE(tarn_column_slice(batch, start, count, &slice, err));
     TARN_TRY_DONE(tarn_column_compact(slice, &compact, err));
-    bytes->len = 0;
-    put_column(bytes, compact);
-    TARN_TRY_DONE(tarn_builder_check(bytes, err));
-
-    tarn_spill_block block = {.len = bytes->len};
-    TARN_TRY_DONE(reserve(spill, &block, err));
-    TARN_TRY_DONE(transfer(spill, block, bytes->data, true, err));
-    tarn_builder_append(blocks, &block, sizeof block);
-    status = tarn_builder_check(blocks, err);
+    put_column(&bytes, compact);
+    TARN_TRY_DONE(tarn_builder_check(&bytes.parts, err));
+    status = append_block(self->spill, &bytes, self->blocks, err);
 done:
+    tarn_builder_free(&bytes.parts);
+    tarn_arena_free(&bytes.headers);
     tarn_column_release(compact);
     tarn_column_release(slice);
     return status;
@@ -168,15 +214,11 @@ static tarn_status write_batch(tarn_sink *sink, const tarn_batch *batch, tarn_er
 {
     tarn_spill_sink *self = (tarn_spill_sink *)sink;
     size_t rows = tarn_divide_up(batch->length, tarn_column_size(batch) / self->block_bytes + 1);
-    tarn_builder bytes = {0};
-    tarn_status status = TARN_OK;
 
-    for (size_t start = 0; status == TARN_OK && start < batch->length; start += rows)
-        status = write_block(self->spill, batch, start, TARN_MIN(rows, batch->length - start),
-                             &bytes, self->blocks, err);
-    tarn_builder_free(&bytes);
+    for (size_t start = 0; start < batch->length; start += rows)
+        TARN_TRY(write_block(self, batch, start, TARN_MIN(rows, batch->length - start), err));
     self->rows += batch->length;
-    return status;
+    return TARN_OK;
 }
 
 tarn_spill_sink tarn_spill_sink_to(tarn_spill *spill, size_t block_bytes, tarn_builder *blocks)
@@ -238,19 +280,20 @@ static tarn_status load_column(loader *from, const tarn_type *type, tarn_column 
 static tarn_status next_block(tarn_run *run, size_t rows, tarn_chunk *out, tarn_error *err)
 {
     spill_run *self = (spill_run *)run;
-    tarn_spill_block block = {tarn_cursor_uint(&self->blocks, sizeof block.offset), 0};
+    tarn_spill_block block;
     tarn_batch *batch = NULL;
 
     (void)rows;
     *out = (tarn_chunk){0};
-    block.len = tarn_cursor_uint(&self->blocks, sizeof block.len);
-    if (block.len == 0)
+    if (self->blocks.left == 0)
         return TARN_OK;
+    memcpy(&block, tarn_cursor_take(&self->blocks, sizeof block).data, sizeof block);
 
     tarn_buffer *bytes = tarn_buffer_new(block.len);
     if (!bytes)
         return tarn_fail_no_memory(err);
-    tarn_status status = transfer(self->spill, block, bytes->data, false, err);
+    tarn_status status =
+        transfer(self->spill, block, &(struct iovec){bytes->data, block.len}, 1, false, err);
     if (status == TARN_OK)
         status = load_column(&(loader){bytes, bytes->data}, self->schema, &batch, err);
     if (status == TARN_OK)

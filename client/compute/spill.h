@@ -1,4 +1,4 @@
-/* Stored rows set aside in a temporary file, in their memory layout, so that loading is a read. */
+/* Stored rows set aside in temporary files, in their memory layout, so that loading is a read. */
 #ifndef TARN_COMPUTE_SPILL_H
 #define TARN_COMPUTE_SPILL_H
 
@@ -11,6 +11,7 @@
 typedef struct tarn_spill tarn_spill;
 
 typedef struct {
+    uint64_t file;
     uint64_t offset;
     uint64_t len;
 } tarn_spill_block;

@@ -9,8 +9,11 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
-#define MAX_WINDOW_ROWS 65536
-#define MAX_WINDOW_BYTES (32 * TARN_MIB)
+/* A window should fit in the cache, unless each file's part would be too small to be worth a call.
+ */
+#define WINDOW_ROWS 65536
+#define WINDOW_BYTES (32 * TARN_MIB)
+#define WINDOW_ROWS_A_FILE 2048
 /* What an open column holds: a page, often a second, and perhaps a dictionary. */
 #define OPEN_COLUMN_BYTES (192 * TARN_KIB)
 #define OPEN_FILE_BYTES (16 * TARN_KIB)
@@ -104,10 +107,12 @@ static tarn_status size_merge(piece_reader *self, tarn_merge_options *options, t
         open_bytes += OPEN_FILE_BYTES +
                       TARN_MIN(self->inputs[i].rows * row_bytes, column_count * OPEN_COLUMN_BYTES);
 
-    size_t rows = TARN_MIN(reading->lane_bytes / 8, MAX_WINDOW_BYTES) / row_bytes + 1;
+    size_t rows = TARN_MIN(WINDOW_BYTES / row_bytes + 1, WINDOW_ROWS);
+    rows = TARN_MAX(rows, options->input_count * WINDOW_ROWS_A_FILE);
+    rows = TARN_MIN(rows, reading->lane_bytes / 8 / row_bytes + 1);
     if (!reading->query->filter)
         rows = (size_t)TARN_MIN(rows, TARN_MAX(reading->limit, 1));
-    options->window_rows = TARN_MIN(rows, MAX_WINDOW_ROWS);
+    options->window_rows = rows;
     options->fan_in = 2;
     if (options->input_count > 2) {
         assert(open_bytes / options->input_count > 0);
