@@ -21,7 +21,7 @@ typedef struct {
     void (*object_close)(tarn_object *);
     tarn_status (*object_read)(tarn_object *, uint64_t offset, void *dst, size_t len, tarn_error *);
     void (*object_prefetch)(tarn_object *, const tarn_extent *extents, size_t count);
-    void (*object_forget)(tarn_object *, tarn_extent extent); /* may be NULL */
+    void (*object_forget)(tarn_object *, tarn_extent extent);                /* may be NULL */
     tarn_status (*object_stamp)(tarn_object *, uint64_t *out, tarn_error *); /* may be NULL */
 
     tarn_status (*upload_open)(tarn_store *, const char *key, tarn_upload **out, tarn_error *);

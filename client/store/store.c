@@ -1,6 +1,7 @@
 #include "client/store/backend.h"
 #include "client/store/local.h"
 #include "client/store/s3/s3.h"
+#include "common/base/path.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -47,14 +48,7 @@ bool tarn_store_is_remote(const tarn_store *store)
 
 bool tarn_store_key_is_valid(const char *key)
 {
-    for (const char *part = key;; part++) {
-        size_t len = strcspn(part, "/");
-        if (len <= 2 && strspn(part, ".") == len)
-            return false;
-        part += len;
-        if (*part == '\0')
-            return part - key <= TARN_STORE_MAX_KEY_BYTES;
-    }
+    return strlen(key) <= TARN_STORE_MAX_KEY_BYTES && tarn_path_is_below(key);
 }
 
 tarn_status tarn_store_check_key(const char *key, tarn_error *err)

@@ -4,6 +4,7 @@
 #include "common/base/pool.h"
 #include "common/base/units.h"
 #include "common/base/uuid.h"
+#include "common/wire/message.h"
 
 #include <stdlib.h>
 
@@ -139,6 +140,20 @@ tarn_status tarn_client_store(tarn_client *client, const char *location, tarn_st
     while (!atomic_compare_exchange_weak(&client->stores, &entry->next, entry))
         continue;
     *out = entry->store;
+    return TARN_OK;
+}
+
+tarn_status tarn_request_pairs(tarn_arena *arena, tarn_pairs pairs, Tarn__V1__Pair ***out,
+                               size_t *count, tarn_error *err)
+{
+    *out = tarn_wire_new_list(arena, &tarn__v1__pair__descriptor, pairs.count);
+    if (!*out)
+        return tarn_fail_no_memory(err);
+    for (size_t i = 0; i < pairs.count; i++) {
+        (*out)[i]->name = tarn_request_text(pairs.items[i].name);
+        (*out)[i]->value = tarn_request_text(pairs.items[i].value);
+    }
+    *count = pairs.count;
     return TARN_OK;
 }
 

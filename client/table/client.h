@@ -5,6 +5,7 @@
 #include "client/include/tarn.h"
 #include "client/parquet/footer.h"
 #include "client/rpc/rpc.h"
+#include "tarn/v1/tables.pb-c.h"
 
 #include <stdatomic.h>
 
@@ -36,6 +37,10 @@ static inline char *tarn_request_text(const char *text)
 {
     return (char *)(text ? text : "");
 }
+
+/* As a repeated field in the arena, which borrows the text. */
+TARN_CHECKED tarn_status tarn_request_pairs(tarn_arena *arena, tarn_pairs pairs,
+                                            Tarn__V1__Pair ***out, size_t *count, tarn_error *err);
 
 /* A fresh id, with which the daemon knows a request that is repeated after a lost reply. */
 TARN_CHECKED tarn_status tarn_request_id(char out[TARN_ID_BYTES], tarn_error *err);

@@ -35,12 +35,14 @@ typedef struct {
 static tarn_status read_rows(file_run *self, size_t column, uint64_t first, size_t count,
                              tarn_column **out, tarn_error *err)
 {
+    const tarn_field *field = &self->stored->schema.children[column];
     column_state *state = &self->columns[column];
 
+    if (self->file.columns[column] == TARN_PARQUET_NO_COLUMN)
+        return tarn_data_file_fill(&self->file, column, count, field, out, err);
     tarn_parquet_reader_skip(self->reader, state->slot, first - state->position);
     state->position = first + count;
-    return tarn_data_file_read(&self->file, self->reader, state->slot, count,
-                               &self->stored->schema.children[column], out, err);
+    return tarn_data_file_read(&self->file, self->reader, state->slot, count, field, out, err);
 }
 
 /* Takes `all`. */
@@ -79,7 +81,7 @@ static tarn_status read_late(tarn_run *run, const tarn_chunk *chunk, size_t colu
 {
     file_run *self = (file_run *)run;
 
-    if (!chunk->selection)
+    if (!chunk->selection || tarn_data_file_implies(&self->file, column))
         return read_rows(self, column, chunk->first_row + start, count, out, err);
 
     const uint32_t *rows = (const uint32_t *)chunk->selection->data + start;
@@ -113,11 +115,7 @@ static tarn_status read_early(file_run *self, tarn_chunk *chunk, size_t count, t
     TARN_TRY(tarn_column_new(schema, count, &chunk->batch, err));
     for (size_t column = 0; column < schema->child_count; column++) {
         tarn_column **out = &chunk->batch->children[column];
-        if (!self->columns[column].is_early)
-            continue;
-        if (self->file.columns[column] == TARN_PARQUET_NO_COLUMN)
-            TARN_TRY(tarn_column_new_nulls(&schema->children[column].type, count, out, err));
-        else
+        if (self->columns[column].is_early)
             TARN_TRY(read_rows(self, column, chunk->first_row, count, out, err));
     }
     return TARN_OK;
@@ -219,10 +217,11 @@ static tarn_status choose_columns(file_run *self, tarn_parquet_read_options *rea
         bool leads = tarn_stored_leads(stored, column);
         bool filters = column < stored->op && pushdown->filter && pushdown->reads[column];
         column_state *state = &self->columns[column];
-        has[column] = self->file.columns[column] != TARN_PARQUET_NO_COLUMN;
+        bool is_in_file = self->file.columns[column] != TARN_PARQUET_NO_COLUMN;
+        has[column] = is_in_file || tarn_data_file_implies(&self->file, column);
         state->is_kept = has[column] && (leads || self->options.wanted[column]);
         state->is_early = filters || (leads && has[column]);
-        if (has[column] && (state->is_kept || filters)) {
+        if (is_in_file && (state->is_kept || filters)) {
             state->slot = read->column_count;
             file_columns[read->column_count++] = self->file.columns[column];
         }
@@ -246,7 +245,7 @@ static tarn_status choose_rows(file_run *self, tarn_parquet_read_options *read, 
                                      keys->upper.is_set ? &keys->upper.order : NULL, ranges, err));
     read->range_count = ranges->start < ranges->end;
     if (pushdown->points && read->range_count > 0) {
-        tarn_parquet_filter filter = {pushdown->filter, self->stored->op, file->columns,
+        tarn_parquet_filter filter = {pushdown->filter, self->stored->op, file->prunable_columns,
                                       pushdown->points, *ranges};
         TARN_TRY(tarn_parquet_prune(&self->arena, file->object, file->footer, &filter, &ranges,
                                     &read->range_count, err));
@@ -261,7 +260,8 @@ tarn_status tarn_file_run_open(const tarn_reading *reading, tarn_data_file *file
                                const tarn_file_run_options *options, tarn_run **out,
                                tarn_error *err)
 {
-    tarn_parquet_read_options read = {.prefetch_bytes = options->prefetch_bytes};
+    tarn_parquet_read_options read = {.prefetch_bytes = options->prefetch_bytes,
+                                      .check_text = tarn_data_file_is_adopted(file)};
     file_run *self = malloc(sizeof *self);
 
     if (!self) {

@@ -109,6 +109,7 @@ tarn_status tarn_query_bind(tarn_arena *arena, const tarn_table_state *table,
 {
     *out = (tarn_query){.table = table};
     TARN_TRY(tarn_schema_index_build(arena, &table->stored.schema, &out->stored_columns, err));
+    TARN_TRY(tarn_adoption_decode(arena, table->message, &out->adoption, err));
     TARN_TRY(bind_columns(arena, options->columns, out, err));
     return options->where ? bind_filter(arena, options, out, err) : TARN_OK;
 }

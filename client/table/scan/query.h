@@ -2,6 +2,7 @@
 #ifndef TARN_TABLE_SCAN_QUERY_H
 #define TARN_TABLE_SCAN_QUERY_H
 
+#include "client/table/scan/adopted.h"
 #include "client/table/table.h"
 #include "common/expr/prune.h"
 #include "common/types/schema_index.h"
@@ -16,6 +17,7 @@ typedef struct {
 typedef struct {
     const tarn_table_state *table;
     tarn_schema_index stored_columns;
+    tarn_adoption adoption;
     tarn_schema schema;    /* of the result */
     const size_t *columns; /* for each column of the result, the table's */
     const bool *projected; /* for each of the table's columns: whether the result has it */
