@@ -62,13 +62,9 @@ TARN_CALL tarn_table_rollback(tarn_table *table, int64_t version, bool strict, t
  */
 TARN_CALL tarn_table_add_check(tarn_table *table, const char *name, const char *condition,
                                int64_t *version, tarn_error *err);
-TARN_CALL tarn_table_drop_check(tarn_table *table, const char *name, int64_t *version,
-                                tarn_error *err);
-/* The same for NOT NULL on a column. */
+/* The same for NOT NULL on a column. Both kinds are dropped with tarn_table_alter(). */
 TARN_CALL tarn_table_add_not_null(tarn_table *table, const char *column, int64_t *version,
                                   tarn_error *err);
-TARN_CALL tarn_table_drop_not_null(tarn_table *table, const char *column, int64_t *version,
-                                   tarn_error *err);
 
 /*
  * `position` is the line in `source` or, with no source, the row of the input, from 1. `record` is

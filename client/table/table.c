@@ -2,6 +2,7 @@
 
 #include "client/arrow/export.h"
 #include "client/arrow/import.h"
+#include "client/table/write/checks.h"
 #include "common/wire/definition.h"
 #include "common/wire/message.h"
 
@@ -25,15 +26,19 @@ tarn_status tarn_table_state_decode(tarn_arena *arena, const Tarn__V1__Table *me
     return TARN_OK;
 }
 
-/* By name, or by id if the name is NULL. */
+/* By name, or by id if the name is NULL. A NULL version is the latest. */
 static tarn_status get_table(tarn_client *client, tarn_arena *arena, const char *name, int64_t id,
-                             const tarn_table_state **out, tarn_error *err)
+                             const int64_t *version, const tarn_table_state **out, tarn_error *err)
 {
     Tarn__V1__GetTableRequest request = TARN__V1__GET_TABLE_REQUEST__INIT;
     Tarn__V1__GetTableResponse *response = NULL;
 
     request.name = tarn_request_text(name);
     request.table_id = id;
+    if (version) {
+        request.at_case = TARN__V1__GET_TABLE_REQUEST__AT_VERSION;
+        request.version = *version;
+    }
     TARN_TRY(tarn_client_call(client, arena, &request.base, &response, err));
     return tarn_table_state_decode(arena, response->table, out, err);
 }
@@ -41,19 +46,81 @@ static tarn_status get_table(tarn_client *client, tarn_arena *arena, const char 
 tarn_status tarn_table_load(const tarn_table *table, tarn_arena *arena,
                             const tarn_table_state **out, tarn_error *err)
 {
-    return get_table(table->client, arena, NULL, table->id, out, err);
+    return get_table(table->client, arena, NULL, table->id, NULL, out, err);
 }
 
-static tarn_status new_handle(tarn_client *client, const tarn_table_state *state, tarn_table **out,
-                              tarn_error *err)
+tarn_status tarn_table_load_at(const tarn_table *table, tarn_arena *arena, int64_t version,
+                               const tarn_table_state **out, tarn_error *err)
+{
+    return get_table(table->client, arena, NULL, table->id, &version, out, err);
+}
+
+/* Takes the arena that the state is in, unless it fails. */
+static tarn_status new_memo(tarn_arena *arena, const tarn_table_state *state, tarn_table_memo **out,
+                            tarn_error *err)
+{
+    tarn_table_memo *memo = malloc(sizeof *memo);
+
+    if (!memo)
+        return tarn_fail_no_memory(err);
+    *memo = (tarn_table_memo){.state = state, .arena = *arena, .references = 1};
+    *arena = (tarn_arena){0};
+    *out = memo;
+    return TARN_OK;
+}
+
+void tarn_table_memo_release(tarn_table_memo *memo)
+{
+    if (!memo || atomic_fetch_sub(&memo->references, 1) > 1)
+        return;
+    tarn_arena_free(&memo->arena);
+    free(memo);
+}
+
+/* Counting it while it is out of the handle needs no lock, which fork() could catch held. */
+tarn_table_memo *tarn_table_recall(tarn_table *table)
+{
+    tarn_table_memo *memo = atomic_exchange(&table->memo, NULL);
+    tarn_table_memo *none = NULL;
+
+    if (!memo)
+        return NULL;
+    atomic_fetch_add(&memo->references, 1);
+    if (!atomic_compare_exchange_strong(&table->memo, &none, memo))
+        atomic_fetch_sub(&memo->references, 1);
+    return memo;
+}
+
+tarn_status tarn_table_refresh(tarn_table *table, tarn_table_memo **out, tarn_error *err)
+{
+    tarn_arena arena = {0};
+    const tarn_table_state *state = NULL;
+    tarn_status status = TARN_OK;
+
+    TARN_TRY_DONE(tarn_table_load(table, &arena, &state, err));
+    TARN_TRY_DONE(new_memo(&arena, state, out, err));
+    atomic_fetch_add(&(*out)->references, 1);
+    tarn_table_memo_release(atomic_exchange(&table->memo, *out));
+done:
+    tarn_arena_free(&arena);
+    return status;
+}
+
+/* Takes the arena that the state is in, unless it fails. */
+static tarn_status new_handle(tarn_client *client, tarn_arena *arena, const tarn_table_state *state,
+                              tarn_table **out, tarn_error *err)
 {
     size_t size = strlen(state->message->name) + 1;
     tarn_table *table = malloc(sizeof *table + size);
+    tarn_table_memo *memo = NULL;
 
-    if (!table)
+    if (!table || new_memo(arena, state, &memo, NULL) != TARN_OK) {
+        free(table);
         return tarn_fail_no_memory(err);
+    }
     table->client = tarn_client_retain(client);
     table->id = state->message->id;
+    atomic_init(&table->memo, memo);
     memcpy(table->name, state->message->name, size);
     *out = table;
     return TARN_OK;
@@ -73,6 +140,41 @@ static tarn_status encode_pairs(tarn_arena *arena, tarn_pairs pairs, Tarn__V1__P
     return TARN_OK;
 }
 
+/* Only what the merge rules allow. Whatever else is wrong with the options, the daemon says. */
+static tarn_status vet_checks(tarn_arena *arena, const tarn_schema *schema,
+                              const tarn_table_options *options, tarn_error *err)
+{
+    tarn_definition definition = {
+        .schema = *schema,
+        .operators = TARN_ARENA_NEW(arena, tarn_merge_operator, schema->child_count),
+        .key = TARN_ARENA_NEW(arena, size_t, options->key.count),
+        .sequence = TARN_NO_COLUMN,
+    };
+    const tarn_field *field = NULL;
+    tarn_check check;
+
+    if (!definition.operators || !definition.key)
+        return tarn_fail_no_memory(err);
+    for (; definition.key_count < options->key.count; definition.key_count++) {
+        TARN_TRY(
+            tarn_schema_require(schema, options->key.items[definition.key_count], &field, err));
+        definition.key[definition.key_count] = (size_t)(field - schema->children);
+    }
+    for (size_t i = 0; i < options->merge.count; i++) {
+        tarn_pair pair = options->merge.items[i];
+        TARN_TRY(tarn_schema_require(schema, tarn_request_text(pair.name), &field, err));
+        TARN_TRY(tarn_merge_operator_parse(tarn_request_text(pair.value),
+                                           &definition.operators[field - schema->children], err));
+    }
+    for (size_t i = 0; i < options->checks.count; i++) {
+        tarn_constraint constraint = {.name = tarn_request_text(options->checks.items[i].name),
+                                      .condition =
+                                          tarn_request_text(options->checks.items[i].value)};
+        TARN_TRY(tarn_check_bind(arena, &definition, &constraint, &check, err));
+    }
+    return TARN_OK;
+}
+
 static tarn_status create(tarn_client *client, tarn_arena *arena, const char *name,
                           const struct ArrowSchema *arrow, const tarn_table_options *options,
                           tarn_table **out, tarn_error *err)
@@ -89,6 +191,9 @@ static tarn_status create(tarn_client *client, tarn_arena *arena, const char *na
     TARN_TRY(encode_pairs(arena, options->merge, &request.merge, &request.n_merge, err));
     TARN_TRY(
         encode_pairs(arena, options->properties, &request.properties, &request.n_properties, err));
+    TARN_TRY(encode_pairs(arena, options->checks, &request.checks, &request.n_checks, err));
+    if (options->checks.count > 0 && options->merge.count > 0)
+        TARN_TRY(vet_checks(arena, &schema, options, err));
     request.name = tarn_request_text(name);
     request.request_id = id;
     request.key = (char **)options->key.items;
@@ -99,7 +204,7 @@ static tarn_status create(tarn_client *client, tarn_arena *arena, const char *na
     request.sequence = tarn_request_text(options->sequence);
     TARN_TRY(tarn_client_call(client, arena, &request.base, &response, err));
     TARN_TRY(tarn_table_state_decode(arena, response->table, &state, err));
-    return out ? new_handle(client, state, out, err) : TARN_OK;
+    return out ? new_handle(client, arena, state, out, err) : TARN_OK;
 }
 
 tarn_status tarn_table_create(tarn_client *client, const char *name,
@@ -120,10 +225,10 @@ static tarn_status open_table(tarn_client *client, const char *name, int64_t id,
 {
     tarn_arena arena = {0};
     const tarn_table_state *state = NULL;
-    tarn_status status = get_table(client, &arena, name, id, &state, err);
+    tarn_status status = get_table(client, &arena, name, id, NULL, &state, err);
 
     if (status == TARN_OK)
-        status = new_handle(client, state, out, err);
+        status = new_handle(client, &arena, state, out, err);
     tarn_arena_free(&arena);
     return status;
 }
@@ -148,6 +253,7 @@ void tarn_table_close(tarn_table *table)
 {
     if (!table)
         return;
+    tarn_table_memo_release(table->memo);
     tarn_client_close(table->client);
     free(table);
 }
@@ -158,7 +264,7 @@ tarn_status tarn_table_drop(tarn_client *client, const char *name, tarn_error *e
     Tarn__V1__DropTableResponse *response = NULL;
     tarn_arena arena = {0};
     const tarn_table_state *state = NULL;
-    tarn_status status = get_table(client, &arena, name, 0, &state, err);
+    tarn_status status = get_table(client, &arena, name, 0, NULL, &state, err);
 
     if (status == TARN_OK) {
         request.table_id = state->message->id;

@@ -216,6 +216,14 @@ tarn_transaction *test_compact_run(tarn_table *table, size_t first, size_t end)
     return transaction;
 }
 
+tarn_transaction *test_begin(const test_lake *lake)
+{
+    tarn_transaction *transaction = NULL;
+
+    OK(tarn_transaction_begin(lake->client, NULL, &transaction, &err));
+    return transaction;
+}
+
 void test_commit(tarn_transaction *transaction)
 {
     OK(tarn_transaction_commit(transaction, &err));

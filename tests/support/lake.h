@@ -10,6 +10,9 @@
 #define TEST_STRINGS(...) \
     ((tarn_strings){TEST_ARGUMENTS(__VA_ARGS__), TARN_COUNT(TEST_ARGUMENTS(__VA_ARGS__)) - 1})
 
+#define TEST_PAIRS(...) \
+    ((tarn_pairs){(const tarn_pair[]){__VA_ARGS__}, TARN_COUNT(((const tarn_pair[]){__VA_ARGS__}))})
+
 typedef struct {
     test_daemon *daemon;
     tarn_client *client;
@@ -47,6 +50,7 @@ const char *test_read(test_lake *lake, tarn_table *table, const char *where);
 
 /* Compacts files [first, end) of each bucket that has so many, without committing. */
 tarn_transaction *test_compact_run(tarn_table *table, size_t first, size_t end);
+tarn_transaction *test_begin(const test_lake *lake);
 /* Commits and closes the transaction. */
 void test_commit(tarn_transaction *transaction);
 

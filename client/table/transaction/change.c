@@ -1,11 +1,12 @@
 #include "client/table/transaction/change.h"
 
+#include "client/table/transaction/draft.h"
 #include "common/wire/message.h"
 
 #include <stdlib.h>
 
 typedef struct {
-    const Tarn__V1__Receipt *receipt;
+    const Tarn__V1__PreparedRows *rows;
     size_t files_before;
 } added_part;
 
@@ -19,6 +20,11 @@ static const added_part *parts_of(const tarn_change *change, size_t *count)
 {
     *count = change->parts.len / sizeof(added_part);
     return (const added_part *)change->parts.data;
+}
+
+tarn_change tarn_change_of(int64_t table_id)
+{
+    return (tarn_change){.table_id = table_id, .checked_version = INT64_MAX};
 }
 
 void tarn_change_free(tarn_change *change)
@@ -55,13 +61,26 @@ static void apply_update(tarn_change *change, const tarn_edit *edit)
         qsort(change->removed.data, change->removed.len / sizeof(int64_t), sizeof(int64_t), by_id);
 }
 
+static void add_counts(tarn_row_counts *total, const tarn_row_counts *more)
+{
+    total->written += more->written;
+    total->updated += more->updated;
+    total->deleted += more->deleted;
+    total->has_uncounted_deletes |= more->has_uncounted_deletes;
+    total->quarantined += more->quarantined;
+}
+
 void tarn_change_apply(tarn_change *change, const tarn_edit *edit)
 {
     if (edit->operation)
         change->operation = edit->operation;
     if (edit->is_update)
         apply_update(change, edit);
-    change->rows += edit->rows;
+    if (edit->draft.len > 0)
+        change->draft = edit->draft;
+    add_counts(&change->counts, &edit->counts);
+    change->checked_version = TARN_MIN(change->checked_version, edit->checked_version);
+    change->required_revision = edit->required_revision;
     change->store = edit->store;
     change->compactions = edit->compactions;
     change->compaction_count = edit->compaction_count;
@@ -69,20 +88,32 @@ void tarn_change_apply(tarn_change *change, const tarn_edit *edit)
                         edit->added.count * sizeof(Tarn__V1__File *));
 }
 
-void tarn_change_add_part(tarn_change *change, const Tarn__V1__Receipt *receipt)
+bool tarn_change_add_part(tarn_change *change, const Tarn__V1__PreparedRows *part)
 {
     size_t count = 0;
     const added_part *parts = parts_of(change, &count);
 
-    if (receipt->n_part_ids == 0)
-        return;
+    if (part->n_part_ids == 0)
+        return false;
     for (size_t i = 0; i < count; i++) {
-        if (strcmp(parts[i].receipt->part_ids[0], receipt->part_ids[0]) == 0)
-            return;
+        if (strcmp(parts[i].rows->part_ids[0], part->part_ids[0]) == 0)
+            return false;
     }
-    change->rows += receipt->rows;
-    tarn_builder_append(&change->parts, &(added_part){receipt, own_files(change).count},
+    change->counts.written += part->rows;
+    change->checked_version = TARN_MIN(change->checked_version, part->checked_version);
+    tarn_builder_append(&change->parts, &(added_part){part, own_files(change).count},
                         sizeof(added_part));
+    return true;
+}
+
+tarn_status tarn_change_table(const tarn_change *change, const tarn_table *handle,
+                              tarn_arena *arena, const tarn_table_state **out, tarn_error *err)
+{
+    if (change && change->is_update)
+        TARN_TRY(tarn_table_load_at(handle, arena, change->read_version, out, err));
+    else
+        TARN_TRY(tarn_table_load(handle, arena, out, err));
+    return change ? tarn_draft_overlay(arena, change->draft, out, err) : TARN_OK;
 }
 
 static bool is_removed(const tarn_change *change, const tarn_planned_file *file)
@@ -114,8 +145,8 @@ static void plan_own_file(const Tarn__V1__File *file, size_t index, tarn_planned
     out->key_upper = file->key_upper;
 }
 
-static tarn_status overlay(const tarn_change *change, tarn_arena *arena, tarn_plan *plan,
-                           tarn_error *err)
+tarn_status tarn_change_overlay(const tarn_change *change, tarn_arena *arena, tarn_plan *plan,
+                                tarn_error *err)
 {
     tarn_file_list own = own_files(change);
     tarn_planned_file **added =
@@ -141,7 +172,8 @@ static tarn_status overlay(const tarn_change *change, tarn_arena *arena, tarn_pl
     for (size_t i = 0; i < count; i++)
         files[i]->position = (int64_t)i;
     qsort(files, count, sizeof(tarn_planned_file *), by_merge_order);
-    memcpy(locations, plan->locations, plan->location_count * sizeof *locations);
+    for (size_t i = 0; i < plan->location_count; i++)
+        locations[i] = plan->locations[i];
     locations[plan->location_count] = plan->table->message->location;
     *plan = (tarn_plan){plan->table, files, count, locations, plan->location_count + 1};
     return TARN_OK;
@@ -150,8 +182,11 @@ static tarn_status overlay(const tarn_change *change, tarn_arena *arena, tarn_pl
 tarn_status tarn_change_view(const tarn_change *change, tarn_client *client, tarn_arena *arena,
                              const char *where, tarn_plan *out, tarn_error *err)
 {
-    /* The daemon would prune a file by its values, not knowing that ours lie on top of it (M2). */
-    tarn_scan_options options = {.where = where,
+    /*
+     * The daemon would prune a file by its values, not knowing that ours lie on top of it (M2).
+     * Nor does it know the columns of a draft.
+     */
+    tarn_scan_options options = {.where = change->draft.len > 0 ? NULL : where,
                                  .version = change->is_update ? &change->read_version : NULL,
                                  .no_pruning = change->files.len > 0};
 
@@ -162,7 +197,16 @@ tarn_status tarn_change_view(const tarn_change *change, tarn_client *client, tar
     TARN_TRY(tarn_builder_check(&change->files, err));
     TARN_TRY(tarn_builder_check(&change->removed, err));
     TARN_TRY(tarn_plan_fetch(client, arena, change->table_id, &options, out, err));
-    return change->files.len + change->removed.len > 0 ? overlay(change, arena, out, err) : TARN_OK;
+    TARN_TRY(tarn_draft_overlay(arena, change->draft, &out->table, err));
+    return change->files.len + change->removed.len > 0
+               ? tarn_change_overlay(change, arena, out, err)
+               : TARN_OK;
+}
+
+bool tarn_change_is_plain(const tarn_change *change)
+{
+    return !change->is_update && change->compaction_count == 0 && change->parts.len == 0 &&
+           change->required_revision == 0;
 }
 
 static bool cover_partition(tarn_arena *arena, ProtobufCBinaryData partition, tarn_builder *ranges)
@@ -188,8 +232,8 @@ static tarn_status gather_scope(const tarn_change *change, tarn_arena *arena, ta
     for (size_t i = 0; i < own.count; i++)
         fits &= !own.items[i] || cover_partition(arena, own.items[i]->partition, ranges);
     for (size_t i = 0; i < part_count; i++) {
-        for (size_t p = 0; p < parts[i].receipt->n_partitions; p++)
-            fits &= cover_partition(arena, parts[i].receipt->partitions[p], ranges);
+        for (size_t p = 0; p < parts[i].rows->n_partitions; p++)
+            fits &= cover_partition(arena, parts[i].rows->partitions[p], ranges);
     }
     return fits ? tarn_builder_check(ranges, err) : tarn_fail_no_memory(err);
 }
@@ -253,7 +297,7 @@ static tarn_status encode_parts(const tarn_change *change, tarn_arena *arena, Ta
     size_t most = count + 1;
 
     for (size_t i = 0; i < count; i++)
-        most += parts[i].receipt->n_part_ids;
+        most += parts[i].rows->n_part_ids;
     Tarn__V1__File **files = TARN_ARENA_NEW(arena, Tarn__V1__File *, own.count);
     out->parts = tarn_wire_new_list(arena, &tarn__v1__part__descriptor, most);
     if (!files || !out->parts)
@@ -267,8 +311,33 @@ static tarn_status encode_parts(const tarn_change *change, tarn_arena *arena, Ta
         part->files = files;
         files += part->n_files;
         out->n_parts += part->n_files > 0;
-        for (size_t id = 0; i < count && id < parts[i].receipt->n_part_ids; id++)
-            out->parts[out->n_parts++]->prepared_id = parts[i].receipt->part_ids[id];
+        for (size_t id = 0; i < count && id < parts[i].rows->n_part_ids; id++)
+            out->parts[out->n_parts++]->prepared_id = parts[i].rows->part_ids[id];
+    }
+    return TARN_OK;
+}
+
+/* Parts that were written apart mostly bring the same one. */
+static tarn_status encode_drafts(const tarn_change *change, tarn_arena *arena,
+                                 Tarn__V1__Change *out, tarn_error *err)
+{
+    size_t count = 0;
+    const added_part *parts = parts_of(change, &count);
+    tarn_bytes *distinct = TARN_ARENA_NEW(arena, tarn_bytes, count + 1);
+
+    out->drafts = TARN_ARENA_NEW(arena, Tarn__V1__Definition *, count + 1);
+    if (!distinct || !out->drafts)
+        return tarn_fail_no_memory(err);
+    for (size_t i = 0; i <= count; i++) {
+        tarn_bytes draft = i == 0 ? change->draft : tarn_wire_bytes(parts[i - 1].rows->draft);
+        size_t seen = 0;
+        while (seen < out->n_drafts && !tarn_bytes_equal(distinct[seen], draft))
+            seen++;
+        if (draft.len == 0 || seen < out->n_drafts)
+            continue;
+        distinct[out->n_drafts] = draft;
+        TARN_TRY(tarn_wire_unpack(arena, &tarn__v1__definition__descriptor, draft,
+                                  &out->drafts[out->n_drafts++], err));
     }
     return TARN_OK;
 }
@@ -283,7 +352,10 @@ tarn_status tarn_change_encode(const tarn_change *change, tarn_arena *arena, boo
     out->operation = tarn_request_text(change->operation);
     out->compactions = change->compactions;
     out->n_compactions = change->compaction_count;
+    out->checked_version = change->checked_version;
+    out->required_revision = change->required_revision;
     TARN_TRY(encode_parts(change, arena, out, err));
+    TARN_TRY(encode_drafts(change, arena, out, err));
     if (!change->is_update || (is_alone && out->n_parts == 0 && change->removed.len == 0))
         return TARN_OK;
     return encode_update(change, arena, &out->update, err);

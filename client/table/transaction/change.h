@@ -7,11 +7,23 @@
 #include "common/types/partition.h"
 #include "tarn/v1/handoff.pb-c.h"
 
+typedef struct {
+    uint64_t written;
+    uint64_t updated;
+    uint64_t deleted;
+    bool has_uncounted_deletes;
+    uint64_t quarantined;
+} tarn_row_counts;
+
 /* What one operation did. All that it points at is in the transaction's arena. */
 typedef struct {
+    int64_t table_id;
     const char *operation;
-    uint64_t rows;
-    tarn_store *store; /* of the added files */
+    tarn_row_counts counts;
+    int64_t checked_version;   /* whose constraints the rows satisfy */
+    int64_t required_revision; /* 0: any */
+    tarn_bytes draft;          /* a packed Definition, if the files have columns that are new */
+    tarn_store *store;         /* of the added files */
     tarn_file_list added;
     /* An update. */
     bool is_update;
@@ -25,29 +37,38 @@ typedef struct {
     size_t compaction_count;
 } tarn_edit;
 
-/* Start from {0} and a table id. Running out of memory is reported by tarn_change_encode(). */
+/* Start from tarn_change_of(). Running out of memory is reported by tarn_change_encode(). */
 typedef struct {
     int64_t table_id;
-    uint64_t rows;
+    tarn_row_counts counts;
+    tarn_bytes draft; /* the last edit's, which holds those before it */
+    bool is_update;
+    int64_t read_version;
+    int64_t checked_version;
     /* Private. */
     const char *operation;
+    int64_t required_revision;
     tarn_store *store;
     tarn_builder files; /* its own, in merge order; NULL once removed */
-    tarn_builder parts; /* each a receipt, and the number of own files before it */
-    bool is_update;
+    tarn_builder parts; /* each prepared elsewhere, and the number of own files before it */
     bool is_strict;
-    int64_t read_version;
     tarn_builder scope;
     tarn_builder removed;
     Tarn__V1__Compaction **compactions;
     size_t compaction_count;
 } tarn_change;
 
+tarn_change tarn_change_of(int64_t table_id);
 void tarn_change_free(tarn_change *change);
 
 void tarn_change_apply(tarn_change *change, const tarn_edit *edit);
-/* The receipt lives in the transaction's arena. A second copy of one is ignored. */
-void tarn_change_add_part(tarn_change *change, const Tarn__V1__Receipt *receipt);
+/* The part lives in the transaction's arena. Returns false for a second copy, or an empty one. */
+bool tarn_change_add_part(tarn_change *change, const Tarn__V1__PreparedRows *part);
+
+/* The table's definition as the transaction sees it. With a NULL change, the latest. */
+TARN_CHECKED tarn_status tarn_change_table(const tarn_change *change, const tarn_table *handle,
+                                           tarn_arena *arena, const tarn_table_state **out,
+                                           tarn_error *err);
 
 /*
  * The table as the transaction sees it: at its one read version, without what it removed and with
@@ -56,6 +77,13 @@ void tarn_change_add_part(tarn_change *change, const Tarn__V1__Receipt *receipt)
 TARN_CHECKED tarn_status tarn_change_view(const tarn_change *change, tarn_client *client,
                                           tarn_arena *arena, const char *where, tarn_plan *out,
                                           tarn_error *err);
+
+/* Takes what it removed out of a plan, and puts in what it added. */
+TARN_CHECKED tarn_status tarn_change_overlay(const tarn_change *change, tarn_arena *arena,
+                                             tarn_plan *plan, tarn_error *err);
+
+/* Whether it only adds files of its own, and asks nothing of the table's revision. */
+bool tarn_change_is_plain(const tarn_change *change);
 
 /* Its own files go in the message; an update that is alone and changes nothing becomes blind. */
 TARN_CHECKED tarn_status tarn_change_encode(const tarn_change *change, tarn_arena *arena,

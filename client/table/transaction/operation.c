@@ -6,6 +6,7 @@ tarn_status tarn_operation_run(tarn_operation *operation, tarn_operation_body bo
     tarn_output *output = &operation->output;
 
     operation->client = operation->handle->client;
+    operation->edit.table_id = operation->handle->id;
     output->interrupt = &operation->client->interrupt;
     tarn_status status = tarn_pool_new(operation->client->threads, &output->pool, err);
     if (status == TARN_OK) {
@@ -14,6 +15,8 @@ tarn_status tarn_operation_run(tarn_operation *operation, tarn_operation_body bo
     }
     if (status == TARN_OK)
         status = tarn_uploads_finish(output->uploads, &operation->edit.added, err);
+    if (status != TARN_OK)
+        tarn_file_list_delete(operation->aside.added, operation->aside.store);
     tarn_uploads_free(output->uploads);
     tarn_pool_free(output->pool);
     tarn_arena_free(&operation->scratch);
@@ -28,6 +31,7 @@ tarn_status tarn_operation_target(tarn_operation *operation, const tarn_table_st
     if (!has)
         return tarn_fail_no_memory(err);
     memset(has, true, table->stored.op);
+    operation->edit.checked_version = table->message->version;
     operation->output.table = table;
     operation->output.has = has;
     TARN_TRY(tarn_client_store(operation->client, table->message->location, &operation->edit.store,
@@ -59,12 +63,14 @@ tarn_status tarn_operation_reading(tarn_operation *operation, const tarn_plan *p
     return tarn_query_bind(&operation->scratch, plan->table, options, query, err);
 }
 
-tarn_status tarn_operation_store(const tarn_operation *operation, tarn_input *input, bool replaces,
-                                 size_t memory_bytes, tarn_error *err)
+tarn_status tarn_operation_store(tarn_operation *operation, tarn_input *input, bool replaces,
+                                 tarn_error *err)
 {
     tarn_output output = operation->output;
 
     output.has = input->has;
     output.replaces = replaces;
-    return tarn_output_write(&output, &input->stream, memory_bytes, err);
+    TARN_TRY(tarn_output_write(&output, &input->stream, operation->client->memory_bytes, err));
+    operation->edit.counts.written = input->rows;
+    return TARN_OK;
 }

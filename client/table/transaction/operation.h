@@ -12,11 +12,12 @@ typedef struct {
     const tarn_table *handle;
     const char *commit_id;
     tarn_arena *kept;           /* for the edit */
-    const tarn_change *earlier; /* what the transaction has done to the table */
+    const tarn_change *earlier; /* what the transaction has done to the table; NULL in a part */
     tarn_client *client;
     tarn_arena scratch;
     tarn_output output; /* its pool from the start; the rest after tarn_operation_target() */
     tarn_edit edit;
+    tarn_edit aside; /* of a quarantine table, if it has a table_id */
 } tarn_operation;
 
 typedef tarn_status (*tarn_operation_body)(tarn_operation *, void *context, tarn_error *);
@@ -34,8 +35,8 @@ TARN_CHECKED tarn_status tarn_operation_reading(tarn_operation *operation, const
                                                 const tarn_scan_options *options, size_t tasks,
                                                 tarn_reading *out, tarn_error *err);
 
-/* Writes all of an input. */
-TARN_CHECKED tarn_status tarn_operation_store(const tarn_operation *operation, tarn_input *input,
-                                              bool replaces, size_t memory_bytes, tarn_error *err);
+/* Writes all of an input, and counts its rows. */
+TARN_CHECKED tarn_status tarn_operation_store(tarn_operation *operation, tarn_input *input,
+                                              bool replaces, tarn_error *err);
 
 #endif

@@ -147,9 +147,9 @@ tarn_status tarn_protocol_settle(tarn_client *client, tarn_arena *arena, tarn_st
     return report_doubt(state, failure, err);
 }
 
-tarn_status tarn_protocol_commit(tarn_client *client, tarn_arena *arena,
-                                 Tarn__V1__Manifest *manifest, tarn_commit_state *state,
-                                 tarn_error *err)
+tarn_status tarn_protocol_offer(tarn_client *client, tarn_arena *arena,
+                                Tarn__V1__Manifest *manifest, tarn_commit_state *state,
+                                tarn_error *err)
 {
     Tarn__V1__CommitRequest request = TARN__V1__COMMIT_REQUEST__INIT;
     Tarn__V1__CommitResponse *response = NULL;
@@ -162,11 +162,17 @@ tarn_status tarn_protocol_commit(tarn_client *client, tarn_arena *arena,
     state->is_in_doubt |= delivery.in_doubt;
     if (status == TARN_OK)
         note_commit(client, response, state);
-    else if (manifest || status == TARN_CONFLICT)
-        status = tarn_protocol_settle(client, arena, status, state, err);
-    else
-        status = report_doubt(state, status, err);
     return status;
+}
+
+tarn_status tarn_protocol_commit_prepared(tarn_client *client, tarn_arena *arena,
+                                          tarn_commit_state *state, tarn_error *err)
+{
+    tarn_status status = tarn_protocol_offer(client, arena, NULL, state, err);
+
+    if (status == TARN_CONFLICT)
+        return tarn_protocol_settle(client, arena, status, state, err);
+    return status == TARN_OK ? TARN_OK : report_doubt(state, status, err);
 }
 
 tarn_result tarn_protocol_result(const Tarn__V1__TableResult *result)

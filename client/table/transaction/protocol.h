@@ -24,13 +24,17 @@ typedef struct {
     const Tarn__V1__CommitResponse *committed;
 } tarn_commit_state;
 
+/* Asks for a commit of the manifest, and leaves a failure unsettled. */
+TARN_CHECKED tarn_status tarn_protocol_offer(tarn_client *client, tarn_arena *arena,
+                                             Tarn__V1__Manifest *manifest, tarn_commit_state *state,
+                                             tarn_error *err);
+
 /*
- * Commits a manifest, or with NULL the one that was prepared. A failure aborts the commit, unless
- * it was prepared and can still land. TARN_UNKNOWN_OUTCOME if that cannot be settled (C3).
+ * Commits the manifest that was prepared. A failure aborts the commit, unless it can still land.
+ * TARN_UNKNOWN_OUTCOME if that cannot be settled (C3).
  */
-TARN_CHECKED tarn_status tarn_protocol_commit(tarn_client *client, tarn_arena *arena,
-                                              Tarn__V1__Manifest *manifest,
-                                              tarn_commit_state *state, tarn_error *err);
+TARN_CHECKED tarn_status tarn_protocol_commit_prepared(tarn_client *client, tarn_arena *arena,
+                                                       tarn_commit_state *state, tarn_error *err);
 
 /*
  * Deletes the files that were prepared. TARN_CONFLICT if it had been committed. A `brief` one is
@@ -39,7 +43,7 @@ TARN_CHECKED tarn_status tarn_protocol_commit(tarn_client *client, tarn_arena *a
 TARN_CHECKED tarn_status tarn_protocol_abort(tarn_client *client, tarn_arena *arena, bool brief,
                                              tarn_commit_state *state, tarn_error *err);
 
-/* The same settling for a request that commits by other means. `failure` is what it gave. */
+/* Aborts a commit whose request gave `failure`. TARN_OK if it turns out to have landed. */
 TARN_CHECKED tarn_status tarn_protocol_settle(tarn_client *client, tarn_arena *arena,
                                               tarn_status failure, tarn_commit_state *state,
                                               tarn_error *err);

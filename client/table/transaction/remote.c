@@ -15,25 +15,39 @@ static tarn_status parse_id(const char *text, char id[TARN_ID_BYTES], tarn_error
     return TARN_OK;
 }
 
-static tarn_status prepare_part(tarn_operation *operation, tarn_blob *out, tarn_error *err)
+static tarn_status prepare_rows(const tarn_operation *operation, const tarn_edit *edit,
+                                Tarn__V1__PreparedRows **out, tarn_error *err)
 {
-    Tarn__V1__Receipt receipt = TARN__V1__RECEIPT__INIT;
-    tarn_file_list files = operation->edit.added;
+    tarn_file_list files = edit->added;
+    Tarn__V1__PreparedRows *rows =
+        tarn_wire_new(operation->kept, &tarn__v1__prepared_rows__descriptor);
 
-    receipt.commit_id = tarn_request_text(operation->commit_id);
-    receipt.table_id = operation->handle->id;
-    receipt.rows = operation->edit.rows;
-    receipt.partitions = TARN_ARENA_NEW(operation->kept, ProtobufCBinaryData, files.count);
-    if (!receipt.partitions)
+    if (!rows ||
+        !(rows->partitions = TARN_ARENA_NEW(operation->kept, ProtobufCBinaryData, files.count)))
         return tarn_fail_no_memory(err);
+    rows->table_id = edit->table_id;
+    rows->rows = edit->counts.written;
+    rows->checked_version = edit->checked_version;
+    rows->draft = tarn_wire_binary(edit->draft);
     for (size_t i = 0; i < files.count; i++) {
         if (i == 0 || !tarn_bytes_equal(tarn_wire_bytes(files.items[i]->partition),
                                         tarn_wire_bytes(files.items[i - 1]->partition)))
-            receipt.partitions[receipt.n_partitions++] = files.items[i]->partition;
+            rows->partitions[rows->n_partitions++] = files.items[i]->partition;
     }
-    TARN_TRY(tarn_protocol_prepare_files(operation->client, operation->kept, operation->commit_id,
-                                         receipt.table_id, files, &receipt.part_ids,
-                                         &receipt.n_part_ids, err));
+    *out = rows;
+    return tarn_protocol_prepare_files(operation->client, operation->kept, operation->commit_id,
+                                       rows->table_id, files, &rows->part_ids, &rows->n_part_ids,
+                                       err);
+}
+
+static tarn_status prepare_part(const tarn_operation *operation, tarn_blob *out, tarn_error *err)
+{
+    Tarn__V1__Receipt receipt = TARN__V1__RECEIPT__INIT;
+
+    receipt.commit_id = tarn_request_text(operation->commit_id);
+    TARN_TRY(prepare_rows(operation, &operation->edit, &receipt.stored, err));
+    if (operation->aside.table_id != 0)
+        TARN_TRY(prepare_rows(operation, &operation->aside, &receipt.quarantined, err));
     return tarn_blob_pack(&receipt.base, out, err);
 }
 
@@ -55,8 +69,10 @@ tarn_status tarn_part_write(tarn_table *table, const char *transaction_id,
     TARN_TRY_DONE(tarn_operation_run(&operation, tarn_write_perform, &request, err));
     status = prepare_part(&operation, receipt, err);
     /* With no receipt, no manifest can name the part. */
-    if (status != TARN_OK)
+    if (status != TARN_OK) {
         tarn_file_list_delete(operation.edit.added, operation.edit.store);
+        tarn_file_list_delete(operation.aside.added, operation.aside.store);
+    }
 done:
     tarn_write_request_release(&request);
     tarn_arena_free(&arena);
@@ -73,7 +89,7 @@ static tarn_status fill_versions(void *context, tarn_arena *scratch, tarn_append
 {
     second_phase *phase = context;
 
-    TARN_TRY(tarn_protocol_commit(phase->client, scratch, NULL, &phase->state, err));
+    TARN_TRY(tarn_protocol_commit_prepared(phase->client, scratch, &phase->state, err));
     for (size_t i = 0; i < phase->state.committed->n_results; i++) {
         tarn_report_row row = {.rows = rows};
         tarn_report_text(&row, phase->state.committed->results[i]->table_name);

@@ -1,7 +1,7 @@
 #include "client/table/transaction/transaction.h"
 
 #include "client/table/transaction/protocol.h"
-#include "client/table/transaction/write.h"
+#include "client/table/transaction/recheck.h"
 #include "client/table/transaction/writer.h"
 #include "common/wire/message.h"
 
@@ -24,12 +24,19 @@ struct tarn_transaction {
     bool was_tried;
 };
 
+tarn_status tarn_transaction_offer_message(tarn_transaction *transaction, const char *message,
+                                           tarn_error *err)
+{
+    if (!message || transaction->message)
+        return TARN_OK;
+    transaction->message = tarn_arena_string(&transaction->arena, message);
+    return transaction->message ? TARN_OK : tarn_fail_no_memory(err);
+}
+
 static tarn_status apply_options(tarn_transaction *transaction,
                                  const tarn_transaction_options *options, tarn_error *err)
 {
-    if (options->message &&
-        !(transaction->message = tarn_arena_string(&transaction->arena, options->message)))
-        return tarn_fail_no_memory(err);
+    TARN_TRY(tarn_transaction_offer_message(transaction, options->message, err));
     if (!options->writer)
         return TARN_OK;
     transaction->writer = tarn_writer_retain(options->writer);
@@ -68,27 +75,29 @@ static tarn_status check_undecided(const tarn_transaction *transaction, tarn_err
                      transaction->state.is_aborted ? "aborted" : "committed");
 }
 
-/* The change at the end of the list is not counted until something is added to it. */
-static tarn_status find_change(tarn_transaction *transaction, int64_t table_id, tarn_change **out,
-                               tarn_error *err)
+/* Makes room for a change to a table and one to its quarantine table. */
+static tarn_status make_room(tarn_transaction *transaction, tarn_error *err)
 {
-    size_t index = 0;
-
     TARN_TRY(check_undecided(transaction, err));
     if (transaction->manifest)
         return tarn_fail(err, TARN_INVALID,
                          "transaction %s has been sent to the daemon, so nothing can be added",
                          transaction->state.id);
-    TARN_TRY(tarn_array_reserve(&transaction->changes, transaction->change_count,
-                                &transaction->change_capacity, sizeof(tarn_change), err));
-    transaction->changes[transaction->change_count] = (tarn_change){.table_id = table_id};
-    while (transaction->changes[index].table_id != table_id)
-        index++;
-    *out = &transaction->changes[index];
-    if ((*out)->compaction_count > 0)
-        return tarn_fail(err, TARN_INVALID,
-                         "a transaction that compacts a table can do nothing else to it");
+    for (size_t extra = 0; extra < 2; extra++)
+        TARN_TRY(tarn_array_reserve(&transaction->changes, transaction->change_count + extra,
+                                    &transaction->change_capacity, sizeof(tarn_change), err));
     return TARN_OK;
+}
+
+/* The change at the end of the list is not counted until it is joined. */
+static tarn_change *find_change(tarn_transaction *transaction, int64_t table_id)
+{
+    tarn_change *change = transaction->changes;
+
+    transaction->changes[transaction->change_count] = tarn_change_of(table_id);
+    while (change->table_id != table_id)
+        change++;
+    return change;
 }
 
 static bool is_new(const tarn_transaction *transaction, const tarn_change *change)
@@ -96,39 +105,54 @@ static bool is_new(const tarn_transaction *transaction, const tarn_change *chang
     return change == transaction->changes + transaction->change_count;
 }
 
+static tarn_change *join_change(tarn_transaction *transaction, int64_t table_id)
+{
+    tarn_change *change = find_change(transaction, table_id);
+
+    transaction->change_count += is_new(transaction, change);
+    return change;
+}
+
+static tarn_status check_not_compacted(tarn_transaction *transaction, int64_t table_id,
+                                       tarn_error *err)
+{
+    if (find_change(transaction, table_id)->compaction_count == 0)
+        return TARN_OK;
+    return tarn_fail(err, TARN_INVALID,
+                     "a transaction that compacts a table can do nothing else to it");
+}
+
+static tarn_status add_edits(tarn_transaction *transaction, const tarn_edit *edit,
+                             const tarn_edit *aside, tarn_error *err)
+{
+    tarn_status status = check_not_compacted(transaction, aside->table_id, err);
+
+    if (status != TARN_OK) {
+        tarn_file_list_delete(edit->added, edit->store);
+        tarn_file_list_delete(aside->added, aside->store);
+        return status;
+    }
+    tarn_change_apply(join_change(transaction, edit->table_id), edit);
+    if (aside->table_id != 0)
+        tarn_change_apply(join_change(transaction, aside->table_id), aside);
+    return TARN_OK;
+}
+
 tarn_status tarn_transaction_perform(tarn_transaction *transaction, const tarn_table *table,
                                      tarn_operation_body body, void *context, tarn_error *err)
 {
-    tarn_change *change = NULL;
-
-    TARN_TRY(find_change(transaction, table->id, &change, err));
-    if (body == tarn_compact_perform && !is_new(transaction, change))
-        return tarn_fail(err, TARN_INVALID, "a transaction that wrote to %s cannot compact it",
-                         table->name);
+    TARN_TRY(make_room(transaction, err));
+    TARN_TRY(check_not_compacted(transaction, table->id, err));
 
     tarn_operation operation = {.handle = table,
                                 .commit_id = transaction->state.id,
                                 .kept = &transaction->arena,
-                                .earlier = change};
+                                .earlier = find_change(transaction, table->id)};
+    if (body == tarn_compact_perform && !is_new(transaction, operation.earlier))
+        return tarn_fail(err, TARN_INVALID, "a transaction that wrote to %s cannot compact it",
+                         table->name);
     TARN_TRY(tarn_operation_run(&operation, body, context, err));
-    tarn_change_apply(change, &operation.edit);
-    transaction->change_count += is_new(transaction, change);
-    return TARN_OK;
-}
-
-tarn_status tarn_transaction_write(tarn_transaction *transaction, tarn_table *table,
-                                   struct ArrowArrayStream *rows, const tarn_write_options *options,
-                                   tarn_error *err)
-{
-    tarn_write_request request = tarn_write_request_of(rows, options);
-    tarn_status status =
-        tarn_transaction_perform(transaction, table, tarn_write_perform, &request, err);
-
-    tarn_write_request_release(&request);
-    if (status == TARN_OK && request.options.message && !transaction->message)
-        status = apply_options(
-            transaction, &(tarn_transaction_options){.message = request.options.message}, err);
-    return status;
+    return add_edits(transaction, &operation.edit, &operation.aside, err);
 }
 
 tarn_status tarn_transaction_compact(tarn_transaction *transaction, tarn_table *table,
@@ -141,16 +165,21 @@ tarn_status tarn_transaction_add_part(tarn_transaction *transaction, const tarn_
                                       tarn_error *err)
 {
     Tarn__V1__Receipt *part = NULL;
-    tarn_change *change = NULL;
 
     TARN_TRY(tarn_wire_unpack(&transaction->arena, &tarn__v1__receipt__descriptor,
                               (tarn_bytes){receipt->data, receipt->len}, &part, err));
-    if (strcmp(part->commit_id, transaction->state.id) != 0)
+    if (strcmp(part->commit_id, transaction->state.id) != 0 || !part->stored)
         return tarn_fail(err, TARN_INVALID, "this is a part of transaction '%s', not of %s",
                          part->commit_id, transaction->state.id);
-    TARN_TRY(find_change(transaction, part->table_id, &change, err));
-    tarn_change_add_part(change, part);
-    transaction->change_count += is_new(transaction, change);
+
+    const Tarn__V1__PreparedRows *bad = part->quarantined;
+    TARN_TRY(make_room(transaction, err));
+    TARN_TRY(check_not_compacted(transaction, part->stored->table_id, err));
+    TARN_TRY(bad ? check_not_compacted(transaction, bad->table_id, err) : TARN_OK);
+    tarn_change *change = join_change(transaction, part->stored->table_id);
+    tarn_change_add_part(change, part->stored);
+    if (bad && tarn_change_add_part(join_change(transaction, bad->table_id), bad))
+        change->counts.quarantined += bad->rows;
     return TARN_OK;
 }
 
@@ -206,15 +235,45 @@ static void act_on_outcome(tarn_transaction *transaction)
         tarn_writer_advance(transaction->writer, transaction->checkpoint);
 }
 
+/* A commit that was refused for a new constraint is still open. */
+static tarn_status offer_until_checked(tarn_transaction *transaction, tarn_error *err)
+{
+    Tarn__V1__Change **sent = transaction->manifest->changes;
+
+    for (;;) {
+        tarn_status status = tarn_protocol_offer(transaction->client, &transaction->arena,
+                                                 transaction->manifest, &transaction->state, err);
+        bool is_renewed = false;
+        for (size_t i = 0; status == TARN_CONFLICT && i < transaction->change_count; i++) {
+            tarn_change *change = &transaction->changes[i];
+            TARN_TRY(tarn_recheck(transaction->client, change, err));
+            is_renewed |= change->checked_version != sent[i]->checked_version;
+            sent[i]->checked_version = change->checked_version;
+        }
+        if (!is_renewed)
+            return status;
+    }
+}
+
+static tarn_status commit(tarn_transaction *transaction, tarn_error *err)
+{
+    tarn_client *client = transaction->client;
+
+    if (transaction->is_prepared)
+        return tarn_protocol_commit_prepared(client, &transaction->arena, &transaction->state, err);
+    tarn_status status = offer_until_checked(transaction, err);
+    if (status == TARN_OK)
+        return TARN_OK;
+    return tarn_protocol_settle(client, &transaction->arena, status, &transaction->state, err);
+}
+
 tarn_status tarn_transaction_commit(tarn_transaction *transaction, tarn_error *err)
 {
     if (transaction->state.committed)
         return TARN_OK;
     TARN_TRY(seal(transaction, err));
     transaction->was_tried = true;
-    tarn_status status = tarn_protocol_commit(
-        transaction->client, &transaction->arena,
-        transaction->is_prepared ? NULL : transaction->manifest, &transaction->state, err);
+    tarn_status status = commit(transaction, err);
     act_on_outcome(transaction);
     return status;
 }
@@ -249,8 +308,13 @@ tarn_status tarn_transaction_result(tarn_transaction *transaction, const tarn_ta
                          transaction->state.id);
     for (size_t i = 0; i < TARN_MIN(committed->n_results, transaction->change_count); i++) {
         if (transaction->changes[i].table_id == table->id) {
+            const tarn_row_counts *counts = &transaction->changes[i].counts;
             *out = tarn_protocol_result(committed->results[i]);
-            out->rows = transaction->changes[i].rows;
+            out->rows = counts->written;
+            out->rows_updated = counts->updated;
+            out->rows_deleted = counts->deleted;
+            out->has_uncounted_deletes = counts->has_uncounted_deletes;
+            out->rows_quarantined = counts->quarantined;
             return TARN_OK;
         }
     }
@@ -289,18 +353,6 @@ tarn_status tarn_table_perform(const tarn_table *table, const char *message,
         status = tarn_transaction_result(transaction, table, result, err);
 done:
     tarn_transaction_close(transaction);
-    return status;
-}
-
-tarn_status tarn_table_write(tarn_table *table, struct ArrowArrayStream *rows,
-                             const tarn_write_options *options, tarn_result *result,
-                             tarn_error *err)
-{
-    tarn_write_request request = tarn_write_request_of(rows, options);
-    tarn_status status = tarn_table_perform(table, request.options.message, tarn_write_perform,
-                                            &request, result, err);
-
-    tarn_write_request_release(&request);
     return status;
 }
 

@@ -9,7 +9,11 @@ TARN_CHECKED tarn_status tarn_transaction_perform(tarn_transaction *transaction,
                                                   const tarn_table *table, tarn_operation_body body,
                                                   void *context, tarn_error *err);
 
-/* The same in a transaction of its own, which it commits. `result` may be NULL. */
+/* Gives the commit an operation's message, which may be NULL, unless it has one. */
+TARN_CHECKED tarn_status tarn_transaction_offer_message(tarn_transaction *transaction,
+                                                        const char *message, tarn_error *err);
+
+/* An operation in a transaction of its own, which it commits. `result` may be NULL. */
 TARN_CHECKED tarn_status tarn_table_perform(const tarn_table *table, const char *message,
                                             tarn_operation_body body, void *context,
                                             tarn_result *result, tarn_error *err);

@@ -1,191 +1,190 @@
 #include "client/table/transaction/update.h"
 
-#include "client/arrow/select.h"
-#include "client/compute/evaluate.h"
-#include "client/table/scan/piece_reader.h"
 #include "client/table/scan/scan.h"
+#include "client/table/transaction/deltas.h"
+#include "client/table/transaction/rekey.h"
+#include "client/table/transaction/rewrite.h"
+#include "client/table/transaction/transaction.h"
 #include "common/wire/message.h"
 
-#include <stdlib.h>
-
-static tarn_status remove_whole_partitions(tarn_update *update, tarn_error *err)
+tarn_status tarn_update_drop_partitions(tarn_selection *selection, tarn_error *err)
 {
-    tarn_edit *edit = &update->operation->edit;
-    tarn_plan *plan = &update->plan;
+    tarn_edit *edit = &selection->operation->edit;
+    tarn_plan *plan = &selection->plan;
+    tarn_planned_file **rest =
+        TARN_ARENA_NEW(&selection->operation->scratch, tarn_planned_file *, plan->file_count);
     tarn_match match = TARN_MATCH_ALL;
-    tarn_bytes judged = {0};
-    size_t kept = 0;
+    size_t rest_count = 0;
 
-    edit->removed = TARN_ARENA_NEW(update->operation->kept, int64_t, plan->file_count);
-    if (!edit->removed)
+    if (!rest)
         return tarn_fail_no_memory(err);
     for (size_t i = 0; i < plan->file_count; i++) {
         tarn_planned_file *file = plan->files[i];
         tarn_bytes partition = tarn_wire_bytes(file->partition);
-        if (update->filter && (i == 0 || !tarn_bytes_equal(partition, judged)))
-            TARN_TRY(tarn_prune_partition(update->filter, &plan->table->definition, partition,
+        if (selection->filter &&
+            (i == 0 ||
+             !tarn_bytes_equal(partition, tarn_wire_bytes(plan->files[i - 1]->partition))))
+            TARN_TRY(tarn_prune_partition(selection->filter, &plan->table->definition, partition,
                                           &match, err));
-        judged = partition;
-        if (match == TARN_MATCH_ALL)
-            edit->removed[edit->removed_count++] = file->membership_id;
-        else if (match == TARN_MATCH_SOME)
-            plan->files[kept++] = file;
+        if (match == TARN_MATCH_SOME)
+            rest[rest_count++] = file;
+        if (match != TARN_MATCH_ALL)
+            continue;
+        edit->removed[edit->removed_count++] = file->membership_id;
+        /* Only a merge could tell how many rows a keyed table's files read as. */
+        if (tarn_table_is_keyed(plan->table))
+            edit->counts.has_uncounted_deletes = true;
+        else
+            edit->counts.deleted += (uint64_t)file->rows;
     }
-    plan->file_count = kept;
+    plan->files = rest;
+    plan->file_count = rest_count;
     return TARN_OK;
 }
 
-tarn_status tarn_update_begin(tarn_operation *operation, const char *where, bool is_strict,
-                              tarn_update *out, tarn_error *err)
+static tarn_status change_in_place(const tarn_selection *selection,
+                                   const tarn_assignments *assignments, uint64_t *passed,
+                                   tarn_error *err)
 {
-    tarn_edit *edit = &operation->edit;
-
-    *out = (tarn_update){.operation = operation, .where = where};
-    TARN_TRY(tarn_change_view(operation->earlier, operation->client, &operation->scratch, where,
-                              &out->plan, err));
-
-    const tarn_table_state *table = out->plan.table;
-    edit->is_update = true;
-    edit->is_strict = is_strict;
-    edit->read_version = table->message->version;
-    /* The scope may borrow from the filter. */
-    if (where)
-        TARN_TRY(tarn_expr_compile_filter(operation->kept, &table->definition.schema, where,
-                                          &out->filter, err));
-    TARN_TRY(tarn_prune_scope(operation->kept, out->filter, &table->definition, &edit->scope, err));
-    TARN_TRY(remove_whole_partitions(out, err));
-    return tarn_operation_target(operation, table, err);
+    return tarn_table_is_keyed(selection->plan.table)
+               ? tarn_deltas_write(selection, assignments, passed, err)
+               : tarn_rewrite_files(selection, assignments, passed, err);
 }
 
-/* A delete carries its row's own sequence. */
-static tarn_status delete_keys(const tarn_update *update, tarn_error *err)
+tarn_status tarn_update_delete(const tarn_selection *selection, tarn_error *err)
 {
-    const tarn_operation *operation = update->operation;
-    const tarn_table_state *table = update->plan.table;
-    const char *names[TARN_KEY_MAX_COLUMNS + 1];
-    tarn_strings columns = {names, 0};
+    return change_in_place(selection, NULL, &selection->operation->edit.counts.deleted, err);
+}
+
+typedef struct {
+    tarn_stream stream;
+    tarn_stream *before;
+    const tarn_assignments *assignments;
+    uint64_t rows;
+} updated_rows;
+
+static tarn_status next_updated(tarn_stream *stream, tarn_batch **out, tarn_error *err)
+{
+    updated_rows *self = (updated_rows *)stream;
+    tarn_batch *before = NULL;
+
+    *out = NULL;
+    TARN_TRY(self->before->next(self->before, &before, err));
+    if (!before)
+        return TARN_OK;
+    self->rows += before->length;
+    tarn_status status = tarn_assignments_apply(self->assignments, before, out, err);
+    tarn_column_release(before);
+    return status;
+}
+
+static tarn_status insert_updated(const tarn_selection *selection,
+                                  const tarn_assignments *assignments, tarn_error *err)
+{
+    tarn_operation *operation = selection->operation;
+    const tarn_table_state *table = selection->plan.table;
     size_t half = operation->client->memory_bytes / 2;
+    updated_rows after = {.stream = {.schema = &table->stored.schema, .next = next_updated},
+                          .assignments = assignments};
     tarn_scan *scan = NULL;
-    tarn_stream *keys = NULL;
-    tarn_input *input = NULL;
     tarn_status status = TARN_OK;
 
-    for (size_t column = 0; column < table->stored.op; column++) {
-        if (tarn_stored_leads(&table->stored, column))
-            names[columns.count++] = table->definition.schema.children[column].name;
-    }
     TARN_TRY(tarn_scan_new(operation->client, &scan, err));
-    scan->plan = update->plan;
-    TARN_TRY_DONE(tarn_scan_bind(
-        scan, &(tarn_scan_options){.columns = &columns, .where = update->where}, err));
-    TARN_TRY_DONE(tarn_scan_stream(scan, half, &keys, err));
-    TARN_TRY_DONE(tarn_input_open(
-        &(tarn_input_options){.table = table, .mode = TARN_WRITE_DELETE_KEYS}, keys, &input, err));
-    status = tarn_operation_store(operation, input, false, half, err);
+    scan->plan = selection->plan;
+    TARN_TRY_DONE(tarn_scan_bind(scan, &(tarn_scan_options){.where = selection->where}, err));
+    TARN_TRY_DONE(tarn_scan_stream(scan, half, &after.before, err));
+    status = tarn_table_is_keyed(table)
+                 ? tarn_rekey_write(selection, &after.stream, half, err)
+                 : tarn_output_write(&operation->output, &after.stream, half, err);
+    operation->edit.counts = (tarn_row_counts){.updated = after.rows};
 done:
-    tarn_input_close(input);
-    tarn_stream_close(keys);
+    tarn_stream_close(after.before);
     tarn_scan_close(scan);
     return status;
 }
 
+/* The deletes are written first, so that a row can take a key that another gives up. */
+static tarn_status move_rows(const tarn_selection *selection, const tarn_assignments *assignments,
+                             tarn_error *err)
+{
+    tarn_selection leaving = *selection;
+
+    TARN_TRY(tarn_update_drop_partitions(&leaving, err));
+    TARN_TRY(tarn_update_delete(&leaving, err));
+    return insert_updated(selection, assignments, err);
+}
+
 typedef struct {
-    const tarn_update *update;
-    tarn_reading matches; /* of no columns, and only the rows that pass */
-    tarn_reading everything;
-    bool *is_touched; /* for each file */
-} rewriting;
+    tarn_pairs set;
+    const char *where;
+    tarn_update_options options;
+} statement;
 
-typedef struct {
-    tarn_sink sink;
-    const tarn_expr *filter;
-    tarn_sink *next;
-    uint64_t rows;
-} row_sink;
-
-static tarn_status count_rows(tarn_sink *sink, const tarn_batch *batch, tarn_error *err)
+static tarn_status perform_update(tarn_operation *operation, void *context, tarn_error *err)
 {
-    (void)err;
-    ((row_sink *)sink)->rows += batch->length;
-    return TARN_OK;
+    const statement *asked = context;
+    tarn_selection selection;
+    tarn_assignments assignments;
+
+    operation->edit.operation = "update";
+    TARN_TRY(tarn_selection_begin(operation, asked->where, &asked->options, &selection, err));
+    TARN_TRY(tarn_assignments_bind(&operation->scratch, selection.plan.table, asked->set,
+                                   &assignments, err));
+    if (assignments.moves_rows)
+        return move_rows(&selection, &assignments, err);
+    return change_in_place(&selection, &assignments, &operation->edit.counts.updated, err);
 }
 
-/* Rows for which the filter is NULL stay too, so it cannot just be negated. */
-static tarn_status keep_other_rows(tarn_sink *sink, const tarn_batch *batch, tarn_error *err)
+static tarn_status perform_delete(tarn_operation *operation, void *context, tarn_error *err)
 {
-    const row_sink *self = (row_sink *)sink;
-    uint32_t *passing = malloc(2 * batch->length * sizeof *passing);
-    size_t passing_count = 0;
-    size_t count = 0;
-    tarn_batch *kept = NULL;
-    tarn_status status = TARN_OK;
+    const statement *asked = context;
+    tarn_selection selection;
 
-    if (!passing)
-        return tarn_fail_no_memory(err);
-    uint32_t *others = passing + batch->length;
-    TARN_TRY_DONE(tarn_evaluate_filter(self->filter, batch->children, batch->length, passing,
-                                       &passing_count, err));
-    for (uint32_t row = 0; row < batch->length; row++) {
-        if (row - count >= passing_count || passing[row - count] != row)
-            others[count++] = row;
-    }
-    if (count > 0) {
-        TARN_TRY_DONE(tarn_column_take(batch, others, count, &kept, err));
-        status = self->next->write(self->next, kept, err);
-    }
-done:
-    tarn_column_release(kept);
-    free(passing);
-    return status;
+    operation->edit.operation = "delete";
+    TARN_TRY(tarn_selection_begin(operation, asked->where, &asked->options, &selection, err));
+    /* With a sequence, each delete must stay, to beat an older row that arrives late. */
+    if (selection.plan.table->definition.sequence == TARN_NO_COLUMN)
+        TARN_TRY(tarn_update_drop_partitions(&selection, err));
+    return tarn_update_delete(&selection, err);
 }
 
-static tarn_status rewrite_file(void *context, size_t index, tarn_error *err)
+static statement statement_of(tarn_pairs set, const char *where, const tarn_update_options *options)
 {
-    const rewriting *job = context;
-    tarn_planned_file **file = &job->update->plan.files[index];
-    tarn_piece piece = {file, 1, false, 0, 1, (uint64_t)(*file)->size};
-    row_sink matches = {.sink.write = count_rows};
-    row_sink others = {.sink.write = keep_other_rows, .filter = job->update->filter};
-
-    TARN_TRY(tarn_piece_read(&job->matches, &piece, &matches.sink, err));
-    job->is_touched[index] = matches.rows > 0;
-    if (matches.rows == 0 || matches.rows == (uint64_t)(*file)->rows)
-        return TARN_OK;
-    TARN_TRY(tarn_output_open(&job->update->operation->output,
-                              (tarn_group){tarn_wire_bytes((*file)->partition), (*file)->bucket},
-                              job->everything.lane_bytes, &others.next, err));
-    return tarn_sink_end(others.next, tarn_piece_read(&job->everything, &piece, &others.sink, err),
-                         err);
+    return (statement){set, where, options ? *options : (tarn_update_options){0}};
 }
 
-static tarn_status rewrite_files(const tarn_update *update, tarn_error *err)
+tarn_status tarn_table_update(tarn_table *table, tarn_pairs set, const char *where,
+                              const tarn_update_options *options, tarn_result *result,
+                              tarn_error *err)
 {
-    tarn_operation *operation = update->operation;
-    const tarn_plan *plan = &update->plan;
-    tarn_scan_options only_matches = {.columns = &(tarn_strings){0}, .where = update->where};
-    rewriting job = {.update = update,
-                     .is_touched = TARN_ARENA_NEW(&operation->scratch, bool, plan->file_count)};
-
-    if (!job.is_touched)
-        return tarn_fail_no_memory(err);
-    TARN_TRY(tarn_operation_reading(operation, plan, &only_matches, plan->file_count, &job.matches,
-                                    err));
-    TARN_TRY(tarn_operation_reading(operation, plan, &(tarn_scan_options){0}, plan->file_count,
-                                    &job.everything, err));
-    TARN_TRY(tarn_pool_run_lanes(operation->output.pool, job.everything.lanes, rewrite_file, &job,
-                                 plan->file_count, err));
-    for (size_t i = 0; i < plan->file_count; i++) {
-        if (job.is_touched[i])
-            operation->edit.removed[operation->edit.removed_count++] =
-                plan->files[i]->membership_id;
-    }
-    return TARN_OK;
+    statement asked = statement_of(set, where, options);
+    return tarn_table_perform(table, asked.options.message, perform_update, &asked, result, err);
 }
 
-tarn_status tarn_update_delete(const tarn_update *update, tarn_error *err)
+tarn_status tarn_table_delete(tarn_table *table, const char *where,
+                              const tarn_update_options *options, tarn_result *result,
+                              tarn_error *err)
 {
-    if (update->plan.file_count == 0)
-        return TARN_OK;
-    return tarn_table_is_keyed(update->plan.table) ? delete_keys(update, err)
-                                                   : rewrite_files(update, err);
+    statement asked = statement_of((tarn_pairs){0}, where, options);
+    return tarn_table_perform(table, asked.options.message, perform_delete, &asked, result, err);
+}
+
+tarn_status tarn_transaction_update(tarn_transaction *transaction, tarn_table *table,
+                                    tarn_pairs set, const char *where,
+                                    const tarn_update_options *options, tarn_error *err)
+{
+    statement asked = statement_of(set, where, options);
+
+    TARN_TRY(tarn_transaction_perform(transaction, table, perform_update, &asked, err));
+    return tarn_transaction_offer_message(transaction, asked.options.message, err);
+}
+
+tarn_status tarn_transaction_delete(tarn_transaction *transaction, tarn_table *table,
+                                    const char *where, const tarn_update_options *options,
+                                    tarn_error *err)
+{
+    statement asked = statement_of((tarn_pairs){0}, where, options);
+
+    TARN_TRY(tarn_transaction_perform(transaction, table, perform_delete, &asked, err));
+    return tarn_transaction_offer_message(transaction, asked.options.message, err);
 }

@@ -3,10 +3,15 @@
 #define TARN_TABLE_TRANSACTION_WRITE_H
 
 #include "client/table/transaction/operation.h"
+#include "client/table/write/replay.h"
 
 typedef struct {
     struct ArrowArrayStream rows; /* taken when the operation reaches it */
     tarn_write_options options;
+    /* Private. */
+    tarn_replay replay;
+    const tarn_table_state *known; /* stands for the latest, if the rows can be written again */
+    bool is_guess;                 /* and the daemon must confirm that it is */
 } tarn_write_request;
 
 /* Takes the stream. The options may be NULL. */

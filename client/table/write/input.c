@@ -2,10 +2,11 @@
 
 #include "client/compute/cast.h"
 #include "client/compute/evaluate.h"
+#include "client/table/write/checks.h"
 #include "client/table/write/mapping.h"
+#include "client/table/write/triage.h"
 #include "common/base/ascii.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 #define PARALLEL_VALUES 65536
@@ -17,36 +18,67 @@ typedef struct {
     tarn_stream *source;
     tarn_arena arena;
     tarn_mapping mapping;
+    tarn_checks checks;
+    tarn_triage triage;
     size_t cast_count; /* columns whose types differ */
     /* The batch at hand. */
     const tarn_batch *given;
     tarn_batch *batch;
 } conformer;
 
-static tarn_status at_row(const conformer *self, size_t row, tarn_status status, tarn_error *err)
+static tarn_status refuse(conformer *self, size_t row, const tarn_error *reason, tarn_error *err)
 {
-    tarn_error_prefix(err, "row %" PRIu64, self->base.rows + row + 1);
-    return status;
+    return self->triage.referee.refuse(&self->triage.referee, row, reason->message, err);
 }
 
+/* Leaves the column NULL if some value does not fit. */
 static tarn_status cast_column(void *context, size_t column, tarn_error *err)
 {
     const conformer *self = context;
-    const tarn_field *field = &self->stored->schema.children[column];
+    const tarn_type *type = &self->stored->schema.children[column].type;
     size_t source = self->mapping.sources[column];
     tarn_column **out = &self->batch->children[column];
-    size_t bad_row = SIZE_MAX;
+    tarn_error failure;
 
     if (!self->base.has[column])
         return TARN_OK;
     if (source == TARN_NO_COLUMN)
-        return tarn_column_new_nulls(&field->type, self->batch->length, out, err);
-    tarn_status status = tarn_cast(self->given->children[source], &field->type, TARN_CAST_BY_NAME,
-                                   out, &bad_row, err);
-    if (status == TARN_OK)
-        return TARN_OK;
-    tarn_error_prefix(err, "column '%s'", field->name);
-    return bad_row == SIZE_MAX ? status : at_row(self, bad_row, status, err);
+        return tarn_column_new_nulls(type, self->batch->length, out, err);
+    tarn_status status =
+        tarn_cast(self->given->children[source], type, TARN_CAST_BY_NAME, out, NULL, &failure);
+    return status == TARN_OK || status == TARN_INVALID ? TARN_OK : tarn_error_copy(err, &failure);
+}
+
+static tarn_status try_cast(const void *context, const tarn_column *values, tarn_error *err)
+{
+    const tarn_field *field = context;
+    tarn_column *cast = NULL;
+    tarn_status status = tarn_cast(values, &field->type, TARN_CAST_BY_NAME, &cast, NULL, err);
+
+    tarn_column_release(cast);
+    if (status == TARN_INVALID && tarn_type_widens(&field->type, values->type)) {
+        tarn_error cause = *err;
+        tarn_error_set(err, status, "%s; with --evolve, the column widens to %s", cause.message,
+                       tarn_type_name(values->type).text);
+    }
+    if (status != TARN_OK)
+        tarn_error_prefix(err, "column '%s'", field->name);
+    return status;
+}
+
+static tarn_status cast_what_fits(conformer *self, size_t column, tarn_error *err)
+{
+    const tarn_field *field = &self->stored->schema.children[column];
+    const tarn_column *given = self->given->children[self->mapping.sources[column]];
+    tarn_column *fitting = NULL;
+
+    TARN_TRY(
+        tarn_referee_try(&self->triage.referee, &(tarn_trial){try_cast, field, NULL}, given, err));
+    TARN_TRY(tarn_triage_blank(&self->triage, given, &fitting, err));
+    tarn_status status = tarn_cast(fitting, &field->type, TARN_CAST_BY_NAME,
+                                   &self->batch->children[column], NULL, err);
+    tarn_column_release(fitting);
+    return status;
 }
 
 /* An update's old row is deleted first, so that a changelog also replays into a sum. */
@@ -65,11 +97,12 @@ static tarn_status parse_change(tarn_bytes text, uint8_t *op, tarn_error *err)
     return TARN_OK;
 }
 
-static tarn_status mark_deletes(const conformer *self, tarn_error *err)
+static tarn_status mark_deletes(conformer *self, tarn_error *err)
 {
     const tarn_stored *stored = self->stored;
     bool deletes_all = self->options.mode == TARN_WRITE_DELETE_KEYS;
     tarn_column **ops = &self->batch->children[stored->op];
+    tarn_error reason;
 
     if (!deletes_all && self->mapping.change == TARN_NO_COLUMN)
         return TARN_OK;
@@ -78,8 +111,8 @@ static tarn_status mark_deletes(const conformer *self, tarn_error *err)
     memset((*ops)->values, TARN_OP_DELETE, self->batch->length);
     for (size_t row = 0; !deletes_all && row < self->batch->length; row++) {
         tarn_bytes change = tarn_column_bytes(self->given->children[self->mapping.change], row);
-        if (parse_change(change, (uint8_t *)(*ops)->values + row, err) != TARN_OK)
-            return at_row(self, row, TARN_INVALID, err);
+        if (parse_change(change, (uint8_t *)(*ops)->values + row, &reason) != TARN_OK)
+            TARN_TRY(refuse(self, row, &reason, err));
     }
     return TARN_OK;
 }
@@ -112,12 +145,14 @@ static bool repeats_names(const tarn_column *lists, size_t row)
     return true;
 }
 
-static tarn_status mark_absent(const conformer *self, tarn_error *err)
+static tarn_status mark_absent(conformer *self, tarn_error *err)
 {
     const tarn_column *lists = self->given->children[self->mapping.absent];
     const tarn_column *names = lists->children[0];
     size_t len = tarn_stored_absent_bytes(self->stored);
     tarn_absent_builder builder = {0};
+    tarn_status naming = TARN_OK;
+    tarn_error reason;
     tarn_status status = TARN_OK;
 
     if (names->type->kind == TARN_TYPE_NULL || lists->offsets[0] == lists->offsets[lists->length])
@@ -128,12 +163,13 @@ static tarn_status mark_absent(const conformer *self, tarn_error *err)
     for (size_t row = 0; status == TARN_OK && row < lists->length; row++) {
         if (!repeats_names(lists, row)) {
             memset(bitmap, 0, len);
-            for (size_t i = lists->offsets[row]; status == TARN_OK && i < lists->offsets[row + 1];
+            naming = TARN_OK;
+            for (size_t i = lists->offsets[row]; naming == TARN_OK && i < lists->offsets[row + 1];
                  i++)
-                status = name_absent(self, tarn_column_bytes(names, i), bitmap, err);
+                naming = name_absent(self, tarn_column_bytes(names, i), bitmap, &reason);
         }
-        if (status != TARN_OK)
-            at_row(self, row, status, err);
+        if (naming != TARN_OK)
+            status = refuse(self, row, &reason, err);
         tarn_absent_append(&builder, (tarn_bytes){bitmap, len});
     }
     free(bitmap);
@@ -142,26 +178,8 @@ static tarn_status mark_absent(const conformer *self, tarn_error *err)
     return status == TARN_OK ? finished : status;
 }
 
-static tarn_status fail_lack(const conformer *self, size_t column, bool is_absent, tarn_error *err)
-{
-    const tarn_definition *definition = self->stored->definition;
-    const tarn_field *field = &definition->schema.children[column];
-    const char *lack = is_absent ? "missing" : "NULL";
-
-    if (tarn_definition_is_key(definition, column))
-        return tarn_fail(err, TARN_INVALID, "key column '%s' is %s", field->name, lack);
-    if (column == definition->sequence)
-        return tarn_fail(err, TARN_INVALID, "sequence column '%s' is %s", field->name, lack);
-    if (field->nullable)
-        return tarn_fail(err, TARN_INVALID,
-                         "column '%s' is missing, and a table with a sequence takes whole rows",
-                         field->name);
-    return tarn_fail(err, TARN_INVALID, "column '%s' is %s, but the table says NOT NULL",
-                     field->name, lack);
-}
-
 /* A put may be a key's first row, so it must carry whatever cannot be NULL. */
-static tarn_status check_column(const conformer *self, size_t column, tarn_error *err)
+static tarn_status check_column(conformer *self, size_t column, tarn_error *err)
 {
     const tarn_definition *definition = self->stored->definition;
     const tarn_field *field = &definition->schema.children[column];
@@ -171,6 +189,7 @@ static tarn_status check_column(const conformer *self, size_t column, tarn_error
     bool leads = tarn_stored_leads(self->stored, column);
     bool needs_value = leads || !field->nullable;
     bool is_given = self->mapping.sources[column] != TARN_NO_COLUMN;
+    tarn_error reason;
 
     if (!needs_value && definition->sequence == TARN_NO_COLUMN)
         return TARN_OK;
@@ -181,65 +200,87 @@ static tarn_status check_column(const conformer *self, size_t column, tarn_error
             continue;
         bool is_absent =
             !is_given || (absent && tarn_absent_has(tarn_column_bytes(absent, row), field->id));
-        if (is_absent || (needs_value && !tarn_column_is_valid(values, row)))
-            return at_row(self, row, fail_lack(self, column, is_absent, err), err);
+        if (is_absent || (needs_value && !tarn_column_is_valid(values, row))) {
+            tarn_checks_explain_lack(definition, column, is_absent, &reason);
+            TARN_TRY(refuse(self, row, &reason, err));
+        }
     }
     return TARN_OK;
 }
 
-static tarn_status check_filter(const conformer *self, tarn_error *err)
+static tarn_status try_filter(const void *filter, const tarn_batch *rows, tarn_error *err)
 {
-    size_t length = self->batch->length;
-    uint32_t *passing = malloc(length * sizeof *passing);
+    uint32_t *passing = malloc(rows->length * sizeof *passing);
     size_t count = 0;
-    size_t row = 0;
 
     if (!passing)
         return tarn_fail_no_memory(err);
-    tarn_status status = tarn_evaluate_filter(self->options.must_pass, self->batch->children,
-                                              length, passing, &count, err);
-    while (status == TARN_OK && row < count && passing[row] == row)
-        row++;
+    tarn_status status =
+        tarn_evaluate_filter(filter, rows->children, rows->length, passing, &count, err);
     free(passing);
-    if (status != TARN_OK || row == length)
+    if (status != TARN_OK || count == rows->length)
         return status;
-    return tarn_fail(err, TARN_INVALID,
-                     "row %" PRIu64 " is outside the filter of the rows being overwritten",
-                     self->base.rows + row + 1);
+    return tarn_fail(err, TARN_INVALID, "it is outside the filter of the rows being overwritten");
 }
 
 static tarn_status conform(conformer *self, tarn_error *err)
 {
+    tarn_referee *referee = &self->triage.referee;
     bool is_large =
         self->cast_count > 1 && self->cast_count * self->batch->length >= PARALLEL_VALUES;
 
     TARN_TRY(tarn_pool_run(is_large ? self->options.pool : NULL, cast_column, self,
                            self->stored->op, err));
+    for (size_t column = 0; column < self->stored->op; column++) {
+        if (self->base.has[column] && !self->batch->children[column])
+            TARN_TRY(cast_what_fits(self, column, err));
+    }
     TARN_TRY(mark_deletes(self, err));
     if (self->mapping.absent != TARN_NO_COLUMN)
         TARN_TRY(mark_absent(self, err));
     for (size_t column = 0; column < self->stored->op; column++)
         TARN_TRY(check_column(self, column, err));
-    if (self->options.must_pass)
-        TARN_TRY(check_filter(self, err));
-    self->base.rows += self->batch->length;
-    return TARN_OK;
+    TARN_TRY(tarn_checks_enforce(&self->checks, self->batch, true, referee, err));
+    if (!self->options.must_pass)
+        return TARN_OK;
+    return tarn_referee_try(referee, &(tarn_trial){try_filter, self->options.must_pass, NULL},
+                            self->batch, err);
+}
+
+/* *out is NULL if no row is good. */
+static tarn_status take_good_rows(conformer *self, const tarn_batch *given, tarn_batch **out,
+                                  tarn_error *err)
+{
+    tarn_status status = TARN_OK;
+
+    self->given = given;
+    self->batch = NULL;
+    TARN_TRY_DONE(tarn_triage_begin(&self->triage, given, err));
+    TARN_TRY_DONE(tarn_column_new(&self->stored->schema, given->length, &self->batch, err));
+    TARN_TRY_DONE(conform(self, err));
+    status = tarn_triage_sift(&self->triage, self->batch, out, err);
+done:
+    tarn_triage_end(&self->triage);
+    tarn_column_release(self->batch);
+    return status;
 }
 
 static tarn_status next_batch(tarn_stream *stream, tarn_batch **out, tarn_error *err)
 {
     conformer *self = (conformer *)stream;
-    tarn_batch *given = NULL;
 
-    TARN_TRY(self->source->next(self->source, &given, err));
-    self->given = given;
-    self->batch = NULL;
-    tarn_status status =
-        given ? tarn_column_new(stream->schema, given->length, &self->batch, err) : TARN_OK;
-    if (self->batch)
-        status = conform(self, err);
-    tarn_column_release(given);
-    return tarn_column_yield(self->batch, status, out);
+    for (*out = NULL; !*out;) {
+        tarn_batch *given = NULL;
+        TARN_TRY(tarn_interrupt_check(self->options.interrupt, err));
+        TARN_TRY(self->source->next(self->source, &given, err));
+        if (!given)
+            return TARN_OK;
+        tarn_status status = take_good_rows(self, given, out, err);
+        tarn_column_release(given);
+        TARN_TRY(status);
+    }
+    self->base.rows += (*out)->length;
+    return TARN_OK;
 }
 
 static void close_input(tarn_stream *stream)
@@ -268,6 +309,18 @@ static tarn_status choose_columns(conformer *self, tarn_error *err)
     return TARN_OK;
 }
 
+static tarn_status prepare(conformer *self, tarn_error *err)
+{
+    const tarn_input_options *options = &self->options;
+
+    TARN_TRY(tarn_mapping_make(&self->arena, options->table, options->mode, self->source->schema,
+                               &self->mapping, err));
+    TARN_TRY(choose_columns(self, err));
+    TARN_TRY(tarn_checks_bind(&self->arena, &options->table->definition, &self->checks, err));
+    return tarn_triage_init(&self->arena, options->rejects, self->mapping.source, &self->triage,
+                            err);
+}
+
 tarn_status tarn_input_open(const tarn_input_options *options, tarn_stream *source,
                             tarn_input **out, tarn_error *err)
 {
@@ -279,10 +332,7 @@ tarn_status tarn_input_open(const tarn_input_options *options, tarn_stream *sour
     self->stored = &options->table->stored;
     self->source = source;
     self->base.stream = (tarn_stream){&self->stored->schema, next_batch, close_input};
-    tarn_status status = tarn_mapping_make(&self->arena, options->table, options->mode,
-                                           source->schema, &self->mapping, err);
-    if (status == TARN_OK)
-        status = choose_columns(self, err);
+    tarn_status status = prepare(self, err);
     if (status == TARN_OK)
         *out = &self->base;
     else

@@ -1,11 +1,13 @@
 #include "client/table/write/mapping.h"
 
 #include "client/compute/cast.h"
+#include "common/types/evolve.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 
-#define DIFFERENCES_SHOWN 5
+/* The rest of a message is for what to do about them. */
+#define DIFFERENCES_BYTES 760
 
 typedef struct {
     const tarn_table_state *table;
@@ -13,21 +15,39 @@ typedef struct {
     const tarn_schema *input;
     tarn_mapping *mapping;
     tarn_builder differences;
-    size_t difference_count;
-    bool has_unknown;
+    tarn_builder unknown; /* the names of the columns that the table lacks */
+    size_t unknown_count;
+    size_t unshown_count;
 } matcher;
+
+static void note(matcher *m, tarn_builder *list, const char *separator, const char *text)
+{
+    size_t used = m->differences.len + m->unknown.len;
+
+    if (used > 0 && used + strlen(text) > DIFFERENCES_BYTES)
+        m->unshown_count++;
+    else
+        tarn_builder_printf(list, "%s%s", list->len ? separator : "", text);
+}
 
 TARN_PRINTF(2, 3) static void differ(matcher *m, const char *format, ...)
 {
-    char text[TARN_ERROR_MAX_BYTES];
+    char text[DIFFERENCES_BYTES];
     va_list arguments;
 
-    if (m->difference_count++ >= DIFFERENCES_SHOWN)
-        return;
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    tarn_builder_printf(&m->differences, "%s%s", m->difference_count > 1 ? "; " : "", text);
+    note(m, &m->differences, "; ", text);
+}
+
+static void note_unknown(matcher *m, const char *name)
+{
+    char text[DIFFERENCES_BYTES];
+
+    snprintf(text, sizeof text, "'%.200s'", name);
+    note(m, &m->unknown, ", ", text);
+    m->unknown_count++;
 }
 
 static bool is_text_or_null(const tarn_type *type)
@@ -64,6 +84,10 @@ static void match_column(matcher *m, size_t source)
     size_t column = field ? (size_t)(field - m->table->definition.schema.children) : 0;
     tarn_error mismatch;
 
+    if (strcmp(given->name, TARN_INPUT_SOURCE) == 0) {
+        m->mapping->source = source;
+        return;
+    }
     if (m->mode == TARN_WRITE_DELETE_KEYS) {
         if (!field || !tarn_stored_leads(&m->table->stored, column))
             return;
@@ -71,8 +95,7 @@ static void match_column(matcher *m, size_t source)
         return;
     }
     if (!field) {
-        differ(m, "the table has no column '%s'", given->name);
-        m->has_unknown = true;
+        note_unknown(m, given->name);
         return;
     }
     if (m->mapping->sources[column] != TARN_NO_COLUMN)
@@ -101,18 +124,36 @@ static void check_missing(matcher *m, size_t column)
         differ(m, "column '%s' is missing, and cannot be NULL", field->name);
 }
 
-static tarn_status report_differences(matcher *m, tarn_error *err)
+static void advise(tarn_arena *arena, const matcher *m, tarn_builder *out)
 {
     const tarn_schema *schema = &m->table->definition.schema;
+    const char *needs = "";
 
-    if (m->difference_count > DIFFERENCES_SHOWN)
-        tarn_builder_printf(&m->differences, "; and %zu more",
-                            m->difference_count - DIFFERENCES_SHOWN);
-    for (size_t column = 0; m->has_unknown && column < schema->child_count; column++)
-        tarn_builder_printf(&m->differences, "%s%s", column ? ", " : ". Its columns are ",
+    if (m->mode != TARN_WRITE_DELETE_KEYS &&
+        tarn_evolve_needs(arena, &m->table->definition, m->input, &needs, NULL) == TARN_OK &&
+        *needs)
+        tarn_builder_printf(out, ". Change the input, or write with --evolve to %s", needs);
+    for (size_t column = 0; m->unknown_count > 0 && column < schema->child_count; column++)
+        tarn_builder_printf(out, "%s%s", column ? ", " : ". Its columns are ",
                             schema->children[column].name);
-    return tarn_fail(err, TARN_INVALID, "the rows do not fit %s: %s", m->table->message->name,
-                     tarn_builder_string(&m->differences));
+}
+
+static tarn_status report_differences(tarn_arena *arena, matcher *m, tarn_error *err)
+{
+    tarn_builder text = {0};
+
+    if (m->unknown.len > 0)
+        tarn_builder_printf(&text, "the table has no column%s %s%s",
+                            m->unknown_count > 1 ? "s" : "", tarn_builder_string(&m->unknown),
+                            m->differences.len ? "; " : "");
+    tarn_builder_text(&text, tarn_builder_string(&m->differences));
+    if (m->unshown_count > 0)
+        tarn_builder_printf(&text, "; and %zu more", m->unshown_count);
+    advise(arena, m, &text);
+    tarn_error_set(err, TARN_INVALID, "the rows do not fit %s: %s", m->table->message->name,
+                   tarn_builder_string(&text));
+    tarn_builder_free(&text);
+    return TARN_INVALID;
 }
 
 tarn_status tarn_mapping_make(tarn_arena *arena, const tarn_table_state *table,
@@ -127,7 +168,8 @@ tarn_status tarn_mapping_make(tarn_arena *arena, const tarn_table_state *table,
                          table->message->name);
     *out = (tarn_mapping){.sources = TARN_ARENA_NEW(arena, size_t, schema->child_count),
                           .change = TARN_NO_COLUMN,
-                          .absent = TARN_NO_COLUMN};
+                          .absent = TARN_NO_COLUMN,
+                          .source = TARN_NO_COLUMN};
     if (!out->sources)
         return tarn_fail_no_memory(err);
     TARN_TRY(tarn_schema_index_build(arena, schema, &out->columns, err));
@@ -139,7 +181,9 @@ tarn_status tarn_mapping_make(tarn_arena *arena, const tarn_table_state *table,
         if (out->sources[column] == TARN_NO_COLUMN)
             check_missing(&m, column);
     }
-    tarn_status status = m.difference_count > 0 ? report_differences(&m, err) : TARN_OK;
+    bool differs = m.unknown_count > 0 || m.differences.len > 0 || m.differences.failed;
+    tarn_status status = differs ? report_differences(arena, &m, err) : TARN_OK;
+    tarn_builder_free(&m.unknown);
     tarn_builder_free(&m.differences);
     return status;
 }

@@ -10,6 +10,7 @@ typedef struct {
     size_t *sources; /* for each of the table's columns */
     size_t change;
     size_t absent;
+    size_t source;             /* TARN_INPUT_SOURCE */
     tarn_schema_index columns; /* of the table */
 } tarn_mapping;
 

@@ -164,7 +164,7 @@ TEST(rows_that_do_not_fit_are_refused_with_the_cause)
     } cases[] = {
         {"t", "v int8, n int8", "1,1", "key column 'id' is missing"},
         {"t", "id int64, v int8", "1,1", "column 'n' is missing, and cannot be NULL"},
-        {"t", "id int64, n int8, w int8", "1,1,1", "no column 'w'. Its columns are id, v, n"},
+        {"t", "id int64, n int8, w int8", "1,1,1", "add w int8. Its columns are id, v, n"},
         {"t", "id int64, n int8, N int8", "1,1,1", "column 'n' is given twice"},
         {"t", "id string, n int8", "1,1", "column 'id'"},
         {"t", "id int64, n int64", "1,1; 2,300", "row 2: column 'n'"},

@@ -23,14 +23,6 @@ static tarn_table *create_partitioned(test_lake *lake, bool is_keyed)
     return test_lake_create(lake, "t", PARTS, &options);
 }
 
-static tarn_transaction *begin(const test_lake *lake)
-{
-    tarn_transaction *transaction = NULL;
-
-    OK(tarn_transaction_begin(lake->client, NULL, &transaction, &err));
-    return transaction;
-}
-
 static void add_rows(test_lake *lake, tarn_transaction *transaction, tarn_table *table,
                      const char *schema, const char *rows)
 {
@@ -48,7 +40,7 @@ TEST(writes_that_land_during_a_compaction_stay_on_top_of_it)
 {
     test_lake *lake = test_lake_start();
     tarn_table *table = create_pairs(lake, "t", true);
-    tarn_transaction *compaction = begin(lake);
+    tarn_transaction *compaction = test_begin(lake);
     tarn_result result;
 
     test_write(lake, table, PAIRS, "1,1; 2,1");
@@ -67,7 +59,7 @@ TEST_EACH(a_superseded_compaction_is_no_error_and_leaves_no_file, 2)
 {
     test_lake *lake = test_lake_start();
     tarn_table *table = create_pairs(lake, "t", _i);
-    tarn_transaction *slower = begin(lake);
+    tarn_transaction *slower = test_begin(lake);
     tarn_result result;
 
     test_write(lake, table, PAIRS, "1,1; 3,3");
@@ -90,9 +82,9 @@ TEST_EACH(two_updates_of_a_partition_that_does_not_exist_yet_conflict, 2)
 {
     test_lake *lake = test_lake_start();
     tarn_table *table = create_partitioned(lake, _i);
-    tarn_transaction *winner = begin(lake);
-    tarn_transaction *loser = begin(lake);
-    tarn_transaction *elsewhere = begin(lake);
+    tarn_transaction *winner = test_begin(lake);
+    tarn_transaction *loser = test_begin(lake);
+    tarn_transaction *elsewhere = test_begin(lake);
 
     add_overwrite(lake, winner, table, PARTS, "p = 'new' AND id = 1", "new,1,1");
     add_overwrite(lake, loser, table, PARTS, "p = 'new' AND id = 1", "new,1,2");
@@ -116,7 +108,7 @@ TEST_EACH(an_overwrite_takes_the_rows_that_pass_and_refuses_others, 2)
     test_write(lake, table, PARTS, "a,1,0; b,2,1; b,3,2; b,4,null; c,5,3; d,6,1");
     size_t files = test_stored_files(lake);
     FAILS(tarn_table_write(table, test_rows(lake, PARTS, "a,7,0; b,8,1"), &options, NULL, &err),
-          TARN_INVALID, "row 2 is outside the filter");
+          TARN_INVALID, "row 2: it is outside the filter");
     ck_assert_uint_eq(test_stored_files(lake), files);
     OK(tarn_table_write(table, test_rows(lake, PARTS, "a,7,0; e,8,2"), &options, NULL, &err));
     ck_assert_str_eq(test_read(lake, table, NULL), "a,7,0; b,2,1; b,4,null; d,6,1; e,8,2");
@@ -127,7 +119,7 @@ TEST_EACH(a_write_during_an_overwrite_is_kept_unless_that_is_strict, 2)
 {
     test_lake *lake = test_lake_start();
     tarn_table *table = create_pairs(lake, "t", true);
-    tarn_transaction *update = begin(lake);
+    tarn_transaction *update = test_begin(lake);
     tarn_write_options options = {.mode = TARN_WRITE_OVERWRITE, .strict = _i};
     tarn_result result;
 
@@ -150,7 +142,7 @@ TEST_EACH(later_operations_see_earlier_ones_and_a_failed_one_leaves_no_trace, 2)
 {
     test_lake *lake = test_lake_start();
     tarn_table *table = create_partitioned(lake, _i);
-    tarn_transaction *transaction = begin(lake);
+    tarn_transaction *transaction = test_begin(lake);
 
     test_write(lake, table, PARTS, "a,1,1; a,2,2; b,3,3");
     add_rows(lake, transaction, table, PARTS, "a,4,1; a,5,5; c,6,6; z,7,7");
@@ -170,7 +162,7 @@ TEST(an_update_merges_a_transactions_partial_rows_with_files_that_its_filter_rul
     tarn_table_options options = {.key = TEST_STRINGS("id"),
                                   .merge = {&(tarn_pair){"v", "sum"}, 1}};
     tarn_table *table = test_lake_create(lake, "t", PAIRS, &options);
-    tarn_transaction *transaction = begin(lake);
+    tarn_transaction *transaction = test_begin(lake);
 
     test_write(lake, table, PAIRS, "1,4; 2,1");
     add_rows(lake, transaction, table, PAIRS, "1,6; 2,1");
@@ -187,7 +179,7 @@ TEST(a_table_with_a_sequence_is_overwritten_only_by_whole_partitions)
         .key = TEST_STRINGS("p", "id"), .partition_by = TEST_STRINGS("p"), .sequence = "v"};
     tarn_table *table = test_lake_create(lake, "t", PARTS, &options);
     tarn_write_options by_row = {.mode = TARN_WRITE_OVERWRITE, .where = "id = 9"};
-    tarn_transaction *transaction = begin(lake);
+    tarn_transaction *transaction = test_begin(lake);
 
     test_write(lake, table, PARTS, "a,1,5; b,1,5");
     FAILS(tarn_table_write(table, test_rows(lake, PARTS, "a,9,1"), &by_row, NULL, &err),
@@ -203,7 +195,7 @@ TEST(a_commit_to_a_dropped_table_lands_nowhere)
     test_lake *lake = test_lake_start();
     tarn_table *kept = create_pairs(lake, "kept", false);
     tarn_table *dropped = create_pairs(lake, "t", true);
-    tarn_transaction *transaction = begin(lake);
+    tarn_transaction *transaction = test_begin(lake);
 
     add_rows(lake, transaction, kept, PAIRS, "1,1");
     add_rows(lake, transaction, dropped, PAIRS, "1,1");
@@ -265,8 +257,8 @@ TEST(only_the_parts_whose_receipts_are_added_count_and_in_that_order)
 {
     test_lake *lake = test_lake_start();
     tarn_table *table = create_pairs(lake, "t", true);
-    tarn_transaction *transaction = begin(lake);
-    tarn_transaction *other = begin(lake);
+    tarn_transaction *transaction = test_begin(lake);
+    tarn_transaction *other = test_begin(lake);
     const char *const rows[] = {"1,1; 2,1", "1,2", "9,9", ""};
     tarn_blob receipts[TARN_COUNT(rows)];
 
@@ -295,7 +287,7 @@ TEST(a_prepared_transaction_outlives_its_handle_and_ends_by_its_id)
     struct ArrowArrayStream versions;
 
     for (size_t i = 0; i < TARN_COUNT(ids); i++) {
-        tarn_transaction *transaction = begin(lake);
+        tarn_transaction *transaction = test_begin(lake);
         add_rows(lake, transaction, table, PAIRS, test_printf("%zu,0", i));
         OK(tarn_transaction_prepare(transaction, &err));
         FAILS(tarn_transaction_write(transaction, table, test_rows(lake, PAIRS, "5,5"), NULL, &err),
@@ -320,8 +312,8 @@ TEST(closing_a_transaction_aborts_it_but_not_from_a_forked_child)
 {
     test_lake *lake = test_lake_start();
     tarn_table *table = create_pairs(lake, "t", false);
-    tarn_transaction *abandoned = begin(lake);
-    tarn_transaction *shared = begin(lake);
+    tarn_transaction *abandoned = test_begin(lake);
+    tarn_transaction *shared = test_begin(lake);
 
     add_rows(lake, abandoned, table, PAIRS, "1,1");
     add_rows(lake, shared, table, PAIRS, "2,2");
