@@ -99,12 +99,6 @@ void tarn_cell_json(const tarn_column *column, size_t row, tarn_builder *out)
         format_flat(column, row, out);
 }
 
-/* These would turn the rest of the line around. */
-static bool overrides_direction(uint32_t code)
-{
-    return (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
-}
-
 void tarn_cell_defuse(tarn_bytes text, bool keep_layout, tarn_builder *out)
 {
     for (size_t at = 0, len; at < text.len; at += len) {
@@ -118,7 +112,7 @@ void tarn_cell_defuse(tarn_bytes text, bool keep_layout, tarn_builder *out)
             tarn_builder_text(out, code == '\n' ? "\\n" : code == '\t' ? "\\t" : "\\r");
         else if (tarn_utf8_is_control(code))
             tarn_builder_printf(out, "\\x%02x", code);
-        else if (overrides_direction(code))
+        else if (tarn_utf8_overrides_direction(code))
             tarn_builder_printf(out, "\\u%04x", code);
         else
             tarn_builder_append(out, text.data + at, len);

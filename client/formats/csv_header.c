@@ -39,10 +39,8 @@ static size_t field_count(const sample *rows, size_t row)
 
 static size_t row_offset(const sample *rows, size_t row)
 {
-    if (row == rows->piece.count)
-        return rows->piece.used;
-    tarn_csv_field first = tarn_csv_fields(&rows->piece, row)[0];
-    return first.start - (size_t)first.quoted;
+    const tarn_piece *piece = &rows->piece;
+    return row < piece->count ? tarn_csv_records(piece)[row].span.start : piece->used;
 }
 
 static size_t count_named(const sample *rows, size_t row, const tarn_target *target)
@@ -282,7 +280,8 @@ tarn_status tarn_csv_header_read(tarn_arena *arena, const tarn_reading *reading,
                                  tarn_csv_header *out, tarn_error *err)
 {
     const tarn_file_read_options *options = &reading->options;
-    sample rows = {.dialect = {(uint8_t)options->delimiter, options->no_quotes, false}};
+    sample rows = {
+        .dialect = {.delimiter = (uint8_t)options->delimiter, .no_quotes = options->no_quotes}};
     tarn_status status;
 
     if (!rows.dialect.delimiter && options->format == TARN_FORMAT_TSV)
@@ -303,6 +302,7 @@ tarn_status tarn_csv_header_read(tarn_arena *arena, const tarn_reading *reading,
     TARN_TRY_DONE(check_header(&rows, reading, target, err));
     TARN_TRY_DONE(take_names(arena, &rows, options->no_header, target, &out->names, err));
     out->dialect = rows.dialect;
+    out->dialect.lenient = reading->keeps_bad_rows;
     status = tarn_text_settle(text, &rows.piece.chunk,
                               options->no_header ? 0 : row_offset(&rows, rows.header + 1), err);
 done:

@@ -11,6 +11,7 @@
 #include <stdlib.h>
 
 #define PIECE_MAX_ROWS 65536
+#define NUMBERED_NAME "column%zu"
 #define NUMBERED_NAME_BYTES 32
 
 typedef struct {
@@ -19,9 +20,9 @@ typedef struct {
     size_t least_fields; /* a row may leave out the unnamed columns at the end */
     bool has_header;
     bool keeps_empty_rows;
+    bool empty_is_null; /* even in quotes */
     tarn_bytes null_text;
     /* Once bound. */
-    const tarn_target *target;
     const size_t *sources;
     bool has_unnamed;
     bool could_be_all_null;
@@ -30,13 +31,16 @@ typedef struct {
 static tarn_status cut(const tarn_parser *base, tarn_piece *piece, tarn_error *err)
 {
     const csv_parser *parser = (const csv_parser *)base;
-    return tarn_csv_split(parser->header.dialect, piece, PIECE_MAX_ROWS, err);
+    size_t limit = base->target ? tarn_target_batch_rows(base->target) : SIZE_MAX;
+
+    return tarn_csv_split(parser->header.dialect, piece, TARN_MIN(limit, PIECE_MAX_ROWS), err);
 }
 
 static inline bool is_null(const csv_parser *parser, const tarn_piece *piece, tarn_csv_field field)
 {
-    return !field.quoted &&
-           (field.len == 0 || tarn_bytes_equal(tarn_csv_text(piece, field), parser->null_text));
+    if (field.len == 0)
+        return !field.quoted || parser->empty_is_null;
+    return !field.quoted && tarn_bytes_equal(tarn_csv_text(piece, field), parser->null_text);
 }
 
 static bool is_blank(const tarn_piece *piece, tarn_csv_field field)
@@ -44,81 +48,105 @@ static bool is_blank(const tarn_piece *piece, tarn_csv_field field)
     return tarn_ascii_trim(tarn_csv_text(piece, field)).len == 0;
 }
 
-static bool is_empty_row(const tarn_piece *piece, const tarn_csv_field *fields, size_t count)
+static bool is_empty_row(const tarn_piece *piece, size_t row)
 {
+    const tarn_csv_field *fields = tarn_csv_fields(piece, row);
+    size_t count = tarn_csv_records(piece)[row].count;
+
     for (size_t i = 0; i < count; i++)
         if (fields[i].quoted || !is_blank(piece, fields[i]))
             return false;
-    return true;
+    return count > 0;
 }
 
-static tarn_status check_width(const csv_parser *parser, tarn_piece *piece,
-                               const tarn_csv_field *fields, size_t count, tarn_error *err)
+static void tidy(const tarn_parser *base, tarn_piece *piece)
+{
+    const csv_parser *parser = (const csv_parser *)base;
+    tarn_csv_record *records = tarn_csv_records(piece);
+    size_t kept = 0;
+
+    for (size_t row = 0; row < piece->count; row++) {
+        bool is_full = records[row].count == parser->header.names.count;
+        if (is_empty_row(piece, row) && !(is_full && parser->keeps_empty_rows))
+            piece->empty_rows += is_full && parser->could_be_all_null;
+        else
+            records[kept++] = records[row];
+    }
+    piece->count = kept;
+}
+
+static tarn_span span(const tarn_piece *piece, size_t row)
+{
+    return tarn_csv_records(piece)[row].span;
+}
+
+static tarn_status check_width(const csv_parser *parser, tarn_piece *piece, size_t row,
+                               tarn_error *err)
 {
     size_t width = parser->header.names.count;
-    size_t start = fields[0].start - (size_t)fields[0].quoted;
+    size_t count = tarn_csv_records(piece)[row].count;
     bool fits = count >= parser->least_fields;
 
     for (size_t i = width; i < count; i++)
-        fits &= is_blank(piece, fields[i]);
+        fits &= is_blank(piece, tarn_csv_fields(piece, row)[i]);
     if (fits)
         return TARN_OK;
-    tarn_bytes line = tarn_chunk_rest_of_line(&piece->chunk, start);
-    tarn_error_set(err, TARN_INVALID, "'%.*s' has %zu field%s, but %s %zu%s", TARN_QUOTED(line),
-                   count, count == 1 ? "" : "s",
-                   parser->has_header ? "the header has" : "rows must have", width,
-                   count > width ? "; quote values that hold the delimiter, or pass --skip if a "
-                                   "title was taken for the header"
-                                 : "");
-    return tarn_chunk_blame(&piece->chunk, start, TARN_INVALID, err);
+    piece->fault = span(piece, row).start;
+    if (count == 0)
+        return tarn_fail(err, TARN_INVALID,
+                         "a quoted field is not closed where it ends; write a quote inside one as "
+                         "\"\"");
+    tarn_bytes line = tarn_chunk_rest_of_line(&piece->chunk, piece->fault);
+    return tarn_fail(err, TARN_INVALID, "'%.*s' has %zu field%s, but %s %zu%s", TARN_QUOTED(line),
+                     count, count == 1 ? "" : "s",
+                     parser->has_header ? "the header has" : "rows must have", width,
+                     count > width ? "; quote values that hold the delimiter, or pass --skip if a "
+                                     "title was taken for the header"
+                                   : "");
 }
 
-/* Leaves the piece with only its rows of data, each of which has every named column. */
-static tarn_status check_rows(const csv_parser *parser, tarn_piece *piece, tarn_error *err)
+/* Each row must have every named column. */
+static tarn_status check_widths(const csv_parser *parser, tarn_piece *piece, size_t first,
+                                size_t count, tarn_error *err)
 {
-    tarn_csv_record *records = tarn_csv_records(piece);
-    size_t width = parser->header.names.count;
-    size_t kept = 0;
-
-    TARN_TRY(tarn_chunk_check(&piece->chunk, piece->used, err));
-    for (size_t row = 0; row < piece->count; row++) {
-        const tarn_csv_field *fields = tarn_csv_fields(piece, row);
-        size_t count = records[row].count;
-        if (is_empty_row(piece, fields, count) && !(parser->keeps_empty_rows && count == width)) {
-            piece->empty_rows += count == width && parser->could_be_all_null;
-            continue;
-        }
-        if (count != width)
-            TARN_TRY(check_width(parser, piece, fields, count, err));
-        records[kept++] = records[row];
-    }
-    piece->count = kept;
+    for (size_t row = first; row < first + count; row++)
+        if (tarn_csv_records(piece)[row].count != parser->header.names.count)
+            TARN_TRY(check_width(parser, piece, row, err));
     return TARN_OK;
 }
 
-static void number_column(size_t index, char name[NUMBERED_NAME_BYTES])
+static tarn_status find_guess(const csv_parser *parser, tarn_guess *columns, size_t index,
+                              tarn_guess **out, tarn_error *err)
 {
-    snprintf(name, NUMBERED_NAME_BYTES, "column%zu", index + 1);
+    const char *name = parser->header.names.items[index];
+    char numbered[NUMBERED_NAME_BYTES];
+
+    snprintf(numbered, sizeof numbered, NUMBERED_NAME, index + 1);
+    return tarn_guess_column(columns, *name ? name : numbered, !*name && parser->has_header, out,
+                             err);
 }
 
-static tarn_status name_guesses(const csv_parser *parser, tarn_guess *columns, tarn_guess **each,
-                                tarn_error *err)
+static tarn_status name_columns(const tarn_parser *base, tarn_guess *columns, tarn_error *err)
 {
+    const csv_parser *parser = (const csv_parser *)base;
+    tarn_guess own = {0};
+    tarn_guess *column;
+    tarn_status status;
+
     for (size_t i = 0; i < parser->header.names.count; i++) {
-        const char *name = parser->header.names.items[i];
-        char numbered[NUMBERED_NAME_BYTES];
-        number_column(i, numbered);
-        TARN_TRY(tarn_guess_column(columns, *name ? name : numbered, !*name && parser->has_header,
-                                   &each[i], err));
-        if (columns->child_count <= i)
-            return tarn_fail(err, TARN_INVALID, "%s: two columns are named '%s'; rename one",
-                             parser->base.file, each[i]->name);
+        TARN_TRY_DONE(find_guess(parser, &own, i, &column, err));
+        if (own.child_count <= i)
+            TARN_TRY_DONE(tarn_fail(err, TARN_INVALID, "%s: two columns are named '%s'; rename one",
+                                    base->file, column->name));
     }
-    return TARN_OK;
+    status = tarn_guess_merge(columns, &own, err);
+done:
+    tarn_guess_free(&own);
+    return status;
 }
 
-static tarn_status guess(const tarn_parser *base, tarn_piece *piece, tarn_guess *columns,
-                         tarn_error *err)
+static tarn_status guess(const tarn_parser *base, tarn_piece *piece, size_t first, size_t rows,
+                         tarn_guess *columns, tarn_error *err)
 {
     const csv_parser *parser = (const csv_parser *)base;
     size_t width = parser->header.names.count;
@@ -128,9 +156,10 @@ static tarn_status guess(const tarn_parser *base, tarn_piece *piece, tarn_guess 
 
     if (!each)
         return tarn_fail_no_memory(err);
-    TARN_TRY_DONE(name_guesses(parser, columns, each, err));
-    TARN_TRY_DONE(check_rows(parser, piece, err));
-    for (size_t row = 0; row < piece->count; row++) {
+    for (size_t i = 0; i < width; i++)
+        TARN_TRY_DONE(find_guess(parser, columns, i, &each[i], err));
+    TARN_TRY_DONE(check_widths(parser, piece, first, rows, err));
+    for (size_t row = first; row < first + rows; row++) {
         const tarn_csv_field *fields = tarn_csv_fields(piece, row);
         size_t count = TARN_MIN(width, tarn_csv_records(piece)[row].count);
         for (size_t i = 0; i < count; i++) {
@@ -151,7 +180,7 @@ static tarn_status bind(tarn_parser *base, tarn_arena *arena, tarn_target *targe
 
     for (size_t i = 0; i < parser->header.names.count; i++) {
         char numbered[NUMBERED_NAME_BYTES];
-        number_column(i, numbered);
+        snprintf(numbered, sizeof numbered, NUMBERED_NAME, i + 1);
         const tarn_field *field =
             *names[i] ? NULL : tarn_schema_index_find(&target->index, numbered);
         if (field) {
@@ -162,25 +191,25 @@ static tarn_status bind(tarn_parser *base, tarn_arena *arena, tarn_target *targe
     }
     TARN_TRY(
         tarn_target_bind(target, base->file, parser->header.names, arena, &parser->sources, err));
-    parser->target = target;
     parser->could_be_all_null = true;
-    for (size_t i = 0; i < target->output.child_count; i++)
-        parser->could_be_all_null &= !target->required[i];
+    for (size_t i = 0; i < target->data_count; i++)
+        parser->could_be_all_null &= !tarn_target_requires(target, i);
     return TARN_OK;
 }
 
-static tarn_status check_unnamed(const csv_parser *parser, tarn_piece *piece, tarn_error *err)
+static tarn_status check_unnamed(const csv_parser *parser, tarn_piece *piece, size_t first,
+                                 size_t rows, tarn_error *err)
 {
-    for (size_t row = 0; row < piece->count; row++) {
+    for (size_t row = first; row < first + rows; row++) {
         const tarn_csv_field *fields = tarn_csv_fields(piece, row);
         size_t count = TARN_MIN(parser->header.names.count, tarn_csv_records(piece)[row].count);
         for (size_t i = 0; i < count; i++) {
             if (*parser->header.names.items[i] || is_blank(piece, fields[i]))
                 continue;
-            tarn_error_set(err, TARN_INVALID,
-                           "column %zu holds '%.*s', but has no name in the header", i + 1,
-                           TARN_QUOTED(tarn_csv_text(piece, fields[i])));
-            return tarn_chunk_blame(&piece->chunk, fields[i].start, TARN_INVALID, err);
+            piece->fault = fields[i].start;
+            return tarn_fail(err, TARN_INVALID,
+                             "column %zu holds '%.*s', but has no name in the header", i + 1,
+                             TARN_QUOTED(tarn_csv_text(piece, fields[i])));
         }
     }
     return TARN_OK;
@@ -193,12 +222,13 @@ typedef struct {
     const tarn_type *type;
     size_t source;
     bool required;
+    size_t first; /* the record of row 0 */
     size_t row;
 } conversion;
 
 static inline tarn_csv_field current_field(const conversion *work)
 {
-    tarn_csv_field *field = tarn_csv_fields(work->piece, work->row) + work->source;
+    tarn_csv_field *field = tarn_csv_fields(work->piece, work->first + work->row) + work->source;
 
     if (field->escaped)
         tarn_csv_unescape(work->piece->chunk.buffer->data, field);
@@ -389,7 +419,7 @@ static tarn_status convert_nested(conversion *work, size_t rows, tarn_column **o
         tarn_csv_field field = current_field(work);
         if (lacks_value(work, field)) {
             TARN_TRY_DONE(allow_null(work, err));
-            tarn_json_column_null(column);
+            tarn_json_column_value(column, NULL);
         } else {
             TARN_TRY_DONE(tarn_json_parse(&tree, tarn_csv_text(work->piece, field), err));
             TARN_TRY_DONE(tarn_json_column_append(column, &tree, tarn_json_root(&tree), err));
@@ -414,22 +444,27 @@ static tarn_status convert_column(conversion *work, size_t rows, tarn_column **o
 }
 
 /* After a failure, later columns go only as far as its row, so the earliest is the one told. */
-static tarn_status convert_columns(const csv_parser *parser, tarn_piece *piece, tarn_batch *batch,
-                                   tarn_error *err)
+static tarn_status convert_columns(const csv_parser *parser, tarn_piece *piece, size_t first,
+                                   tarn_batch *batch, tarn_error *err)
 {
-    const tarn_target *target = parser->target;
+    const tarn_target *target = parser->base.target;
     tarn_status failure = TARN_OK;
-    size_t rows = piece->count;
+    size_t rows = batch->length;
 
-    for (size_t i = 0; i < batch->child_count && rows > 0; i++) {
+    for (size_t i = 0; i < target->data_count && rows > 0; i++) {
         const tarn_field *field = &target->output.children[i];
-        conversion work = {parser, piece, &field->type, parser->sources[i], target->required[i], 0};
+        conversion work = {
+            parser, piece, &field->type, parser->sources[i], tarn_target_requires(target, i),
+            first,  0};
+        if (work.source == TARN_NO_COLUMN)
+            continue;
         tarn_status status = convert_column(&work, rows, &batch->children[i], err);
         if (status != TARN_OK && work.row == rows)
             return status;
         if (status != TARN_OK) {
             tarn_error_prefix(err, "column '%s'", field->name);
-            failure = tarn_chunk_blame(&piece->chunk, current_field(&work).start, status, err);
+            failure = status;
+            piece->fault = current_field(&work).start;
             rows = work.row;
         }
     }
@@ -442,11 +477,11 @@ static tarn_status let_go_of_chunk(const tarn_piece *piece, tarn_batch *batch, t
     size_t pointed_at = 0;
 
     for (size_t i = 0; i < batch->child_count; i++)
-        if (batch->children[i]->heap_count > 0)
+        if (batch->children[i] && batch->children[i]->heap_count > 0)
             pointed_at += tarn_views_measure(batch->children[i]->views, batch->length).heap_bytes;
     for (size_t i = 0; i < batch->child_count && pointed_at < piece->chunk.len / 2; i++) {
         tarn_column *column = batch->children[i];
-        if (column->heap_count > 0) {
+        if (column && column->heap_count > 0) {
             TARN_TRY(tarn_column_compact(column, &batch->children[i], err));
             tarn_column_release(column);
         }
@@ -454,22 +489,16 @@ static tarn_status let_go_of_chunk(const tarn_piece *piece, tarn_batch *batch, t
     return TARN_OK;
 }
 
-static tarn_status convert(const tarn_parser *base, tarn_piece *piece, tarn_batch **out,
-                           tarn_error *err)
+static tarn_status convert(const tarn_parser *base, tarn_piece *piece, size_t first,
+                           tarn_batch *batch, tarn_error *err)
 {
     const csv_parser *parser = (const csv_parser *)base;
-    tarn_batch *batch = NULL;
 
-    TARN_TRY(check_rows(parser, piece, err));
-    if (parser->has_unnamed && !parser->target->ignores_others)
-        TARN_TRY(check_unnamed(parser, piece, err));
-    if (piece->count == 0)
-        return TARN_OK;
-    TARN_TRY(tarn_column_new(&parser->target->output, piece->count, &batch, err));
-    tarn_status status = convert_columns(parser, piece, batch, err);
-    if (status == TARN_OK)
-        status = let_go_of_chunk(piece, batch, err);
-    return tarn_column_yield(batch, status, out);
+    TARN_TRY(check_widths(parser, piece, first, batch->length, err));
+    if (parser->has_unnamed && !base->target->ignores_others)
+        TARN_TRY(check_unnamed(parser, piece, first, batch->length, err));
+    TARN_TRY(convert_columns(parser, piece, first, batch, err));
+    return let_go_of_chunk(piece, batch, err);
 }
 
 tarn_status tarn_csv_parser_open(tarn_arena *arena, const tarn_reading *reading, tarn_text *text,
@@ -482,12 +511,15 @@ tarn_status tarn_csv_parser_open(tarn_arena *arena, const tarn_reading *reading,
     if (!parser)
         return tarn_fail_no_memory(err);
     *parser = (csv_parser){
-        .base = {cut, guess, convert, bind, .overrun_hint = "a quote that is never closed"},
+        .base = {cut, name_columns, tidy, span, guess, convert, bind,
+                 .overrun_hint = "a quote that is never closed"},
         .has_header = !options->no_header,
         .keeps_empty_rows = options->keep_empty_rows,
+        .empty_is_null = options->null_text && !*options->null_text,
         .null_text = tarn_bytes_of(options->null_text ? options->null_text : ""),
     };
     TARN_TRY(tarn_csv_header_read(arena, reading, text, format, target, &parser->header, err));
+    parser->base.has_semicolons = parser->header.dialect.delimiter == ';';
     parser->least_fields = parser->header.names.count;
     while (parser->has_header && !*parser->header.names.items[parser->least_fields - 1])
         parser->least_fields--;

@@ -84,8 +84,8 @@ static inline outcome take_quoted(scanner *scan, size_t *at, tarn_csv_field *fie
     return RECORD_WHOLE;
 }
 
-/* *at moves past the record, or to the field that is at fault. */
-static inline outcome take_record(scanner *scan, bool last, size_t *at, tarn_csv_field *fields,
+/* *at moves to the end of the record's last line, or to the field that is at fault. */
+static inline outcome take_fields(scanner *scan, bool last, size_t *at, tarn_csv_field *fields,
                                   uint32_t *count)
 {
     const uint8_t *text = scan->text;
@@ -103,14 +103,32 @@ static inline outcome take_record(scanner *scan, bool last, size_t *at, tarn_csv
             *at = stop;
         }
         if (text[*at] != scan->dialect.delimiter)
-            break;
+            return RECORD_WHOLE;
         ++*at;
         while (scan->dialect.padded && text[*at] == ' ')
             ++*at;
     }
+}
+
+/* *at moves past the record, or to the field that is at fault. */
+static inline outcome take_record(scanner *scan, const tarn_chunk *chunk, size_t *at,
+                                  tarn_csv_field *fields, tarn_csv_record *record)
+{
+    const uint8_t *text = scan->text;
+    uint32_t count;
+    outcome result = take_fields(scan, chunk->last, at, fields, &count);
+
+    if (result == RECORD_CUT_SHORT || (result != RECORD_WHOLE && !scan->dialect.lenient))
+        return result;
+    if (result != RECORD_WHOLE) {
+        *at += tarn_chunk_rest_of_line(chunk, *at).len;
+        count = 0;
+    }
+    record->count = count;
+    record->span.end = (uint32_t)*at;
     *at += text[*at] == '\r' && text[*at + 1] == '\n';
     if (*at == scan->len)
-        return last ? RECORD_WHOLE : RECORD_CUT_SHORT;
+        return chunk->last ? RECORD_WHOLE : RECORD_CUT_SHORT;
     ++*at;
     return RECORD_WHOLE;
 }
@@ -141,19 +159,18 @@ tarn_status tarn_csv_split(tarn_csv_dialect dialect, tarn_piece *piece, size_t l
 
     piece->used = piece->count = piece->records.len = piece->fields.len = 0;
     for (size_t at = 0; at < scan.len && piece->count < limit; piece->count++) {
-        tarn_csv_record record = {.first = (uint32_t)(piece->fields.len / sizeof(tarn_csv_field))};
+        tarn_csv_record record = {.first = (uint32_t)(piece->fields.len / sizeof(tarn_csv_field)),
+                                  .span.start = (uint32_t)at};
         void *room =
             tarn_builder_reserve(&piece->fields, RECORD_MAX_FIELDS * sizeof(tarn_csv_field));
         if (!room)
             return tarn_fail_no_memory(err);
-        uint32_t count;
-        outcome result = take_record(&scan, piece->chunk.last, &at, room, &count);
+        outcome result = take_record(&scan, &piece->chunk, &at, room, &record);
         if (result == RECORD_CUT_SHORT)
             break;
         if (result != RECORD_WHOLE)
             return explain(&piece->chunk, result, at, err);
-        record.count = count;
-        piece->fields.len += count * sizeof(tarn_csv_field);
+        piece->fields.len += record.count * sizeof(tarn_csv_field);
         tarn_builder_append(&piece->records, &record, sizeof record);
         TARN_TRY(tarn_builder_check(&piece->records, err));
         piece->used = at;

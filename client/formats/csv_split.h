@@ -10,7 +10,8 @@
 typedef struct {
     uint8_t delimiter;
     bool no_quotes;
-    bool padded; /* a space after a delimiter is part of it */
+    bool padded;  /* a space after a delimiter is part of it */
+    bool lenient; /* broken quoting makes the rest of its line a record of no fields */
 } tarn_csv_dialect;
 
 /* In the piece's chunk, without its quotes. */
@@ -23,7 +24,8 @@ typedef struct {
 
 typedef struct {
     uint32_t first; /* among the piece's fields */
-    uint32_t count; /* at least 1 */
+    uint32_t count;
+    tarn_span span;
 } tarn_csv_record;
 
 /* Takes at most `limit` whole records. After a failure, the piece has those that came before it. */

@@ -18,7 +18,7 @@ static inline tarn_status tarn_writing_next(tarn_writing *writing, tarn_batch **
                                             tarn_error *err)
 {
     if (writing->options.progress)
-        writing->options.progress(writing->options.context, writing->rows_taken);
+        writing->options.progress(writing->options.context, writing->rows_taken, 0);
     TARN_TRY(tarn_interrupt_check(&writing->output.interrupt, err));
     TARN_TRY(writing->rows->next(writing->rows, out, err));
     writing->rows_taken += *out ? (*out)->length : 0;

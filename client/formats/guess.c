@@ -1,50 +1,19 @@
 #include "client/formats/guess.h"
 
+#include "client/formats/guess_seen.h"
 #include "common/base/ascii.h"
 #include "common/types/float_text.h"
 #include "common/types/time_text.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#define STRAY_TEXTS 16      /* with more of them, a column is plainly text */
 #define NESTED_MAX_KEYS 500 /* with more, an object's keys are data rather than field names */
 #define NESTED_MAX_DEPTH 16
 #define FLOAT_SAFE_DIGITS 15
 #define FLOAT_DIGITS_END UINT64_C(100000000000000000) /* the first number of 18 digits */
 #define FLOAT_SAFE_EXPONENT 300
-#define FIXED_POINT_MAX_SCALE 9 /* beyond it, digits are most likely a printed float's */
-#define INT64_SAFE_DIGITS 18
-#define SPARE_DIGITS 3
 #define DIGITS_CAP 1000
-
-enum {
-    SEEN_BOOL = 1 << 0,
-    SEEN_NUMBER = 1 << 1,
-    SEEN_NOT_FINITE = 1 << 2,
-    SEEN_MOMENT = 1 << 3,
-    SEEN_TIME = 1 << 4,
-    SEEN_TEXT = 1 << 5,
-    SEEN_LIST = 1 << 6,
-    SEEN_OBJECT = 1 << 7,
-    SEEN_FREE_FORM = 1 << 8,
-    SEEN_KINDS = (1 << 9) - 1,
-
-    SEEN_JSON_VALUE = 1 << 9, /* one that is not a string */
-    SEEN_EXPONENT = 1 << 10,
-    SEEN_BEYOND_INT64 = 1 << 11,
-    SEEN_BEYOND_FLOAT = 1 << 12,
-    SEEN_CLOCK = 1 << 13,
-    SEEN_OFFSET = 1 << 14,
-    SEEN_NO_OFFSET = 1 << 15,
-    SEEN_NANOS = 1 << 16,
-    SEEN_BEYOND_NANOS = 1 << 17,
-    SEEN_DAY_FIRST = 1 << 18,
-    SEEN_MONTH_FIRST = 1 << 19,
-    SEEN_EITHER_FIRST = 1 << 20,
-    SEEN_REQUIRED = 1 << 21,
-};
 
 static void free_children(tarn_guess *guess)
 {
@@ -165,8 +134,15 @@ static void see_numeral(tarn_guess *guess, tarn_bytes text, const tarn_numeral *
     guess->whole_digits = (int)TARN_MAX(guess->whole_digits, TARN_MIN(whole, DIGITS_CAP));
     guess->scale = (int)TARN_MAX(guess->scale, TARN_MIN(scale, DIGITS_CAP));
     guess->seen |= SEEN_NUMBER | (numeral->has_exponent ? SEEN_EXPONENT : 0);
-    if (whole > INT64_SAFE_DIGITS && !tarn_parse_int64(text, &integer))
+    if (numeral->fraction.len > 0)
+        guess->seen |= numeral->fraction.len == 3 && whole >= 1 && whole <= 3 ? SEEN_EITHER_POINT
+                                                                              : SEEN_DECIMAL_POINT;
+    if (scale == 0 && tarn_parse_int64(text, &integer)) {
+        guess->least = TARN_MIN(guess->least, integer);
+        guess->greatest = TARN_MAX(guess->greatest, integer);
+    } else if (whole > INT64_SAFE_DIGITS) {
         guess->seen |= SEEN_BEYOND_INT64;
+    }
     if (!(guess->seen & SEEN_BEYOND_FLOAT) && !survives_float(text, numeral))
         guess->seen |= SEEN_BEYOND_FLOAT;
 }
@@ -356,6 +332,8 @@ static tarn_status merge(tarn_guess *into, const tarn_guess *later, bool is_nest
     into->seen |= later->seen;
     into->whole_digits = TARN_MAX(into->whole_digits, later->whole_digits);
     into->scale = TARN_MAX(into->scale, later->scale);
+    into->least = TARN_MIN(into->least, later->least);
+    into->greatest = TARN_MAX(into->greatest, later->greatest);
     if (into->text_count == 0)
         into->first_text = later->first_text;
     into->text_count += later->text_count;
@@ -399,139 +377,21 @@ tarn_date_order tarn_guess_date_order(const tarn_guess *columns)
                                       : TARN_DATES_AUTO;
 }
 
-typedef struct {
-    const tarn_reading *reading;
-    tarn_arena *arena;
-    bool knows_date_order;
-} chooser;
-
-static tarn_type choose_number(const tarn_guess *guess)
+const char *tarn_guess_doubtful_point(const tarn_guess *columns, const tarn_schema *known)
 {
-    int digits = guess->whole_digits + guess->scale;
-    bool is_finite = !(guess->seen & SEEN_NOT_FINITE);
-    bool fits_decimal = is_finite && digits <= TARN_DECIMAL_MAX_PRECISION;
+    const char *doubtful = NULL;
 
-    if (is_finite && guess->scale == 0 && !(guess->seen & (SEEN_BEYOND_INT64 | SEEN_EXPONENT)))
-        return (tarn_type){.kind = TARN_TYPE_INT64};
-    if (!(guess->seen & SEEN_BEYOND_FLOAT) &&
-        (!fits_decimal || guess->seen & SEEN_EXPONENT || guess->scale > FIXED_POINT_MAX_SCALE))
-        return (tarn_type){.kind = TARN_TYPE_FLOAT64};
-    if (!fits_decimal)
-        return (tarn_type){.kind = TARN_TYPE_STRING};
-    return (tarn_type){.kind = TARN_TYPE_DECIMAL,
-                       .precision = digits + SPARE_DIGITS <= INT64_SAFE_DIGITS
-                                        ? INT64_SAFE_DIGITS
-                                        : TARN_DECIMAL_MAX_PRECISION,
-                       .scale = guess->scale};
-}
-
-static bool has_all(const tarn_guess *guess, unsigned bits)
-{
-    return (guess->seen & bits) == bits;
-}
-
-static tarn_type choose_moment(const chooser *choice, const tarn_guess *guess, const char *name)
-{
-    const char *doubt = NULL;
-
-    if (has_all(guess, SEEN_DAY_FIRST | SEEN_MONTH_FIRST))
-        doubt = "some dates have the day first, and some the month";
-    else if (guess->seen & SEEN_EITHER_FIRST && !choice->knows_date_order)
-        doubt = "its dates could have the day or the month first; pass --date-order dmy or mdy";
-    else if (has_all(guess, SEEN_OFFSET | SEEN_NO_OFFSET))
-        doubt = "only some of its times have a UTC offset";
-    else if (has_all(guess, SEEN_NANOS | SEEN_BEYOND_NANOS))
-        doubt = "no timestamp holds both its nanoseconds and its years";
-    if (doubt) {
-        tarn_reading_notice(choice->reading, "column '%s' is text: %s", name, doubt);
-        return (tarn_type){.kind = TARN_TYPE_STRING};
-    }
-    if (!(guess->seen & SEEN_CLOCK))
-        return (tarn_type){.kind = TARN_TYPE_DATE};
-    return (tarn_type){.kind = TARN_TYPE_TIMESTAMP,
-                       .unit = guess->seen & SEEN_NANOS ? TARN_UNIT_NANO : TARN_UNIT_MICRO,
-                       .zone = guess->seen & SEEN_OFFSET ? "UTC" : NULL};
-}
-
-static tarn_type choose_text(const chooser *choice, const tarn_guess *guess, const char *name)
-{
-    tarn_bytes value = tarn_bytes_of(guess->first_text.value);
-    const char *option = tarn_spelling_number_option(value);
-    bool is_json = guess->seen & SEEN_JSON_VALUE;
-    tarn_numeral numeral;
-    bool is_stray = guess->text_count > 0 && guess->text_count <= STRAY_TEXTS &&
-                    guess->text_count <= guess->typed_count &&
-                    (is_json || !tarn_parse_numeral(value, &numeral));
-
-    if (is_stray || option)
-        tarn_reading_notice(
-            choice->reading, "%s, line %" PRIu64 ": column '%s' is %s because of '%s'%s%s",
-            guess->first_text.file, guess->first_text.line, name, is_json ? "json" : "text",
-            guess->first_text.value, option ? "; for numbers, pass " : "", option ? option : "");
-    return (tarn_type){.kind = is_json ? TARN_TYPE_JSON : TARN_TYPE_STRING};
-}
-
-static tarn_status choose(const chooser *choice, const tarn_guess *guess, const char *name,
-                          tarn_type *out, tarn_error *err);
-
-static tarn_status choose_fields(const chooser *choice, const tarn_guess *guess, tarn_type *out,
-                                 tarn_error *err)
-{
-    *out = (tarn_type){.kind = TARN_TYPE_STRUCT,
-                       .children = TARN_ARENA_NEW(choice->arena, tarn_field, guess->child_count)};
-    if (!out->children)
-        return tarn_fail_no_memory(err);
-    for (size_t i = 0; i < guess->child_count; i++) {
-        const tarn_guess *child = guess->children[i];
-        if (!child->seen)
+    for (size_t i = 0; i < columns->child_count; i++) {
+        const tarn_guess *column = columns->children[i];
+        if (column->text_count > column->typed_count)
             continue;
-        tarn_field *field = &out->children[out->child_count++];
-        field->nullable = true;
-        if (!(field->name = tarn_arena_string(choice->arena, child->name)))
-            return tarn_fail_no_memory(err);
-        TARN_TRY(choose(choice, child, child->name, &field->type, err));
+        if (column->seen & SEEN_DECIMAL_POINT)
+            return NULL;
+        if (doubtful || !(column->seen & SEEN_EITHER_POINT))
+            continue;
+        const tarn_field *field = known ? tarn_schema_find(known, column->name) : NULL;
+        if (!field || tarn_type_is_number(&field->type))
+            doubtful = column->name;
     }
-    return TARN_OK;
-}
-
-static tarn_status choose(const chooser *choice, const tarn_guess *guess, const char *name,
-                          tarn_type *out, tarn_error *err)
-{
-    unsigned kinds = guess->seen & SEEN_KINDS;
-
-    if (kinds == SEEN_OBJECT && guess->child_count > 0)
-        return choose_fields(choice, guess, out, err);
-    if (kinds == SEEN_LIST) {
-        tarn_field *item = TARN_ARENA_NEW(choice->arena, tarn_field, 1);
-        if (!item)
-            return tarn_fail_no_memory(err);
-        *item = (tarn_field){.name = "item", .nullable = true};
-        *out = (tarn_type){.kind = TARN_TYPE_LIST, .child_count = 1, .children = item};
-        return choose(choice, guess->items, name, &item->type, err);
-    }
-    if (kinds == SEEN_BOOL)
-        *out = (tarn_type){.kind = TARN_TYPE_BOOL};
-    else if (kinds == SEEN_NUMBER || kinds == (SEEN_NUMBER | SEEN_NOT_FINITE))
-        *out = choose_number(guess);
-    else if (kinds == SEEN_MOMENT)
-        *out = choose_moment(choice, guess, name);
-    else if (kinds == SEEN_TIME)
-        *out = (tarn_type){.kind = TARN_TYPE_TIME,
-                           .unit = guess->seen & SEEN_NANOS ? TARN_UNIT_NANO : TARN_UNIT_MICRO};
-    else
-        *out = choose_text(choice, guess, name);
-    return TARN_OK;
-}
-
-tarn_status tarn_guess_schema(const tarn_guess *columns, const tarn_reading *reading,
-                              tarn_arena *arena, tarn_schema *out, tarn_error *err)
-{
-    chooser choice = {reading, arena,
-                      reading->options.date_order != TARN_DATES_AUTO ||
-                          tarn_guess_date_order(columns) != TARN_DATES_AUTO};
-
-    TARN_TRY(choose_fields(&choice, columns, out, err));
-    if (out->child_count == 0)
-        return tarn_fail(err, TARN_INVALID, "there are no columns to infer types for");
-    return tarn_schema_check(out, err);
+    return doubtful;
 }

@@ -13,6 +13,8 @@ typedef struct tarn_guess {
     unsigned seen;
     int whole_digits;
     int scale;
+    int64_t least; /* of 0 and the whole numbers */
+    int64_t greatest;
     uint64_t typed_count;
     uint64_t text_count;
     struct {
@@ -52,9 +54,18 @@ TARN_CHECKED tarn_status tarn_guess_merge(tarn_guess *columns, const tarn_guess 
 
 /* The one order that the dates allow, or TARN_DATES_AUTO. */
 tarn_date_order tarn_guess_date_order(const tarn_guess *columns);
+/*
+ * A column of numbers such as 1.200, if no other number shows that the point is the decimal mark;
+ * or NULL. One that is text in `known`, which may be NULL, does not count.
+ */
+const char *tarn_guess_doubtful_point(const tarn_guess *columns, const tarn_schema *known);
 
-/* Gives notice of columns that are text because of a few values. */
+/*
+ * Gives notice of columns that are text because of a few values. A column of `known`, which may be
+ * NULL and is borrowed, keeps its type or takes a wider one.
+ */
 TARN_CHECKED tarn_status tarn_guess_schema(const tarn_guess *columns, const tarn_reading *reading,
-                                           tarn_arena *arena, tarn_schema *out, tarn_error *err);
+                                           const tarn_schema *known, tarn_arena *arena,
+                                           tarn_schema *out, tarn_error *err);
 
 #endif

@@ -254,6 +254,13 @@ tarn_status tarn_file_input_open(const char *path, tarn_interrupt interrupt, tar
     return status;
 }
 
+static void stop_unpacking(tarn_file_input *input)
+{
+    inflateEnd(&input->gzip);
+    ZSTD_freeDStream(input->zstd);
+    input->zstd = NULL;
+}
+
 void tarn_file_input_close(tarn_file_input *input)
 {
     if (!input)
@@ -262,8 +269,7 @@ void tarn_file_input_close(tarn_file_input *input)
         close(input->fd);
     tarn_object_close(input->object);
     tarn_store_close(input->store);
-    inflateEnd(&input->gzip);
-    ZSTD_freeDStream(input->zstd);
+    stop_unpacking(input);
     free(input);
 }
 
@@ -298,13 +304,30 @@ done:
     return status;
 }
 
-tarn_status tarn_file_input_object(tarn_file_input *input, tarn_object **out, tarn_error *err)
+bool tarn_file_input_is_pipe(const tarn_file_input *input)
 {
     struct stat info;
-    bool is_pipe = input->fd >= 0 &&
-                   (is_standard(input) || fstat(input->fd, &info) != 0 || !S_ISREG(info.st_mode));
 
-    if (is_pipe || input->zstd || input->gzip.state)
+    return input->fd >= 0 &&
+           (is_standard(input) || fstat(input->fd, &info) != 0 || !S_ISREG(info.st_mode));
+}
+
+tarn_status tarn_file_input_rewind(tarn_file_input *input, tarn_error *err)
+{
+    if (input->fd >= 0) {
+        TARN_TRY(spool(input, err));
+        close(input->fd);
+        input->fd = -1;
+        stop_unpacking(input);
+    }
+    input->position = input->fetched = input->forgotten = 0;
+    input->ended = false;
+    return fill_stage(input, err);
+}
+
+tarn_status tarn_file_input_object(tarn_file_input *input, tarn_object **out, tarn_error *err)
+{
+    if (tarn_file_input_is_pipe(input) || input->zstd || input->gzip.state)
         TARN_TRY(spool(input, err));
     else if (!input->object)
         TARN_TRY(open_object(input, input->path, err));

@@ -21,6 +21,11 @@ uint64_t tarn_file_input_position(const tarn_file_input *input);
 TARN_CHECKED tarn_status tarn_file_input_read(tarn_file_input *input, uint8_t *dst, size_t len,
                                               size_t *got, tarn_error *err);
 
+/* Whether it can be opened only once. */
+bool tarn_file_input_is_pipe(const tarn_file_input *input);
+/* Takes a pipe back to its start. The first call, before any read, copies it to $TMPDIR. */
+TARN_CHECKED tarn_status tarn_file_input_rewind(tarn_file_input *input, tarn_error *err);
+
 /* Instead of reading: the whole, valid until close. A pipe is first copied to $TMPDIR. */
 TARN_CHECKED tarn_status tarn_file_input_object(tarn_file_input *input, tarn_object **out,
                                                 tarn_error *err);

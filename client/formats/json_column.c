@@ -194,9 +194,9 @@ static tarn_status append(tarn_json_column *column, const slot *into, const tarn
     return TARN_OK;
 }
 
-void tarn_json_column_null(tarn_json_column *column)
+void tarn_json_column_value(tarn_json_column *column, const tarn_value *value)
 {
-    tarn_appender_null(column->root.appender);
+    tarn_appender_value(column->root.appender, value ? value : &(tarn_value){.is_null = true});
 }
 
 tarn_status tarn_json_column_append(tarn_json_column *column, const tarn_json_tree *tree,

@@ -13,7 +13,8 @@ TARN_CHECKED tarn_status tarn_json_column_new(const tarn_type *type, const tarn_
                                               tarn_json_column **out, tarn_error *err);
 void tarn_json_column_free(tarn_json_column *column);
 
-void tarn_json_column_null(tarn_json_column *column);
+/* A value of the column's type, or NULL for a null. */
+void tarn_json_column_value(tarn_json_column *column, const tarn_value *value);
 /* After a failure, whose message quotes the value, the column can only be freed. */
 TARN_CHECKED tarn_status tarn_json_column_append(tarn_json_column *column,
                                                  const tarn_json_tree *tree,

@@ -5,18 +5,12 @@
 
 #include <stdlib.h>
 
-/* A row takes room for every column, however few of them it names. */
-#define PIECE_MAX_CELLS ((size_t)1 << 19)
+#define SAMPLE_BYTES TARN_MIB
 
 typedef struct {
     tarn_parser base;
-    const tarn_target *target; /* once bound */
+    bool by_lines; /* each line is a record, whatever is on it */
 } json_parser;
-
-typedef struct {
-    uint32_t start;
-    uint32_t len;
-} record;
 
 /* The next quote, backslash or line feed. The chunk's own line feed ends the search. */
 static inline size_t skip_string_text(const uint8_t *text, size_t at)
@@ -57,37 +51,62 @@ static size_t find_end(const uint8_t *text, size_t len, size_t at)
     return 0;
 }
 
+static tarn_status refuse_non_object(tarn_bytes text, tarn_error *err)
+{
+    return tarn_fail(err, TARN_INVALID, "expected a JSON object for each row, but found '%.*s'",
+                     TARN_QUOTED(text));
+}
+
 static tarn_status refuse_stray(tarn_chunk *chunk, size_t at, tarn_error *err)
 {
     tarn_bytes line = tarn_chunk_rest_of_line(chunk, at);
 
     TARN_TRY(tarn_chunk_check(chunk, at + TARN_MIN(line.len, chunk->last ? line.len : 0), err));
-    tarn_error_set(err, TARN_INVALID, "expected a JSON object for each row, but found '%.*s'",
-                   TARN_QUOTED(line));
-    return tarn_chunk_blame(chunk, at, TARN_INVALID, err);
+    return tarn_chunk_blame(chunk, at, refuse_non_object(line, err), err);
 }
 
-static tarn_status cut(const tarn_parser *base, tarn_piece *piece, tarn_error *err)
+static void add_record(tarn_piece *piece, size_t start, size_t end)
 {
-    const tarn_target *target = ((const json_parser *)base)->target;
-    size_t limit = target ? PIECE_MAX_CELLS / target->output.child_count : SIZE_MAX;
+    tarn_builder_append(&piece->records, &(tarn_span){(uint32_t)start, (uint32_t)end},
+                        sizeof(tarn_span));
+    piece->count++;
+}
+
+static void cut_lines(tarn_piece *piece, size_t limit)
+{
+    const tarn_chunk *chunk = &piece->chunk;
+    const uint8_t *text = chunk->buffer->data;
+
+    for (piece->used = 0; piece->used < chunk->len && piece->count < limit;) {
+        const uint8_t *start = text + piece->used;
+        const uint8_t *end = rawmemchr(start, '\n');
+        if (end == text + chunk->len && !chunk->last)
+            break;
+        tarn_bytes line = tarn_ascii_trim((tarn_bytes){start, (size_t)(end - start)});
+        line.len -= line.len > 0 && line.data[line.len - 1] == ',';
+        if (line.len > 0)
+            add_record(piece, (size_t)(line.data - text), (size_t)(line.data - text) + line.len);
+        piece->used = TARN_MIN((size_t)(end + 1 - text), chunk->len);
+    }
+}
+
+static tarn_status cut_objects(tarn_piece *piece, size_t limit, tarn_error *err)
+{
     tarn_chunk *chunk = &piece->chunk;
     const uint8_t *text = chunk->buffer->data;
     size_t at = 0;
 
-    piece->count = piece->records.len = 0;
     while (at < chunk->len && piece->count < limit) {
         if (text[at] == '{') {
             size_t end = find_end(text, chunk->len, at);
             if (end == 0 && !chunk->last)
                 break;
-            record found = {(uint32_t)at, (uint32_t)((end ? end : chunk->len) - at)};
-            tarn_builder_append(&piece->records, &found, sizeof found);
-            piece->count++;
-            at += found.len;
+            add_record(piece, at, end ? end : chunk->len);
+            at = end ? end : chunk->len;
             if (text[at - 1] != '}') { /* broken, so what follows cannot be trusted */
                 piece->used = at;
-                return tarn_builder_check(&piece->records, err);
+                piece->is_broken = true;
+                return TARN_OK;
             }
         } else if (text[at] == (piece->in_array ? ']' : '[')) {
             piece->in_array = !piece->in_array;
@@ -104,37 +123,53 @@ static tarn_status cut(const tarn_parser *base, tarn_piece *piece, tarn_error *e
     if (chunk->last && at == chunk->len && piece->in_array)
         return tarn_fail(err, TARN_INVALID, "%s is cut short: its array is never closed",
                          chunk->file);
+    return TARN_OK;
+}
+
+static tarn_status cut(const tarn_parser *base, tarn_piece *piece, tarn_error *err)
+{
+    size_t limit = base->target ? tarn_target_batch_rows(base->target) : SIZE_MAX;
+
+    piece->count = piece->records.len = 0;
+    if (((const json_parser *)base)->by_lines)
+        cut_lines(piece, limit);
+    else
+        TARN_TRY(cut_objects(piece, limit, err));
     return tarn_builder_check(&piece->records, err);
 }
 
-static record record_at(const tarn_piece *piece, size_t row)
+static tarn_span span(const tarn_piece *piece, size_t row)
 {
-    return ((const record *)piece->records.data)[row];
+    return ((const tarn_span *)piece->records.data)[row];
 }
 
 static tarn_status parse_record(tarn_piece *piece, size_t row, tarn_json_tree *tree,
                                 tarn_error *err)
 {
-    record place = record_at(piece, row);
-    tarn_bytes text = {piece->chunk.buffer->data + place.start, place.len};
-    tarn_status status = tarn_json_parse(tree, text, err);
+    tarn_span place = span(piece, row);
+    tarn_bytes text = {piece->chunk.buffer->data + place.start, place.end - place.start};
 
-    return tarn_chunk_blame(&piece->chunk, place.start + tree->failed_at, status, err);
+    piece->fault = place.start;
+    if (text.data[0] != '{')
+        return refuse_non_object(text, err);
+    tarn_status status = tarn_json_parse(tree, text, err);
+    if (status != TARN_OK)
+        piece->fault += tree->failed_at;
+    return status;
 }
 
-static tarn_status guess(const tarn_parser *base, tarn_piece *piece, tarn_guess *columns,
-                         tarn_error *err)
+static tarn_status guess(const tarn_parser *base, tarn_piece *piece, size_t first, size_t count,
+                         tarn_guess *columns, tarn_error *err)
 {
     tarn_guess_source source = {.spelling = &base->spelling, .chunk = &piece->chunk};
     tarn_json_tree tree = {0};
-    tarn_status status = tarn_chunk_check(&piece->chunk, piece->used, err);
+    tarn_status status = TARN_OK;
 
-    for (size_t row = 0; row < piece->count && status == TARN_OK; row++) {
-        source.offset = record_at(piece, row).start;
+    for (size_t row = first; row < first + count && status == TARN_OK; row++) {
+        source.offset = span(piece, row).start;
         status = parse_record(piece, row, &tree, err);
         if (status == TARN_OK)
-            status = tarn_chunk_blame(&piece->chunk, source.offset,
-                                      tarn_guess_object(columns, &source, &tree, err), err);
+            status = tarn_guess_object(columns, &source, &tree, err);
     }
     tarn_json_tree_free(&tree);
     return status;
@@ -142,10 +177,9 @@ static tarn_status guess(const tarn_parser *base, tarn_piece *piece, tarn_guess 
 
 static tarn_status bind(tarn_parser *base, tarn_arena *arena, tarn_target *target, tarn_error *err)
 {
+    (void)base;
     (void)arena;
-    TARN_TRY(tarn_target_bind_all(target, base->file, err));
-    ((json_parser *)base)->target = target;
-    return TARN_OK;
+    return tarn_target_bind_all(target, err);
 }
 
 typedef struct {
@@ -198,20 +232,21 @@ static tarn_status append_members(conversion *work, size_t row, tarn_error *err)
 
 static tarn_status append_row(conversion *work, size_t row, tarn_error *err)
 {
-    const tarn_schema *known = &work->target->known;
+    const tarn_target *target = work->target;
 
     TARN_TRY(append_members(work, row, err));
-    for (size_t i = 0; i < known->child_count; i++) {
-        const tarn_field *field = &known->children[i];
+    for (size_t i = 0; i < target->known.child_count; i++) {
+        const tarn_field *field = &target->known.children[i];
         if (work->columns[i].length > row)
+            continue;
+        work->columns[i].length++;
+        tarn_json_column_value(work->columns[i].values, target->implied[i]);
+        if (target->implied[i])
             continue;
         if (!field->nullable)
             return tarn_fail(err, TARN_INVALID, "there is no key '%s', which %s requires",
-                             field->name, work->target->owner);
-        work->columns[i].length++;
-        tarn_json_column_null(work->columns[i].values);
-        bool is_change = i + 1 == known->child_count;
-        if (work->absent && !is_change)
+                             field->name, target->owner);
+        if (tarn_target_tells_absence(target, i))
             tarn_appender_value(tarn_appender_child(work->absent, 0),
                                 &(tarn_value){.bytes = tarn_bytes_of(field->name)});
     }
@@ -221,58 +256,86 @@ static tarn_status append_row(conversion *work, size_t row, tarn_error *err)
 }
 
 static tarn_status fill_batch(const tarn_parser *base, conversion *work, tarn_piece *piece,
-                              tarn_batch *batch, tarn_error *err)
+                              size_t first, tarn_batch *batch, tarn_error *err)
 {
     const tarn_field *fields = work->target->output.children;
     size_t count = work->target->known.child_count;
+    size_t absent = work->target->absent;
 
     for (size_t i = 0; i < count; i++)
         TARN_TRY(
             tarn_json_column_new(&fields[i].type, &base->spelling, &work->columns[i].values, err));
-    if (work->target->is_keyed)
-        TARN_TRY(tarn_appender_new(&fields[count].type, &work->absent, err));
-    for (size_t row = 0; row < piece->count; row++) {
-        TARN_TRY(parse_record(piece, row, &work->tree, err));
-        TARN_TRY(tarn_chunk_blame(&piece->chunk, record_at(piece, row).start,
-                                  append_row(work, row, err), err));
+    if (absent != TARN_NO_COLUMN)
+        TARN_TRY(tarn_appender_new(&fields[absent].type, &work->absent, err));
+    for (size_t row = 0; row < batch->length; row++) {
+        TARN_TRY(parse_record(piece, first + row, &work->tree, err));
+        TARN_TRY(append_row(work, row, err));
     }
     for (size_t i = 0; i < count; i++)
         TARN_TRY(tarn_json_column_finish(work->columns[i].values, &batch->children[i], err));
-    return work->absent ? tarn_appender_finish(work->absent, &batch->children[count], err)
+    return work->absent ? tarn_appender_finish(work->absent, &batch->children[absent], err)
                         : TARN_OK;
 }
 
-static tarn_status convert(const tarn_parser *base, tarn_piece *piece, tarn_batch **out,
-                           tarn_error *err)
+static tarn_status convert(const tarn_parser *base, tarn_piece *piece, size_t first,
+                           tarn_batch *batch, tarn_error *err)
 {
-    conversion work = {.target = ((const json_parser *)base)->target};
-    size_t count = work.target->known.child_count;
-    tarn_batch *batch = NULL;
+    size_t count = base->target->known.child_count;
+    conversion work = {.target = base->target, .columns = calloc(count, sizeof *work.columns)};
 
-    TARN_TRY(tarn_chunk_check(&piece->chunk, piece->used, err));
-    if (piece->count == 0)
-        return TARN_OK;
-    TARN_TRY(tarn_column_new(&work.target->output, piece->count, &batch, err));
-    work.columns = calloc(count, sizeof *work.columns);
-    tarn_status status =
-        work.columns ? fill_batch(base, &work, piece, batch, err) : tarn_fail_no_memory(err);
-    for (size_t i = 0; work.columns && i < count; i++)
+    if (!work.columns)
+        return tarn_fail_no_memory(err);
+    tarn_status status = fill_batch(base, &work, piece, first, batch, err);
+    for (size_t i = 0; i < count; i++)
         tarn_json_column_free(work.columns[i].values);
     free(work.columns);
     tarn_appender_free(work.absent);
     tarn_json_tree_free(&work.tree);
-    return tarn_column_yield(batch, status, out);
+    return status;
 }
 
-tarn_status tarn_json_parser_open(tarn_arena *arena, tarn_parser **out, tarn_error *err)
+/* Neither an array nor objects laid out over several lines. */
+static bool has_one_object_a_line(tarn_bytes text)
+{
+    if (text.len == 0 || text.data[0] != '{')
+        return text.len == 0 || text.data[0] != '[';
+    tarn_bytes first = {text.data, find_end(text.data, text.len, 0)};
+    const uint8_t *line_end = memchr(first.data, '\n', first.len);
+    if (!line_end)
+        return true;
+
+    tarn_json_tree tree = {0};
+    bool is_laid_out =
+        tarn_ascii_trim((tarn_bytes){first.data, (size_t)(line_end - first.data)}).len == 1 ||
+        tarn_json_parse(&tree, first, NULL) == TARN_OK;
+    tarn_json_tree_free(&tree);
+    return !is_laid_out;
+}
+
+tarn_status tarn_json_parser_open(tarn_arena *arena, const tarn_reading *reading, tarn_text *text,
+                                  tarn_parser **out, tarn_error *err)
 {
     json_parser *parser = TARN_ARENA_NEW(arena, json_parser, 1);
+    tarn_chunk chunk;
 
     if (!parser)
         return tarn_fail_no_memory(err);
     parser->base = (tarn_parser){
-        cut, guess, convert, bind,
+        .cut = cut,
+        .span = span,
+        .guess = guess,
+        .convert = convert,
+        .bind = bind,
         .overrun_hint = "a brace that is never closed, or one object around all the rows"};
     *out = &parser->base;
-    return TARN_OK;
+    if (!reading->keeps_bad_rows)
+        return TARN_OK;
+
+    /* After a bracket or a quote that is not closed, only a line end tells where a row begins. */
+    TARN_TRY(tarn_text_take(text, SAMPLE_BYTES, &chunk, err));
+    parser->by_lines =
+        has_one_object_a_line(tarn_ascii_trim((tarn_bytes){chunk.buffer->data, chunk.len}));
+    tarn_status status = tarn_text_settle(text, &chunk, 0, err);
+    tarn_chunk_release(&chunk);
+    return status;
 }

@@ -161,6 +161,11 @@ static tarn_status explain(tarn_json_tree *tree, tarn_bytes text, tarn_error *er
     if (tree->depth == TARN_JSON_MAX_DEPTH)
         return tarn_fail(err, TARN_TOO_LARGE, "JSON is nested more than %d deep",
                          TARN_JSON_MAX_DEPTH);
+    if (memmem(context.data, context.len, "NaN", strlen("NaN")) ||
+        memmem(context.data, context.len, "Infinity", strlen("Infinity")))
+        return tarn_fail(err, TARN_INVALID,
+                         "invalid JSON near '%.*s': write NaN and Infinity in quotes, or as null",
+                         (int)context.len, context.data);
     unsigned char *reason = yajl_get_error(tree->parser, 0, NULL, 0);
     const char *words = reason ? (const char *)reason : "";
     words = strstr(words, ": ") ? strstr(words, ": ") + 2 : words;

@@ -1,5 +1,6 @@
 #include "client/formats/path.h"
 
+#include "client/formats/hive.h"
 #include "common/base/arithmetic.h"
 #include "common/base/ascii.h"
 
@@ -98,14 +99,14 @@ static tarn_status add_file(listing *list, const char *path, size_t below_len, u
 static tarn_status visit(void *context, const char *key, uint64_t size, tarn_error *err)
 {
     listing *list = context;
+    const char *format = tarn_hive_table_format(key);
 
-    /* Such a folder also holds the files of rows that were since deleted or replaced. */
-    if (strstr(key, "_delta_log/") || strstr(key, ".hoodie/") || strstr(key, ".metadata.json"))
+    if (format)
         return tarn_fail(err, TARN_UNSUPPORTED,
-                         "%s holds a Delta Lake, Hudi or Iceberg table (%s), whose rows are not "
-                         "simply those of its files; export it first",
-                         list->directory, key);
-    if (size == 0 || key[0] == '.' || key[0] == '_' || strstr(key, "/.") || strstr(key, "/_"))
+                         "%s holds a table of %s (%s), whose rows are not simply those of its "
+                         "files; see `tarn adopt`, or export it first",
+                         list->directory, format, key);
+    if (size == 0 || tarn_hive_is_hidden(key))
         return TARN_OK;
     const char *slash = list->directory[strlen(list->directory) - 1] == '/' ? "" : "/";
     return add_file(list, tarn_arena_printf(list->arena, "%s%s%s", list->directory, slash, key),

@@ -7,7 +7,10 @@
 #include "common/base/pool.h"
 
 typedef struct {
-    tarn_file_read_options options;
+    tarn_file_read_options options; /* of its `write`, only the next three are kept */
+    tarn_write_mode mode;
+    bool evolves;
+    bool keeps_bad_rows;
     tarn_interrupt interrupt;
     tarn_pool *pool;
     size_t memory_bytes;    /* for rows that are read ahead */

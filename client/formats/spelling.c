@@ -6,6 +6,7 @@
 
 #define MONTHS 12
 #define GROUP_DIGITS 3
+#define MINUS_SIGN "\u2212" /* which some locales write instead of a hyphen */
 
 static const tarn_bytes nothing = {(const uint8_t *)"", 0};
 
@@ -42,14 +43,16 @@ static size_t count_digits(tarn_bytes text)
 tarn_bytes tarn_spelling_number(const tarn_spelling *spelling, tarn_bytes text,
                                 tarn_spelling_room *room)
 {
-    if (tarn_spelling_has_plain_numbers(spelling))
+    bool has_minus_sign = accept(&text, MINUS_SIGN);
+
+    if (tarn_spelling_has_plain_numbers(spelling) && !has_minus_sign)
         return text;
-    if (text.len == 0 || text.len > sizeof room->bytes)
+    if (text.len == 0 || text.len >= sizeof room->bytes)
         return nothing;
 
-    size_t len = text.data[0] == '-' || text.data[0] == '+';
-    room->bytes[0] = text.data[0];
-    advance(&text, len);
+    size_t len = has_minus_sign || text.data[0] == '-' || text.data[0] == '+';
+    room->bytes[0] = has_minus_sign ? '-' : text.data[0];
+    advance(&text, len - has_minus_sign);
     for (bool first = true;; first = false) {
         size_t digits = count_digits(text);
         memcpy(room->bytes + len, text.data, digits);
@@ -221,6 +224,8 @@ static tarn_status parse_number(const tarn_spelling *spelling, tarn_arena *arena
     tarn_spelling_room room;
     tarn_bytes plain = tarn_spelling_number(spelling, text, &room);
 
+    if (plain.len == 0 && tarn_spelling_has_plain_numbers(spelling))
+        plain = text;
     if (plain.len == 0 && text.len > 0)
         return tarn_fail(err, TARN_INVALID,
                          "'%.*s' is not a number as --decimal-comma and --thousands describe them",

@@ -1,14 +1,20 @@
 #include "client/formats/target.h"
 
+#include "client/arrow/appender.h"
+#include "client/arrow/select.h"
+#include "client/formats/hive.h"
 #include "common/base/ascii.h"
+
+#include <stdlib.h>
 
 static tarn_status start(tarn_arena *arena, const tarn_schema *schema, tarn_target *out,
                          tarn_error *err)
 {
     tarn_field *fields = TARN_ARENA_NEW(arena, tarn_field, schema->child_count + 1);
 
-    *out = (tarn_target){.arena = arena};
-    if (!fields)
+    *out = (tarn_target){.arena = arena, .absent = TARN_NO_COLUMN};
+    out->implied = TARN_ARENA_NEW(arena, const tarn_value *, schema->child_count + 1);
+    if (!fields || !out->implied)
         return tarn_fail_no_memory(err);
     TARN_TRY(tarn_type_copy(arena, schema, &out->known, err));
     for (size_t i = 0; i < schema->child_count; i++)
@@ -24,6 +30,7 @@ tarn_status tarn_target_of_table(tarn_arena *arena, const tarn_definition *table
 
     TARN_TRY(start(arena, &table->schema, out, err));
     out->owner = "the table";
+    out->is_table = true;
     out->ignores_others = table->key_count > 0 && mode == TARN_WRITE_DELETE_KEYS;
     out->is_keyed = table->key_count > 0 && !out->ignores_others;
 
@@ -56,127 +63,193 @@ tarn_status tarn_target_find(const tarn_target *target, const char *name, size_t
                              tarn_error *err)
 {
     const tarn_field *field = tarn_schema_index_find(&target->index, name);
+    bool is_version =
+        target->is_keyed && tarn_ascii_compare_caseless(name, TARN_INPUT_VERSION) == 0;
+    tarn_error unknown;
 
-    if (!field && !target->ignores_others &&
-        !(target->is_keyed && tarn_ascii_compare_caseless(name, TARN_INPUT_VERSION) == 0)) {
-        tarn_status status = tarn_schema_require(&target->known, name, &field, err);
-        if (status != TARN_OK) {
-            tarn_error_prefix(err, "does not fit %s", target->owner);
-            return status;
-        }
-    }
+    if (!field && !target->ignores_others && !is_version &&
+        tarn_schema_require(&target->known, name, &field, &unknown) != TARN_OK)
+        return tarn_fail(err, TARN_INVALID, "does not fit %s%s: %s", target->owner,
+                         target->is_table ? " without --evolve" : "", unknown.message);
     *out = field ? (size_t)(field - target->known.children) : TARN_NO_COLUMN;
     return TARN_OK;
 }
 
-/* The first of one schema's names that the other lacks at its place, or NULL. */
-static const char *first_difference(const tarn_schema *a, const tarn_schema *b)
+static tarn_status imply(tarn_target *target, tarn_arena *scratch, const tarn_hive_pair *folder,
+                         tarn_error *err)
 {
-    for (size_t i = 0; i < a->child_count || i < b->child_count; i++) {
-        if (i == a->child_count)
-            return b->children[i].name;
-        const char *name = a->children[i].name;
-        if (i == b->child_count)
-            return name;
-        if (strcmp(name, b->children[i].name) != 0)
-            return tarn_schema_find(b, name) ? b->children[i].name : name;
-    }
-    return NULL;
+    tarn_value *value = TARN_ARENA_NEW(scratch, tarn_value, 1);
+    size_t column;
+
+    if (!value)
+        return tarn_fail_no_memory(err);
+    TARN_TRY(tarn_target_find(target, folder->name, &column, err));
+    if (column == TARN_NO_COLUMN)
+        return TARN_OK;
+    const tarn_field *field = &target->known.children[column];
+    if (tarn_type_is_nested(&field->type))
+        return tarn_fail(err, TARN_INVALID, "a name cannot hold a %s",
+                         tarn_type_name(&field->type).text);
+    TARN_TRY(tarn_hive_parse(scratch, &field->type, folder->value, value, err));
+    if (value->is_null && !field->nullable)
+        return tarn_fail(err, TARN_INVALID, "there is no value, and it cannot be NULL");
+    target->implied[column] = value;
+    return TARN_OK;
 }
 
-static tarn_status settle_output(tarn_target *target, const char *file, const tarn_schema *chosen,
-                                 tarn_error *err)
+tarn_status tarn_target_imply(tarn_target *target, tarn_arena *scratch, const char *path,
+                              tarn_error *err)
 {
-    if (target->first_file) {
-        const char *odd = first_difference(chosen, &target->output);
-        if (odd)
-            return tarn_fail(err, TARN_INVALID,
-                             "%s and %s do not have the same columns: only one has '%s'; write "
-                             "them separately",
-                             target->first_file, file, odd);
-        return TARN_OK;
+    tarn_hive_pair *folders;
+    size_t count;
+
+    memset(target->implied, 0, target->known.child_count * sizeof(tarn_value *));
+    TARN_TRY(tarn_hive_split(scratch, path, &folders, &count, err));
+    for (size_t i = 0; i < count; i++) {
+        tarn_status status = imply(target, scratch, &folders[i], err);
+        if (status != TARN_OK) {
+            tarn_error_prefix(err, "its folder for '%s'", folders[i].name);
+            return status;
+        }
     }
-    tarn_field *fields = TARN_ARENA_NEW(target->arena, tarn_field, chosen->child_count);
-    target->required = TARN_ARENA_NEW(target->arena, bool, chosen->child_count);
-    if (!fields || !target->required)
-        return tarn_fail_no_memory(err);
-    for (size_t i = 0; i < chosen->child_count; i++) {
-        fields[i] = chosen->children[i];
-        target->required[i] = !fields[i].nullable;
-        fields[i].nullable = true;
-    }
-    target->output = (tarn_schema){
-        .kind = TARN_TYPE_STRUCT, .child_count = chosen->child_count, .children = fields};
-    target->first_file = file;
     return TARN_OK;
+}
+
+static tarn_status add_marker(tarn_target *target, const char *name, const char *type,
+                              tarn_error *err)
+{
+    tarn_field *field = &target->output.children[target->output.child_count++];
+
+    *field = (tarn_field){.name = name, .nullable = true};
+    return tarn_type_parse(target->arena, type, &field->type, err);
+}
+
+/* Of every known column or, if `found` is given, of those that it or the folders have. */
+static tarn_status settle_output(tarn_target *target, const size_t *found, tarn_error *err)
+{
+    size_t known_count = target->known.child_count;
+    tarn_field *fields = TARN_ARENA_NEW(target->arena, tarn_field, known_count + 2);
+    size_t count = 0;
+
+    target->data = TARN_ARENA_NEW(target->arena, size_t, known_count);
+    if (!fields || !target->data)
+        return tarn_fail_no_memory(err);
+    for (size_t k = 0; k < known_count; k++) {
+        if (found && !found[k] && !target->implied[k])
+            continue;
+        fields[count] = target->known.children[k];
+        fields[count].nullable = true;
+        target->data[count++] = k;
+    }
+    target->data_count = count;
+    target->output =
+        (tarn_schema){.kind = TARN_TYPE_STRUCT, .child_count = count, .children = fields};
+    if (target->is_keyed && !found) {
+        target->absent = count;
+        TARN_TRY(add_marker(target, TARN_INPUT_ABSENT, "list<string>", err));
+    }
+    return target->has_source ? add_marker(target, TARN_INPUT_SOURCE, TARN_INPUT_SOURCE_TYPE, err)
+                              : TARN_OK;
 }
 
 /* found[k] becomes one more than the place in the file of known column k. */
 static tarn_status match(const tarn_target *target, tarn_strings names, size_t *found,
                          tarn_error *err)
 {
+    size_t matched = 0;
+
     for (size_t i = 0; i < names.count; i++) {
         size_t column = TARN_NO_COLUMN;
         if (*names.items[i])
             TARN_TRY(tarn_target_find(target, names.items[i], &column, err));
-        if (column != TARN_NO_COLUMN && found[column])
+        if (column == TARN_NO_COLUMN)
+            continue;
+        if (found[column])
             return tarn_fail(err, TARN_INVALID, "columns %zu and %zu are both '%s'", found[column],
                              i + 1, target->known.children[column].name);
-        if (column != TARN_NO_COLUMN)
-            found[column] = i + 1;
+        found[column] = i + 1;
+        matched++;
     }
     for (size_t k = 0; k < target->known.child_count; k++)
-        if (!found[k] && !target->known.children[k].nullable)
+        if (!found[k] && !target->implied[k] && !target->known.children[k].nullable)
             return tarn_fail(err, TARN_INVALID, "there is no column '%s', which %s requires",
                              target->known.children[k].name, target->owner);
+    if (matched == 0)
+        return tarn_fail(err, TARN_INVALID, "it has none of the columns of %s", target->owner);
     return TARN_OK;
 }
 
 tarn_status tarn_target_bind(tarn_target *target, const char *file, tarn_strings names,
                              tarn_arena *scratch, const size_t **sources, tarn_error *err)
 {
-    size_t known_count = target->known.child_count;
-    size_t *found = TARN_ARENA_NEW(scratch, size_t, known_count);
-    tarn_schema chosen = {.children = TARN_ARENA_NEW(scratch, tarn_field, known_count)};
+    size_t *found = TARN_ARENA_NEW(scratch, size_t, target->known.child_count);
 
-    if (!found || !chosen.children)
+    if (!found)
         return tarn_fail_no_memory(err);
     tarn_status status = match(target, names, found, err);
     if (status != TARN_OK) {
         tarn_error_prefix(err, "%s", file);
         return status;
     }
-    for (size_t k = 0; k < known_count; k++) {
-        if (found[k]) {
-            chosen.children[chosen.child_count] = target->known.children[k];
-            found[chosen.child_count++] = found[k] - 1;
-        }
-    }
-    if (chosen.child_count == 0)
-        return tarn_fail(err, TARN_INVALID, "%s has none of the columns of %s", file,
-                         target->owner);
+    if (!target->data)
+        TARN_TRY(settle_output(target, target->has_many_files ? NULL : found, err));
+    for (size_t i = 0; i < target->data_count; i++)
+        found[i] = found[target->data[i]] ? found[target->data[i]] - 1 : TARN_NO_COLUMN;
     *sources = found;
-    return settle_output(target, file, &chosen, err);
+    return TARN_OK;
 }
 
-tarn_status tarn_target_bind_all(tarn_target *target, const char *file, tarn_error *err)
+tarn_status tarn_target_bind_all(tarn_target *target, tarn_error *err)
 {
-    static const tarn_field name = {
-        .name = "item", .nullable = true, .type.kind = TARN_TYPE_STRING};
-    size_t count = target->known.child_count;
-    tarn_arena scratch = {0};
-    tarn_schema chosen = {.child_count = count + target->is_keyed,
-                          .children = TARN_ARENA_NEW(&scratch, tarn_field, count + 1)};
+    return target->data ? TARN_OK : settle_output(target, NULL, err);
+}
 
-    if (!chosen.children)
-        return tarn_fail_no_memory(err);
-    memcpy(chosen.children, target->known.children, count * sizeof(tarn_field));
-    chosen.children[count] = (tarn_field){
-        .name = TARN_INPUT_ABSENT,
-        .nullable = true,
-        .type = {.kind = TARN_TYPE_LIST, .child_count = 1, .children = (tarn_field *)&name},
-    };
-    tarn_status status = settle_output(target, file, &chosen, err);
-    tarn_arena_free(&scratch);
+/* `length` rows, each like the appender's one. Takes the appender. */
+static tarn_status repeat(tarn_appender *one, size_t length, tarn_column **out, tarn_error *err)
+{
+    uint32_t *zeros = calloc(length, sizeof *zeros);
+    tarn_column *row = NULL;
+    tarn_status status = zeros ? tarn_appender_finish(one, &row, err) : tarn_fail_no_memory(err);
+
+    if (status == TARN_OK)
+        status = tarn_column_take(row, zeros, length, out, err);
+    tarn_column_release(row);
+    tarn_appender_free(one);
+    free(zeros);
     return status;
+}
+
+static tarn_status list_absent(const tarn_target *target, tarn_batch *batch, tarn_error *err)
+{
+    tarn_appender *list;
+
+    TARN_TRY(tarn_appender_new(&target->output.children[target->absent].type, &list, err));
+    for (size_t k = 0; k < target->data_count; k++)
+        if (!batch->children[k] && !target->implied[k] && tarn_target_tells_absence(target, k))
+            tarn_appender_value(
+                tarn_appender_child(list, 0),
+                &(tarn_value){.bytes = tarn_bytes_of(target->known.children[k].name)});
+    tarn_appender_end_row(list);
+    return repeat(list, batch->length, &batch->children[target->absent], err);
+}
+
+tarn_status tarn_target_complete(const tarn_target *target, tarn_batch *batch, tarn_error *err)
+{
+    if (target->absent != TARN_NO_COLUMN && !batch->children[target->absent])
+        TARN_TRY(list_absent(target, batch, err));
+    for (size_t i = 0; i < target->data_count; i++) {
+        const tarn_type *type = &target->output.children[i].type;
+        const tarn_value *value = target->implied[target->data[i]];
+        tarn_appender *one;
+        if (batch->children[i])
+            continue;
+        if (!value) {
+            TARN_TRY(tarn_column_new_nulls(type, batch->length, &batch->children[i], err));
+            continue;
+        }
+        TARN_TRY(tarn_appender_new(type, &one, err));
+        tarn_appender_value(one, value);
+        TARN_TRY(repeat(one, batch->length, &batch->children[i], err));
+    }
+    return TARN_OK;
 }

@@ -2,22 +2,37 @@
 #ifndef TARN_FORMATS_TARGET_H
 #define TARN_FORMATS_TARGET_H
 
+#include "client/arrow/column.h"
 #include "client/include/tarn.h"
 #include "common/types/definition.h"
 #include "common/types/schema_index.h"
 
+/* A row takes room for every column of the output, however few of them its file has. */
+#define TARN_BATCH_MAX_CELLS ((size_t)1 << 19)
+
 typedef struct {
     tarn_arena *arena;
     const char *owner; /* for messages */
-    tarn_schema
-        known; /* what a file may have; only the fields that rows must fill are not nullable */
+    tarn_schema known; /* what a file may have; only what rows must fill is not nullable */
     tarn_schema_index index;
+    bool is_table;
     bool ignores_others;
     bool is_keyed;
-    /* The known columns that the first file has, in their known order, and all nullable. */
+    bool has_many_files;
+    bool has_source;
+
+    /*
+     * Set when the first file is bound: `data_count` known columns in their order, all nullable,
+     * then perhaps TARN_INPUT_ABSENT, then perhaps TARN_INPUT_SOURCE. Only a lone file with a
+     * header can leave known columns out.
+     */
     tarn_schema output;
-    bool *required; /* for each of them */
-    const char *first_file;
+    size_t data_count;
+    size_t *data;  /* the index of each among the known */
+    size_t absent; /* an index in the output, or TARN_NO_COLUMN */
+
+    /* For each known column: the value that the current file's folders give it, or NULL. */
+    const tarn_value **implied;
 } tarn_target;
 
 /* Both copy the types into the arena. */
@@ -31,19 +46,38 @@ TARN_CHECKED tarn_status tarn_target_of_schema(tarn_arena *arena, const tarn_sch
 TARN_CHECKED tarn_status tarn_target_find(const tarn_target *target, const char *name, size_t *out,
                                           tarn_error *err);
 
+/* Takes the columns that the folders of the next file name, as in `region=eu/part-0.csv`. */
+TARN_CHECKED tarn_status tarn_target_imply(tarn_target *target, tarn_arena *scratch,
+                                           const char *path, tarn_error *err);
+
 /*
- * Matches a file's columns, of which those with no name are passed over. The first file decides
- * the output, and later ones must agree with it. *sources, in `scratch`, gives the file's column
- * for each output column.
+ * Matches a file's columns, of which those with no name are passed over. *sources, in `scratch`,
+ * gives the file's column for each data column of the output, or TARN_NO_COLUMN.
  */
 TARN_CHECKED tarn_status tarn_target_bind(tarn_target *target, const char *file, tarn_strings names,
                                           tarn_arena *scratch, const size_t **sources,
                                           tarn_error *err);
-/*
- * For a file in which each row names its own columns. The output is every known column and then,
- * for a keyed table, TARN_INPUT_ABSENT.
- */
-TARN_CHECKED tarn_status tarn_target_bind_all(tarn_target *target, const char *file,
+/* For a file in which each row names its own columns. */
+TARN_CHECKED tarn_status tarn_target_bind_all(tarn_target *target, tarn_error *err);
+
+/* Fills in the columns that a reader left NULL, but for the source. Thread-safe. */
+TARN_CHECKED tarn_status tarn_target_complete(const tarn_target *target, tarn_batch *batch,
                                               tarn_error *err);
+
+static inline bool tarn_target_requires(const tarn_target *target, size_t data_column)
+{
+    return !target->known.children[target->data[data_column]].nullable;
+}
+
+/* Whether a row that lacks this known column must say so in TARN_INPUT_ABSENT. */
+static inline bool tarn_target_tells_absence(const tarn_target *target, size_t column)
+{
+    return target->absent != TARN_NO_COLUMN && column + 1 < target->known.child_count;
+}
+
+static inline size_t tarn_target_batch_rows(const tarn_target *target)
+{
+    return TARN_BATCH_MAX_CELLS / target->output.child_count;
+}
 
 #endif

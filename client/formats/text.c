@@ -70,17 +70,23 @@ tarn_bytes tarn_chunk_rest_of_line(const tarn_chunk *chunk, size_t offset)
     return (tarn_bytes){start, len};
 }
 
+tarn_status tarn_text_check(tarn_bytes text, size_t *valid, tarn_error *err)
+{
+    *valid = tarn_utf8_valid_prefix(text.data, text.len);
+    if (*valid == text.len)
+        return TARN_OK;
+    return tarn_fail(err, TARN_INVALID,
+                     "the byte 0x%02x is not UTF-8; name the file's encoding, as in "
+                     "--encoding windows-1252 or --encoding utf-16",
+                     text.data[*valid]);
+}
+
 tarn_status tarn_chunk_check(tarn_chunk *chunk, size_t len, tarn_error *err)
 {
-    size_t valid = tarn_utf8_valid_prefix(chunk->buffer->data, len);
+    size_t valid;
+    tarn_status status = tarn_text_check((tarn_bytes){chunk->buffer->data, len}, &valid, err);
 
-    if (valid == len)
-        return TARN_OK;
-    tarn_error_set(err, TARN_INVALID,
-                   "the byte 0x%02x is not UTF-8; name the file's encoding, as in "
-                   "--encoding windows-1252 or --encoding utf-16",
-                   chunk->buffer->data[valid]);
-    return tarn_chunk_blame(chunk, valid, TARN_INVALID, err);
+    return tarn_chunk_blame(chunk, valid, status, err);
 }
 
 void tarn_chunk_release(tarn_chunk *chunk)

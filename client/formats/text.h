@@ -30,7 +30,9 @@ uint64_t tarn_chunk_line(tarn_chunk *chunk, size_t offset);
 tarn_status tarn_chunk_blame(tarn_chunk *chunk, size_t offset, tarn_status status, tarn_error *err);
 /* From the offset to the end of its line. */
 tarn_bytes tarn_chunk_rest_of_line(const tarn_chunk *chunk, size_t offset);
-/* Refuses anything but UTF-8 in the first `len` bytes. */
+/* Refuses anything but UTF-8, and then says how many bytes are valid. */
+TARN_CHECKED tarn_status tarn_text_check(tarn_bytes text, size_t *valid, tarn_error *err);
+/* The same for the first `len` bytes, with the line in the message. */
 TARN_CHECKED tarn_status tarn_chunk_check(tarn_chunk *chunk, size_t len, tarn_error *err);
 void tarn_chunk_release(tarn_chunk *chunk);
 

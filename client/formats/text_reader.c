@@ -1,6 +1,6 @@
 /* Cuts a text file into pieces on the caller's thread, and parses them in order on the pool. */
 #include "client/formats/file_reader.h"
-#include "client/formats/parser.h"
+#include "client/formats/piece.h"
 #include "common/base/ascii.h"
 
 #include <inttypes.h>
@@ -13,6 +13,7 @@
 
 typedef struct {
     const tarn_parser *parser;
+    bool keeps_bad_rows;
     tarn_piece piece;
     tarn_job job;
     tarn_batch *batch;
@@ -51,7 +52,8 @@ static tarn_status cut_piece(text_reader *reader, size_t want, tarn_piece *piece
         tarn_chunk_release(&piece->chunk);
         TARN_TRY(tarn_text_take(&reader->text, want, &piece->chunk, err));
         piece->in_array = reader->in_array;
-        piece->empty_rows = 0;
+        piece->is_broken = false;
+        piece->empty_rows = piece->fault = 0;
         TARN_TRY(reader->parser->cut(reader->parser, piece, err));
         if (piece->used > 0 || piece->chunk.last)
             return TARN_OK;
@@ -66,14 +68,14 @@ static tarn_status convert_task(void *context, size_t index, tarn_error *err)
 {
     slot *work = context;
     (void)index;
-    return work->parser->convert(work->parser, &work->piece, &work->batch, err);
+    return tarn_piece_convert(work->parser, &work->piece, work->keeps_bad_rows, &work->batch, err);
 }
 
 static tarn_status guess_task(void *context, size_t index, tarn_error *err)
 {
     slot *work = context;
     (void)index;
-    return work->parser->guess(work->parser, &work->piece, &work->columns, err);
+    return tarn_piece_guess(work->parser, &work->piece, work->keeps_bad_rows, &work->columns, err);
 }
 
 static tarn_status start_piece(text_reader *reader, tarn_task task, tarn_error *err)
@@ -87,6 +89,7 @@ static tarn_status start_piece(text_reader *reader, tarn_task task, tarn_error *
     reader->all_cut = piece->chunk.last && piece->used == piece->chunk.len;
     reader->bytes_ahead += piece->chunk.len;
     work->parser = reader->parser;
+    work->keeps_bad_rows = reader->reading->keeps_bad_rows;
 
     /* A file of one piece is not worth a thread. */
     bool is_alone = reader->all_cut && reader->started == 0;
@@ -147,7 +150,8 @@ static tarn_status guess_from_sample(text_reader *reader, tarn_guess *columns, t
 
     TARN_TRY_DONE(cut_piece(reader, SAMPLE_BYTES, &piece, err));
     TARN_TRY_DONE(tarn_text_settle(&reader->text, &piece.chunk, 0, err));
-    status = reader->parser->guess(reader->parser, &piece, columns, err);
+    status =
+        tarn_piece_guess(reader->parser, &piece, reader->reading->keeps_bad_rows, columns, err);
 done:
     tarn_piece_free(&piece);
     return status;
@@ -158,6 +162,8 @@ static tarn_status guess(tarn_file_reader *base, bool all, tarn_guess *columns, 
     text_reader *reader = (text_reader *)base;
     slot *work;
 
+    if (reader->parser->name_columns)
+        TARN_TRY(reader->parser->name_columns(reader->parser, columns, err));
     if (!all)
         return guess_from_sample(reader, columns, err);
     for (;;) {
@@ -184,6 +190,7 @@ static tarn_status bind(tarn_file_reader *base, tarn_target *target, tarn_error 
     tarn_guess columns = {0};
 
     TARN_TRY(reader->parser->bind(reader->parser, &reader->arena, target, err));
+    reader->parser->target = target;
     if (spelling->date_order != TARN_DATES_AUTO || !holds_moments(&target->output))
         return TARN_OK;
     tarn_status status = guess_from_sample(reader, &columns, err);
@@ -219,7 +226,6 @@ static bool looks_like_json(tarn_bytes text)
 static tarn_status settle_format(text_reader *reader, const tarn_target *target,
                                  tarn_format *format, tarn_error *err)
 {
-    const tarn_file_read_options *options = &reader->reading->options;
     tarn_chunk chunk;
 
     TARN_TRY(tarn_text_take(&reader->text, CHUNK_BYTES, &chunk, err));
@@ -230,10 +236,25 @@ static tarn_status settle_format(text_reader *reader, const tarn_target *target,
 
     /* No lines are no rows, but a failed export must not empty a table. */
     bool may_be_empty =
-        target && *format == TARN_FORMAT_JSONL && options->mode != TARN_WRITE_OVERWRITE;
+        target && *format == TARN_FORMAT_JSONL && reader->reading->mode != TARN_WRITE_OVERWRITE;
     if (text.len == 0 && chunk.last && !may_be_empty)
         status = tarn_fail(err, TARN_INVALID, "%s is empty", chunk.file);
     tarn_chunk_release(&chunk);
+    return status;
+}
+
+static tarn_status check_points(text_reader *reader, const tarn_target *target, tarn_error *err)
+{
+    tarn_guess columns = {0};
+    tarn_status status = guess_from_sample(reader, &columns, err);
+    const char *name = tarn_guess_doubtful_point(&columns, target ? &target->known : NULL);
+
+    if (status == TARN_OK && name)
+        status = tarn_fail(err, TARN_INVALID,
+                           "%s: column '%s' has numbers like 1.200; if that is 1200, pass "
+                           "--decimal-comma --thousands . and otherwise --thousands ,",
+                           reader->parser->file, name);
+    tarn_guess_free(&columns);
     return status;
 }
 
@@ -247,13 +268,17 @@ static tarn_status start(text_reader *reader, tarn_format format, const tarn_tar
         TARN_TRY(tarn_text_skip_lines(&reader->text, *options->skip_lines, err));
     TARN_TRY(settle_format(reader, target, &format, err));
     if (format == TARN_FORMAT_JSON || format == TARN_FORMAT_JSONL)
-        TARN_TRY(tarn_json_parser_open(&reader->arena, &reader->parser, err));
+        TARN_TRY(tarn_json_parser_open(&reader->arena, reader->reading, &reader->text,
+                                       &reader->parser, err));
     else
         TARN_TRY(tarn_csv_parser_open(&reader->arena, reader->reading, &reader->text, format,
                                       target, &reader->parser, err));
     reader->parser->file = tarn_file_input_name(reader->input);
     reader->parser->spelling =
         (tarn_spelling){options->decimal_comma, options->thousands, options->date_order};
+    if (reader->parser->has_semicolons &&
+        tarn_spelling_has_plain_numbers(&reader->parser->spelling))
+        return check_points(reader, target, err);
     return TARN_OK;
 }
 

@@ -23,10 +23,15 @@ typedef enum {
 /* Messages name these as the command line does: `skip_lines` is --skip. Strings are copied. */
 typedef struct {
     tarn_format format;
-    tarn_table *table;    /* read the files as this table's types; NULL: infer them */
-    tarn_write_mode mode; /* what the rows are for: keys to delete need no other values */
-    bool schema_only;     /* infer from every row, not from the first ones, and give no rows */
-    bool string_views;    /* as in tarn_read_options */
+    tarn_table *table; /* read the files as this table's types; NULL: infer them */
+    /*
+     * The write to that table that will take the rows, if any. Keys to delete need no other values.
+     * To evolve, text is read twice: first for the new and wider columns. For a quarantine, a bad
+     * row is marked in TARN_INPUT_SOURCE instead of failing the stream.
+     */
+    const tarn_write_options *write;
+    bool schema_only;  /* infer from every row, not from the first ones, and give no rows */
+    bool string_views; /* as in tarn_read_options */
 
     const char *encoding;     /* a name that iconv knows; NULL: UTF-8 */
     const size_t *skip_lines; /* lines above the header; NULL: find the header */
@@ -34,7 +39,7 @@ typedef struct {
     bool no_header;           /* the columns are the table's in order, or column1, column2, ... */
     bool no_quotes;           /* a quote in CSV is an ordinary character */
     bool keep_empty_rows;     /* a CSV row that has no values is NULLs, instead of being skipped */
-    const char *null_text;    /* an unquoted CSV field that means NULL, as an empty one does */
+    const char *null_text;    /* an unquoted CSV field that means NULL; "": a quoted empty one */
     bool decimal_comma;
     char thousands; /* the mark between groups of digits; 0: none */
     tarn_date_order date_order;
@@ -53,7 +58,7 @@ TARN_CALL tarn_file_read(tarn_client *client, tarn_strings paths,
 typedef struct {
     tarn_format format; /* automatic: by the path's extension, and CSV for "-" */
     bool live;          /* a table shows each batch as it comes, though columns may then shift */
-    void (*progress)(void *context, uint64_t rows);
+    void (*progress)(void *context, uint64_t rows, uint64_t total); /* the total is 0: unknown */
     void *context;
 } tarn_file_write_options;
 

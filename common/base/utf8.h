@@ -27,4 +27,10 @@ static inline bool tarn_utf8_is_control(uint32_t code)
     return code < 0x20 || (code >= 0x7f && code < 0xa0);
 }
 
+/* These would turn the rest of a terminal's line around. */
+static inline bool tarn_utf8_overrides_direction(uint32_t code)
+{
+    return (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+}
+
 #endif

@@ -51,8 +51,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                           "e struct<a decimal(9,2), b json>, f binary",
                           &table.schema, NULL) != TARN_OK)
         abort();
+    table.operators = TARN_ARENA_NEW(&arena, tarn_merge_operator, table.schema.child_count);
     snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
     read_all(path, &options, NULL);
+    read_all(path, &options, &table);
+    options.write = &(tarn_write_options){.evolve = flags & 16, .quarantine = "bad"};
     read_all(path, &options, &table);
     close(fd);
     tarn_arena_free(&arena);

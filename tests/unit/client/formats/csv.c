@@ -41,6 +41,11 @@ static const test_file_case readings[] = {
     {"1,\n", NULL, "column1 int64, column2 string: 1,null", {.no_header = true}},
     {"a,b\n1,2\nid\n7\n", TABLE, "id int64: 7", {.skip_lines = &(const size_t){2}}},
     {"a,b\nNA,\"NA\"\n-1,NA\n", "a int8, b string", "~null,NA; -1,null", {.null_text = "NA"}},
+    {"\"a\",\"b\"\n\"x\",\"\"\n", NULL, "a string, b string: x,null", {.null_text = ""}},
+    {"a\n\u22121.5\n", NULL, "a decimal(18,1): -1.5", {0}},
+    {"a;b\n1.200;0.5\n", NULL, "~1.200,0.5", {0}},
+    {"a;b\n1.200;x\n", "a string, b string", "~1.200,x", {0}},
+    {"a;b\n1.200;x\n", NULL, "~1.200,x", {.thousands = ','}},
     {"a\n-1\n-2\n", "a int64", "a int64: null; -2", {.null_text = "-1"}},
     {"a,b\n,\n1,2\n", NULL, "~skipped 1 empty row", {0}},
     {"a\n\n1\n", NULL, "a int64: null; 1", {.keep_empty_rows = true}},
@@ -55,7 +60,10 @@ static const test_file_case readings[] = {
     {"name\ncaf\xe9\n", TABLE, "name string: café", {.encoding = "windows-1252"}},
     {"a\n\"[1,null]\"\n", "a list<int8>", "a list<int8>: [1,null]", {0}},
     {"_version,_change,key\n3,delete,1\n", "key int64, a int8", "~_change string: 1,delete", {0}},
-    {"a,key,z\nx,1,y\n", "key int64, a int8", "key int64: 1", {.mode = TARN_WRITE_DELETE_KEYS}},
+    {"a,key,z\nx,1,y\n",
+     "key int64, a int8",
+     "key int64: 1",
+     {.write = TEST_WRITE(.mode = TARN_WRITE_DELETE_KEYS)}},
 };
 
 TEST_EACH(csv_is_read_as_its_options_say, TARN_COUNT(readings))
@@ -90,6 +98,8 @@ static const test_file_case refusals[] = {
     {"id;name\n1,234;a\n", TABLE, "~--thousands , or --decimal-comma", {0}},
     {"id;name\n1.0;a\n", TABLE, "~is not a number as", {.decimal_comma = true}},
     {"id;name\n12,34;a\n", TABLE, "~is not a number as", {.thousands = ','}},
+    {"id;name\n3.000;a\n", TABLE, "~column 'id' has numbers like 1.200", {0}},
+    {"id\n\u2212-1\n", TABLE, "~is not a valid int64", {0}},
     {"id\nN/A\n", TABLE, "~--null 'N/A'", {0}},
     {"a\n{x\n", "a json", "~invalid JSON", {0}},
     {"id\n\033[2J\n", TABLE, "~'\\x1b[2J'", {0}},

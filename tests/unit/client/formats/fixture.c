@@ -42,6 +42,7 @@ const char *test_file_read(const char *path, const char *schema, tarn_file_read_
 
     if (schema) {
         table.schema = *test_schema(&arena, schema);
+        table.operators = TARN_ARENA_NEW(&arena, tarn_merge_operator, table.schema.child_count);
         table.key_count = strcmp(table.schema.children[0].name, "key") == 0;
     }
     options.notice = note;

@@ -8,6 +8,8 @@
 
 #define TEST_FILE_LIMITS ((tarn_files_limits){.threads = 3, .memory_bytes = 256 * TARN_MIB})
 
+#define TEST_WRITE(...) (&(const tarn_write_options){__VA_ARGS__})
+
 /* A new file of that name, and its path. */
 const char *test_file(const char *name, const char *text);
 

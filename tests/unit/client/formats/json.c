@@ -22,7 +22,10 @@ static const test_file_case readings[] = {
      KEYED,
      "~_absent list<string>: 1,null,null,null,[b]; 2,null,null,delete,[a,b]",
      {0}},
-    {"{\"key\":1,\"z\":[]}", KEYED, "key int64: 1", {.mode = TARN_WRITE_DELETE_KEYS}},
+    {"{\"key\":1,\"z\":[]}",
+     KEYED,
+     "key int64: 1",
+     {.write = TEST_WRITE(.mode = TARN_WRITE_DELETE_KEYS)}},
 };
 
 TEST_EACH(json_is_read_exactly, TARN_COUNT(readings))
@@ -50,10 +53,11 @@ static const test_file_case refusals[] = {
     {"{\"key\":1}\n{\"key\":2,\"b\":\"x\n{\"key\":3}\n", KEYED, "~line 2: invalid JSON", {0}},
     {"{\"key\":1}\n{\"key\":2", KEYED, "~line 2: invalid JSON: '{\"key\":2' is cut short", {0}},
     {"[{\"key\":1},", KEYED, "~its array is never closed", {0}},
+    {"{\"key\":1,\"a\":NaN}", KEYED, "~write NaN and Infinity in quotes", {0}},
     {"{\"key\":1}\n7\n", KEYED, "~line 2: expected a JSON object", {0}},
     {"{\"a\":{\"z\":1}}", "a struct<x int8>", "~there is no field 'z'", {0}},
     {"{\"a\":{}}", "a struct<x int8 not null>", "~field 'x': there is no value", {0}},
-    {"", KEYED, "~is empty", {.mode = TARN_WRITE_OVERWRITE}},
+    {"", KEYED, "~is empty", {.write = TEST_WRITE(.mode = TARN_WRITE_OVERWRITE)}},
 };
 
 TEST_EACH(bad_json_is_refused_with_its_cause, TARN_COUNT(refusals))

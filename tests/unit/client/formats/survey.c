@@ -1,0 +1,58 @@
+#include "tests/unit/client/formats/fixture.h"
+
+static const test_file_case evolutions[] = {
+    {"a,b,c\n1,00501,\n", "a int8", "a int8, b string, c null: 1,00501,null", {0}},
+    {"A\n127\n-128\n", "a int8", "a int8: 127; -128", {0}},
+    {"a\n1\n128\n", "a int8", "a int64: 1; 128", {0}},
+    {"a\n-1\n", "a uint32", "a int64: -1", {0}},
+    {"a\n1234.5\n", "a decimal(5,2)", "a decimal(18,2): 1234.50", {0}},
+    {"a\n7\n", "a string", "a string: 7", {0}},
+    {"a\n2024-01-02\n", "a null", "a date: 2024-01-02", {0}},
+    {"a\n1.5\n", "a int64", "~line 2: column 'a': '1.5'", {0}},
+    {"key,_change,n\n1,delete,2\n",
+     "key int64",
+     "key int64, n int64, _change string: 1,2,delete",
+     {0}},
+    {"{\"a\":[{\"x\":300}]}\n{\"a\":[{\"y\":true}],\"b\":1}",
+     "a list<struct<x int8>>",
+     "a list<struct<x int64, y bool>>, b int64: [{300,null}],null; [{null,true}],1",
+     {0}},
+    {"{\"a\":{\"k\":1}}", "a map<string, int8>", "a map<string, int8>: [{k,1}]", {0}},
+};
+
+TEST_EACH(evolving_adds_and_widens_only_what_the_values_need, TARN_COUNT(evolutions))
+{
+    test_file_case example = evolutions[_i];
+
+    example.options.write = TEST_WRITE(.evolve = true);
+    test_file_check("a", &example);
+}
+
+TEST(evolving_sees_the_last_row_of_a_packed_pipe)
+{
+    const char *pipe = test_printf("%s/pipe", test_directory());
+    const char *script = "(seq -f '{\"a\":%g}' 1 99 | awk '{ for (i = 0; i < 3000; i++) print }';"
+                         "echo '{\"a\":300,\"b\":\"late\"}') | gzip >\"$0\"";
+
+    test_output(TEST_ARGUMENTS("mkfifo", pipe));
+    pid_t feeder = test_spawn(TEST_ARGUMENTS("sh", "-c", script, pipe), "/dev/null");
+    const char *got = test_file_read(pipe, "a int8",
+                                     (tarn_file_read_options){.write = TEST_WRITE(.evolve = true)});
+    ck_assert_int_eq(test_wait(feeder), 0);
+    ck_assert_ptr_eq(strstr(got, "a int64, b string: 1,null; 1,null"), got);
+    ck_assert_ptr_nonnull(strstr(got, "99,null; 300,late"));
+}
+
+TEST(files_of_one_keyed_write_may_each_carry_other_columns)
+{
+    const char *directory = test_directory();
+
+    test_output(TEST_ARGUMENTS("sh", "-c",
+                               "cd \"$0\"; echo 'key,a\n1,2' >1.csv; mkdir a=5; echo 'b\nx' "
+                               ">a=5/2.csv; mkdir key=3; mv a=5 key=3",
+                               directory));
+    ck_assert_str_eq(
+        test_file_read(directory, "key int64, a int8, b string", (tarn_file_read_options){0}),
+        "key int64, a int8, b string, _change string, _absent list<string>: "
+        "1,2,null,null,[b]; 3,5,x,null,[]");
+}
