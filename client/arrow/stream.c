@@ -174,6 +174,34 @@ tarn_status tarn_arrow_schema_parse(const char *text, struct ArrowSchema *out, t
     return status;
 }
 
+tarn_status tarn_arrow_type_format(const struct ArrowSchema *type, char **out, tarn_error *err)
+{
+    struct ArrowSchema column = *type;
+    struct ArrowSchema columns = {.format = "+s",
+                                  .n_children = 1,
+                                  .children = &(struct ArrowSchema *){&column},
+                                  .release = type->release};
+    tarn_arena arena = {0};
+    tarn_builder text = {0};
+    tarn_schema schema;
+    tarn_status status;
+
+    column.name = "type";
+    TARN_TRY_DONE(tarn_import_schema(&arena, &columns, &schema, err));
+    tarn_type_format(&schema.children[0].type, &text);
+    char *copy = strdup(tarn_builder_string(&text));
+    if (copy && !text.failed) {
+        *out = copy;
+    } else {
+        free(copy);
+        status = tarn_fail_no_memory(err);
+    }
+done:
+    tarn_builder_free(&text);
+    tarn_arena_free(&arena);
+    return status;
+}
+
 typedef struct {
     tarn_stream stream;
     struct ArrowArrayStream arrow;

@@ -1,6 +1,7 @@
 #include "client/cli/arguments.h"
 
 #include "common/base/arithmetic.h"
+#include "common/base/ascii.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -49,7 +50,8 @@ void cli_suggestion_offer(cli_suggestion *suggestion, const char *candidate)
 static tarn_status find_flag(cli_call *call, const char *word, const cli_flag **out,
                              tarn_error *err)
 {
-    const cli_flag *groups[] = {call->command->flags, call->command->file_flags};
+    const cli_flag *groups[] = {call->command->flags, call->command->file_flags,
+                                call->command->version_flags};
     bool is_long = word[1] == '-';
     cli_suggestion suggestion = {.typed = word + 1 + is_long};
 
@@ -188,19 +190,29 @@ tarn_status cli_choice(cli_call *call, const char *flag, const char *const *choi
     return status;
 }
 
-static size_t item_length(const char *text)
+/* Up to the first `stop` that is outside parentheses and the given kinds of quotes. */
+static size_t length_until(const char *text, char stop, const char *quotes)
 {
     size_t len = 0;
     size_t depth = 0;
 
-    for (bool quoted = false; text[len] && (text[len] != ',' || quoted || depth > 0); len++) {
-        quoted ^= text[len] == '"';
-        if (!quoted && text[len] == '(')
+    for (char open = 0; text[len] && (text[len] != stop || open || depth > 0); len++) {
+        if (open)
+            open = text[len] == open ? '\0' : open;
+        else if (strchr(quotes, text[len]))
+            open = text[len];
+        else if (text[len] == '(')
             depth++;
-        if (!quoted && text[len] == ')' && depth > 0)
+        else if (text[len] == ')' && depth > 0)
             depth--;
     }
     return len;
+}
+
+static char *copy_trimmed(cli_call *call, const char *text, size_t len)
+{
+    tarn_bytes trimmed = tarn_ascii_trim((tarn_bytes){(const uint8_t *)text, len});
+    return tarn_arena_copy(&call->arena, trimmed.data, trimmed.len);
 }
 
 static void unquote(char *name)
@@ -227,16 +239,12 @@ static tarn_status split(cli_call *call, const char *flag, bool unquoting, tarn_
     if (!items)
         return tarn_fail_no_memory(err);
     do {
-        text += strspn(text, " ");
-        size_t span = item_length(text);
-        size_t len = span;
-        while (len > 0 && text[len - 1] == ' ')
-            len--;
-        if (len == 0)
-            return cli_misuse(call, err, "--%s has an empty name in its list", flag);
-        char *item = tarn_arena_copy(&call->arena, text, len);
+        size_t span = length_until(text, ',', "\"");
+        char *item = copy_trimmed(call, text, span);
         if (!item)
             return tarn_fail_no_memory(err);
+        if (!*item)
+            return cli_misuse(call, err, "--%s has an empty name in its list", flag);
         if (unquoting)
             unquote(item);
         items[count++] = item;
@@ -256,28 +264,68 @@ tarn_status cli_names(cli_call *call, const char *flag, tarn_strings *out, tarn_
     return split(call, flag, true, out, err);
 }
 
+tarn_status cli_parse_pair(cli_call *call, const char *what, const char *text, tarn_pair *out,
+                           tarn_error *err)
+{
+    size_t len = length_until(text, '=', "\"");
+
+    if (len == 0 || !text[len])
+        return cli_misuse(call, err, "%s, not '%s'", what, text);
+    char *name = copy_trimmed(call, text, len);
+    char *value = copy_trimmed(call, text + len + 1, strlen(text + len + 1));
+    if (!name || !value)
+        return tarn_fail_no_memory(err);
+    unquote(name);
+    *out = (tarn_pair){name, value};
+    return TARN_OK;
+}
+
+static tarn_status add_pairs(cli_call *call, const cli_setting *setting, char separator,
+                             tarn_builder *pairs, tarn_error *err)
+{
+    const char *what =
+        tarn_arena_printf(&call->arena, "--%s takes %s", setting->flag->name, setting->flag->value);
+    const char *text = setting->value;
+
+    do {
+        size_t len = length_until(text, separator, "\"'");
+        const char *item = tarn_arena_copy(&call->arena, text, len);
+        tarn_pair pair;
+        if (!what || !item)
+            return tarn_fail_no_memory(err);
+        TARN_TRY(cli_parse_pair(call, what, item, &pair, err));
+        tarn_builder_append(pairs, &pair, sizeof pair);
+        text += len;
+    } while (*text++);
+    return tarn_builder_check(pairs, err);
+}
+
+static tarn_status gather_pairs(cli_call *call, const char *flag, char separator, tarn_pairs *out,
+                                tarn_error *err)
+{
+    tarn_builder pairs = {0};
+    tarn_status status = TARN_OK;
+
+    for (size_t i = 0; i < call->setting_count; i++)
+        if (strcmp(call->settings[i].flag->name, flag) == 0)
+            TARN_TRY_DONE(add_pairs(call, &call->settings[i], separator, &pairs, err));
+    *out = (tarn_pairs){tarn_arena_copy(&call->arena, pairs.data, pairs.len),
+                        pairs.len / sizeof(tarn_pair)};
+    if (!out->items)
+        status = tarn_fail_no_memory(err);
+done:
+    tarn_builder_free(&pairs);
+    return status;
+}
+
 tarn_status cli_pairs(cli_call *call, const char *flag, tarn_pairs *out, tarn_error *err)
 {
-    tarn_pair *pairs = TARN_ARENA_NEW(&call->arena, tarn_pair, call->setting_count);
-    size_t count = 0;
+    return gather_pairs(call, flag, '\0', out, err);
+}
 
-    if (!pairs)
-        return tarn_fail_no_memory(err);
-    for (size_t i = 0; i < call->setting_count; i++) {
-        const cli_setting *setting = &call->settings[i];
-        if (strcmp(setting->flag->name, flag) != 0)
-            continue;
-        size_t len = strcspn(setting->value, "=");
-        if (len == 0 || !setting->value[len])
-            return cli_misuse(call, err, "--%s takes %s, not '%s'", flag, setting->flag->value,
-                              setting->value);
-        const char *name = tarn_arena_copy(&call->arena, setting->value, len);
-        if (!name)
-            return tarn_fail_no_memory(err);
-        pairs[count++] = (tarn_pair){name, setting->value + len + 1};
-    }
-    *out = (tarn_pairs){pairs, count};
-    return TARN_OK;
+tarn_status cli_assignments(cli_call *call, const char *flag, tarn_pairs *out, tarn_error *err)
+{
+    return gather_pairs(call, flag, ',', out, err);
 }
 
 tarn_status cli_needs(cli_call *call, const char *flag, const char *other, tarn_error *err)

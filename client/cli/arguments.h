@@ -21,15 +21,22 @@ TARN_CHECKED tarn_status cli_number(cli_call *call, const char *flag, int64_t mo
 /* The index of the value in a list that ends with NULL. */
 TARN_CHECKED tarn_status cli_choice(cli_call *call, const char *flag, const char *const *choices,
                                     int *out, tarn_error *err);
-/* Split at the commas that are outside parentheses and double quotes. */
+/* Split at the commas that are outside parentheses and quotes. */
 TARN_CHECKED tarn_status cli_list(cli_call *call, const char *flag, tarn_strings *out,
                                   tarn_error *err);
 /* The same, with the quotes taken off. */
 TARN_CHECKED tarn_status cli_names(cli_call *call, const char *flag, tarn_strings *out,
                                    tarn_error *err);
+/* One NAME=VALUE, without the spaces around either. `what` is the message's start if it is not. */
+TARN_CHECKED tarn_status cli_parse_pair(cli_call *call, const char *what, const char *text,
+                                        tarn_pair *out, tarn_error *err);
 /* Each NAME=VALUE of a flag that repeats. */
 TARN_CHECKED tarn_status cli_pairs(cli_call *call, const char *flag, tarn_pairs *out,
                                    tarn_error *err);
+
+/* The same, where each may also be a list, as in SQL: "a = 1, b = 2". */
+TARN_CHECKED tarn_status cli_assignments(cli_call *call, const char *flag, tarn_pairs *out,
+                                         tarn_error *err);
 
 /* Refuse one flag without, or together with, another. */
 TARN_CHECKED tarn_status cli_needs(cli_call *call, const char *flag, const char *other,

@@ -1,10 +1,8 @@
-/* Commands that make, list and remove tables and namespaces. */
+/* Commands that make, list, rename and remove tables and namespaces. */
 #include "client/cli/arguments.h"
 #include "client/cli/console.h"
 #include "client/cli/file_flags.h"
 #include "client/cli/session.h"
-
-#include <inttypes.h>
 
 static tarn_status read_table_options(cli_call *call, tarn_table_options *out, tarn_error *err)
 {
@@ -13,6 +11,7 @@ static tarn_status read_table_options(cli_call *call, tarn_table_options *out, t
     TARN_TRY(cli_names(call, "key", &out->key, err));
     TARN_TRY(cli_list(call, "partition-by", &out->partition_by, err));
     TARN_TRY(cli_pairs(call, "merge", &out->merge, err));
+    TARN_TRY(cli_pairs(call, "check", &out->checks, err));
     TARN_TRY(cli_pairs(call, "set", &out->properties, err));
     TARN_TRY(cli_number(call, "buckets", UINT32_MAX, &buckets, err));
     if (buckets == 0 && cli_has(call, "buckets"))
@@ -30,7 +29,7 @@ static tarn_status infer_schema(cli_call *call, tarn_file_read_options *options,
     tarn_status status = TARN_OK;
 
     options->schema_only = true;
-    cli_progress_start("Inferring types");
+    cli_progress_start("Inferring types", NULL);
     TARN_TRY(tarn_file_read(call->client, (tarn_strings){&path, 1}, options, &rows, err));
     if (rows.get_schema(&rows, out) != 0)
         status = tarn_fail(err, TARN_INVALID, "%s: %s", path, rows.get_last_error(&rows));
@@ -91,10 +90,11 @@ const cli_command cli_create = {
              .help = "last, last_non_null, sum, min, max or concat; repeatable",
              .repeats = true},
             {.name = "sequence", .value = "COL", .help = "the row with the highest value wins"},
-            {.name = "set",
-             .value = "PROPERTY=VALUE",
-             .help = "a table property; repeatable",
+            {.name = "check",
+             .value = "NAME=EXPR",
+             .help = "a condition that no row may make false; repeatable",
              .repeats = true},
+            CLI_SET_PROPERTY_FLAG,
             CLI_JSON_FLAG,
             {0},
         },
@@ -110,8 +110,8 @@ static tarn_status run_tables(cli_call *call, tarn_error *err)
     struct ArrowArrayStream rows;
 
     TARN_TRY(cli_connect(call, err));
-    TARN_TRY(
-        tarn_table_list(call->client, call->operand_count ? call->operands[0] : NULL, &rows, err));
+    TARN_TRY((cli_has(call, "dropped") ? tarn_table_list_dropped : tarn_table_list)(
+        call->client, call->operand_count ? call->operands[0] : NULL, &rows, err));
     return cli_report_rows(call, &rows, err);
 }
 
@@ -120,16 +120,44 @@ const cli_command cli_tables = {
     .operands = "[NAMESPACE]",
     .max_operands = 1,
     .summary = "List the tables",
-    .flags = (const cli_flag[]){CLI_JSON_FLAG, {0}},
+    .flags = (const cli_flag[]){{.name = "dropped", .help = "those that undrop can bring back"},
+                                CLI_JSON_FLAG,
+                                {0}},
     .run = run_tables,
+};
+
+static tarn_status report_name(cli_call *call, const char *name, tarn_error *err)
+{
+    return cli_report_object(call, json_pack("{ss}", "table", name), err);
+}
+
+static tarn_status run_rename(cli_call *call, tarn_error *err)
+{
+    TARN_TRY(cli_connect(call, err));
+    TARN_TRY(tarn_table_rename(call->client, call->operands[0], call->operands[1], err));
+    cli_say("Renamed %s to %s.", call->operands[0], call->operands[1]);
+    return report_name(call, call->operands[1], err);
+}
+
+const cli_command cli_rename = {
+    .name = "rename",
+    .operands = "TABLE NEW_NAME",
+    .min_operands = 2,
+    .max_operands = 2,
+    .summary = "Rename a table, or move it to another namespace",
+    .details = "No file moves, and running writers carry on. A NEW_NAME without a namespace is in\n"
+               "the default one. To rename a column, see `tarn alter`.\n",
+    .flags = (const cli_flag[]){CLI_JSON_FLAG, {0}},
+    .examples = "  tarn rename staging.orders shop.orders\n",
+    .run = run_rename,
 };
 
 static tarn_status run_drop(cli_call *call, tarn_error *err)
 {
     TARN_TRY(cli_connect(call, err));
     TARN_TRY(tarn_table_drop(call->client, call->operands[0], err));
-    cli_say("Dropped %s.", call->operands[0]);
-    return TARN_OK;
+    cli_say("Dropped %s; `tarn undrop` can bring it back.", call->operands[0]);
+    return report_name(call, call->operands[0], err);
 }
 
 const cli_command cli_drop = {
@@ -138,8 +166,42 @@ const cli_command cli_drop = {
     .min_operands = 1,
     .max_operands = 1,
     .summary = "Drop a table",
-    .details = "Its name is free at once, and writes to it that are under way fail.\n",
+    .details =
+        "Its name is free at once, and writes to it that are under way fail. Its files stay\n"
+        "for its retention, 7 days by default, unless `tarn vacuum --dropped` takes them.\n",
+    .flags = (const cli_flag[]){CLI_JSON_FLAG, {0}},
     .run = run_drop,
+};
+
+static tarn_status run_undrop(cli_call *call, tarn_error *err)
+{
+    tarn_undrop_options options = {.new_name = cli_value(call, "as")};
+    const char *name = options.new_name ? options.new_name : call->operands[0];
+
+    TARN_TRY(cli_number(call, "id", INT64_MAX, &options.id, err));
+    TARN_TRY(cli_connect(call, err));
+    TARN_TRY(tarn_table_undrop(call->client, call->operands[0], &options, err));
+    cli_say("Brought back %s.", name);
+    return report_name(call, name, err);
+}
+
+const cli_command cli_undrop = {
+    .name = "undrop",
+    .operands = "TABLE",
+    .min_operands = 1,
+    .max_operands = 1,
+    .summary = "Bring back a dropped table, with its history",
+    .details =
+        "It takes the last table that had the name. `tarn tables --dropped` lists them all.\n",
+    .flags =
+        (const cli_flag[]){
+            {.name = "id", .value = "N", .help = "which one, if several had the name"},
+            {.name = "as", .value = "NEW_NAME", .help = "if the name has been taken since"},
+            CLI_JSON_FLAG,
+            {0},
+        },
+    .examples = "  tarn undrop shop.orders --as shop.old_orders\n",
+    .run = run_undrop,
 };
 
 static tarn_status run_namespace(cli_call *call, tarn_error *err)

@@ -2,6 +2,24 @@
 
 #include <assert.h>
 
+tarn_status cli_batch_take(struct ArrowArrayStream *rows, cli_batch *out, tarn_error *err)
+{
+    *out = (cli_batch){0};
+    tarn_status status = rows->get_schema(rows, &out->schema) == 0
+                             ? tarn_arrow_next(rows, &out->array, err)
+                             : tarn_fail_no_memory(err);
+    rows->release(rows);
+    return status;
+}
+
+void cli_batch_free(cli_batch *batch)
+{
+    if (batch->array.release)
+        batch->array.release(&batch->array);
+    if (batch->schema.release)
+        batch->schema.release(&batch->schema);
+}
+
 cli_cells cli_cells_child(cli_cells parent, int64_t index)
 {
     assert(index < parent.schema->n_children);

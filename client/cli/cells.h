@@ -11,6 +11,17 @@ typedef struct {
     const struct ArrowArray *array;
 } cli_cells;
 
+/* A report that has at most one batch. `array` has no rows, and no release, if it had none. */
+typedef struct {
+    struct ArrowSchema schema;
+    struct ArrowArray array;
+} cli_batch;
+
+/* Takes the stream. Free the batch even if this fails. */
+TARN_CHECKED tarn_status cli_batch_take(struct ArrowArrayStream *rows, cli_batch *out,
+                                        tarn_error *err);
+void cli_batch_free(cli_batch *batch);
+
 cli_cells cli_cells_child(cli_cells parent, int64_t index);
 /* The field must exist. */
 cli_cells cli_cells_field(cli_cells parent, const char *name);

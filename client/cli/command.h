@@ -22,6 +22,20 @@ typedef struct {
         .name = "json", .help = "report as JSON, on stdout" \
     }
 
+#define CLI_MESSAGE_FLAG                                                                    \
+    {                                                                                       \
+        .name = "message", .letter = 'm', .value = "TEXT", .help = "a note for the history" \
+    }
+#define CLI_STRICT_FLAG                                                                        \
+    {                                                                                          \
+        .name = "strict", .help = "fail if rows were written in the same partitions meanwhile" \
+    }
+#define CLI_SET_PROPERTY_FLAG                                                             \
+    {                                                                                     \
+        .name = "set", .value = "PROPERTY=VALUE", .help = "a table property; repeatable", \
+        .repeats = true                                                                   \
+    }
+
 typedef struct cli_call cli_call;
 
 typedef struct {
@@ -35,6 +49,7 @@ typedef struct {
     const char *examples;
     const cli_flag *flags;
     const cli_flag *file_flags;
+    const cli_flag *version_flags;
     tarn_status (*run)(cli_call *call, tarn_error *err);
 } cli_command;
 
@@ -59,8 +74,11 @@ struct cli_call {
 #define cli_misuse(call, err, ...) \
     ((call)->misused = true, tarn_fail(err, TARN_INVALID, __VA_ARGS__))
 
-extern const cli_command cli_create, cli_tables, cli_describe, cli_drop, cli_namespace;
-extern const cli_command cli_write, cli_commit, cli_abort, cli_compact, cli_rollback;
-extern const cli_command cli_read, cli_files, cli_log, cli_psql;
+extern const cli_command cli_write, cli_read, cli_update, cli_delete, cli_commit, cli_abort;
+extern const cli_command cli_create, cli_adopt, cli_alter, cli_tables, cli_describe, cli_rename;
+extern const cli_command cli_drop, cli_undrop, cli_namespace;
+extern const cli_command cli_log, cli_tag, cli_rollback, cli_clone;
+extern const cli_command cli_files, cli_compact, cli_vacuum, cli_verify, cli_jobs, cli_worker;
+extern const cli_command cli_backup, cli_restore, cli_psql;
 
 #endif

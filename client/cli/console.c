@@ -25,10 +25,10 @@ static struct {
     pthread_cond_t stopped;
     pthread_t thread;
     const char *label; /* NULL: no thread is running */
+    const char *unit;
     bool drawn;
-    _Atomic uint64_t bytes;
-    _Atomic uint64_t total_bytes;
-    _Atomic uint64_t rows;
+    _Atomic uint64_t done;
+    _Atomic uint64_t total;
 } progress = {.lock = PTHREAD_MUTEX_INITIALIZER, .stopped = PTHREAD_COND_INITIALIZER};
 
 static void remember_signal(int number)
@@ -61,7 +61,7 @@ void cli_print_text(FILE *to, const char *text, size_t len)
     for (size_t at = 0; at < len;) {
         uint32_t code = 0;
         size_t width = tarn_utf8_decode((const uint8_t *)text + at, len - at, &code);
-        if (width == 0 || tarn_utf8_is_control(code))
+        if (width == 0 || tarn_utf8_is_control(code) || tarn_utf8_overrides_direction(code))
             fprintf(to, "\\x%02x", (uint8_t)text[at++]);
         else
             at += fwrite(text + at, width, 1, to) ? width : len;
@@ -86,31 +86,29 @@ void cli_say(const char *format, ...)
 
     pthread_mutex_lock(&progress.lock);
     erase_progress();
-    for (char *rest = text; rest;) {
-        const char *line = strsep(&rest, "\n");
-        cli_print_text(stderr, line, strlen(line));
-        fputc('\n', stderr);
-    }
+    cli_print_text(stderr, text, strlen(text));
+    fputc('\n', stderr);
     pthread_mutex_unlock(&progress.lock);
 }
 
 static void draw_progress(int64_t elapsed_ms)
 {
     static const char bar[] = "########################------------------------";
-    uint64_t bytes = progress.bytes;
-    uint64_t total = progress.total_bytes;
+    double divisor = progress.unit ? 1 : 1e6;
+    double done = (double)progress.done / divisor;
+    double total = (double)progress.total / divisor;
+    const char *unit = progress.unit ? progress.unit : "MB";
+    int places = progress.unit ? 0 : 1;
     char amount[96] = "";
     char line[160];
     struct winsize window = {0};
 
     if (total > 0) {
-        double share = (double)TARN_MIN(bytes, total) / (double)total;
-        snprintf(amount, sizeof amount, " [%.*s] %3.0f%% of %.1f MB", BAR_COLUMNS,
-                 bar + BAR_COLUMNS - (int)(share * BAR_COLUMNS), share * 100, (double)total / 1e6);
-    } else if (bytes > 0) {
-        snprintf(amount, sizeof amount, " %.1f MB", (double)bytes / 1e6);
-    } else if (progress.rows > 0) {
-        snprintf(amount, sizeof amount, " %" PRIu64 " rows", (uint64_t)progress.rows);
+        double share = TARN_MIN(done, total) / total;
+        snprintf(amount, sizeof amount, " [%.*s] %3.0f%% of %.*f %s", BAR_COLUMNS,
+                 bar + BAR_COLUMNS - (int)(share * BAR_COLUMNS), share * 100, places, total, unit);
+    } else if (done > 0) {
+        snprintf(amount, sizeof amount, " %.*f %s", places, done, unit);
     }
     snprintf(line, sizeof line, "%s%s, %" PRId64 " s", progress.label, amount, elapsed_ms / 1000);
     /* A line that wrapped could not be erased. */
@@ -139,11 +137,13 @@ static void *animate(void *unused)
     return unused;
 }
 
-void cli_progress_start(const char *label)
+void cli_progress_start(const char *label, const char *unit)
 {
     if (!isatty(STDERR_FILENO))
         return;
     progress.label = label;
+    progress.unit = unit;
+    cli_progress(NULL, 0, 0);
     if (pthread_create(&progress.thread, NULL, animate, NULL) != 0)
         progress.label = NULL;
 }
@@ -159,15 +159,15 @@ void cli_progress_stop(void)
     pthread_join(progress.thread, NULL);
 }
 
-void cli_progress_bytes(void *unused, uint64_t bytes, uint64_t total_bytes)
+void cli_progress(void *unused, uint64_t done, uint64_t total)
 {
     (void)unused;
-    progress.bytes = bytes;
-    progress.total_bytes = total_bytes;
+    progress.done = done;
+    progress.total = total;
 }
 
-void cli_progress_rows(void *unused, uint64_t rows)
+void cli_notice(void *unused, const char *message)
 {
     (void)unused;
-    progress.rows = rows;
+    cli_say("tarn: note: %s", message);
 }

@@ -18,11 +18,15 @@ void cli_print_text(FILE *to, const char *text, size_t len);
 /* One line on standard error. Its arguments may be users' text. */
 void cli_say(const char *format, ...) TARN_PRINTF(1, 2);
 
-/* Shows a line on standard error, if that is a terminal and the work turns out to be long. */
-void cli_progress_start(const char *label);
+/*
+ * Shows a line on standard error, if that is a terminal and the work turns out to be long. `unit`
+ * is what is counted, in the plural; NULL is bytes.
+ */
+void cli_progress_start(const char *label, const char *unit);
 void cli_progress_stop(void);
-/* These fit libtarn's callbacks. */
-void cli_progress_bytes(void *unused, uint64_t bytes, uint64_t total_bytes);
-void cli_progress_rows(void *unused, uint64_t rows);
+
+/* These two fit libtarn's callbacks. A total of 0 is unknown. */
+void cli_progress(void *unused, uint64_t done, uint64_t total);
+void cli_notice(void *unused, const char *message);
 
 #endif

@@ -3,7 +3,6 @@
 #include "client/cli/console.h"
 #include "client/cli/session.h"
 
-#include <errno.h>
 #include <inttypes.h>
 
 #define LABEL "%-14s"
@@ -49,6 +48,18 @@ static bool print_items(const char *label, cli_cells list)
     return start < end;
 }
 
+/* A list of structs, as a table below what was printed so far. */
+static tarn_status print_list(cli_call *call, cli_cells list, tarn_error *err)
+{
+    cli_cells items = cli_cells_child(list, 0);
+    struct ArrowArrayStream rows = cli_cells_stream(&items);
+
+    if (items.array->length == 0)
+        return TARN_OK;
+    putchar('\n');
+    return cli_report_rows(call, &rows, err);
+}
+
 static tarn_status print_description(cli_call *call, cli_cells table, tarn_error *err)
 {
     print_text("Table", cli_cells_field(table, "name"));
@@ -63,36 +74,24 @@ static tarn_status print_description(cli_call *call, cli_cells table, tarn_error
     print_number("Bytes", cli_cells_field(table, "bytes"));
     print_text("Location", cli_cells_field(table, "location"));
     print_number("Id", cli_cells_field(table, "id"));
-    putchar('\n');
-    if (fflush(stdout) != 0 && errno != EPIPE)
-        return tarn_fail_errno(err, TARN_IO, errno, "cannot write to standard output");
-
-    cli_cells columns = cli_cells_child(cli_cells_field(table, "columns"), 0);
-    struct ArrowArrayStream rows = cli_cells_stream(&columns);
-    return cli_report_rows(call, &rows, err);
+    TARN_TRY(print_list(call, cli_cells_field(table, "columns"), err));
+    return print_list(call, cli_cells_field(table, "constraints"), err);
 }
 
 static tarn_status run_describe(cli_call *call, tarn_error *err)
 {
     struct ArrowArrayStream rows;
-    struct ArrowSchema schema = {0};
-    struct ArrowArray row = {0};
-    tarn_status status;
+    cli_batch row;
 
     TARN_TRY(cli_open_table(call, err));
     TARN_TRY(tarn_table_describe(call->table, &rows, err));
     if (cli_has(call, "json"))
         return tarn_file_write(call->client, &rows, "-",
                                &(tarn_file_write_options){.format = TARN_FORMAT_JSONL}, err);
-    TARN_TRY_DONE(rows.get_schema(&rows, &schema) == 0 ? TARN_OK : tarn_fail_no_memory(err));
-    TARN_TRY_DONE(tarn_arrow_next(&rows, &row, err));
-    status = print_description(call, (cli_cells){&schema, &row}, err);
-done:
-    if (row.release)
-        row.release(&row);
-    if (schema.release)
-        schema.release(&schema);
-    rows.release(&rows);
+    tarn_status status = cli_batch_take(&rows, &row, err);
+    if (status == TARN_OK)
+        status = print_description(call, (cli_cells){&row.schema, &row.array}, err);
+    cli_batch_free(&row);
     return status;
 }
 
@@ -101,7 +100,7 @@ const cli_command cli_describe = {
     .operands = "TABLE",
     .min_operands = 1,
     .max_operands = 1,
-    .summary = "Show a table's columns, key, partitioning and size",
+    .summary = "Show a table's columns, key, constraints, partitioning and size",
     .details = "Stored rows include those that later upserts replaced, until compaction.\n",
     .flags = (const cli_flag[]){CLI_JSON_FLAG, {0}},
     .run = run_describe,

@@ -44,12 +44,6 @@ static tarn_status read_character(cli_call *call, const char *flag, char *out, t
     return TARN_OK;
 }
 
-static void show_notice(void *unused, const char *message)
-{
-    (void)unused;
-    cli_say("tarn: note: %s", message);
-}
-
 tarn_status cli_file_options(cli_call *call, tarn_file_read_options *out, tarn_error *err)
 {
     static const char *const orders[] = {"dmy", "mdy", NULL};
@@ -63,8 +57,8 @@ tarn_status cli_file_options(cli_call *call, tarn_file_read_options *out, tarn_e
         .keep_empty_rows = cli_has(call, "keep-empty-rows"),
         .null_text = cli_value(call, "null"),
         .decimal_comma = cli_has(call, "decimal-comma"),
-        .progress = cli_progress_bytes,
-        .notice = show_notice,
+        .progress = cli_progress,
+        .notice = cli_notice,
     };
     TARN_TRY(cli_format(call, &out->format, err));
     TARN_TRY(read_character(call, "delimiter", &out->delimiter, err));

@@ -34,11 +34,12 @@ static void print_flags(const char *title, const cli_flag *flags)
 
 void cli_help_command(const cli_command *command)
 {
-    printf("Usage: tarn %s %s%s\n\n%s.\n", command->name, command->operands,
-           command->flags ? " [OPTIONS]" : "", command->summary);
+    printf("Usage: tarn %s%s%s%s\n\n%s.\n", command->name, *command->operands ? " " : "",
+           command->operands, command->flags ? " [OPTIONS]" : "", command->summary);
     if (command->details)
         printf("\n%s", command->details);
     print_flags("Options", command->flags);
+    print_flags("Options for choosing a version", command->version_flags);
     print_flags("Options for reading files", command->file_flags);
     if (command->examples)
         printf("\nExamples:\n%s", command->examples);

@@ -15,10 +15,13 @@ enum {
 };
 
 static const cli_group groups[] = {
-    {"Rows", {&cli_write, &cli_read, &cli_commit, &cli_abort}},
-    {"Tables", {&cli_create, &cli_tables, &cli_describe, &cli_drop, &cli_namespace}},
-    {"History", {&cli_log, &cli_rollback}},
-    {"Upkeep", {&cli_files, &cli_compact, &cli_psql}},
+    {"Rows", {&cli_write, &cli_read, &cli_update, &cli_delete, &cli_commit, &cli_abort}},
+    {"Tables",
+     {&cli_create, &cli_adopt, &cli_alter, &cli_tables, &cli_describe, &cli_rename, &cli_drop,
+      &cli_undrop, &cli_namespace}},
+    {"History", {&cli_log, &cli_tag, &cli_rollback, &cli_clone}},
+    {"Upkeep", {&cli_files, &cli_compact, &cli_vacuum, &cli_verify}},
+    {"The catalog", {&cli_psql}},
 };
 
 static tarn_status find_command(cli_call *call, const char *name, tarn_error *err)

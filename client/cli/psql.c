@@ -53,17 +53,24 @@ static tarn_status hide_password(char *url, tarn_error *err)
     return TARN_OK;
 }
 
+tarn_status cli_postgres_url(cli_call *call, char **url, tarn_error *err)
+{
+    TARN_TRY(cli_connect(call, err));
+    TARN_TRY(tarn_client_postgres_url(call->client, url, err));
+    tarn_status status = hide_password(*url, err);
+    if (status != TARN_OK)
+        free(*url);
+    return status;
+}
+
 static tarn_status run_psql(cli_call *call, tarn_error *err)
 {
     const char **arguments = TARN_ARENA_NEW(&call->arena, const char *, call->operand_count + 4);
-    char *url = NULL;
-    tarn_status status;
+    char *url;
 
     if (!arguments)
         return tarn_fail_no_memory(err);
-    TARN_TRY(cli_connect(call, err));
-    TARN_TRY(tarn_client_postgres_url(call->client, &url, err));
-    TARN_TRY_DONE(hide_password(url, err));
+    TARN_TRY(cli_postgres_url(call, &url, err));
     arguments[0] = "psql";
     arguments[1] = "--dbname";
     arguments[2] = url;
@@ -72,8 +79,8 @@ static tarn_status run_psql(cli_call *call, tarn_error *err)
     setenv("PGOPTIONS", "-c search_path=tarn,public", 0);
     signal(SIGPIPE, SIG_DFL);
     execvp("psql", (char *const *)arguments);
-    status = tarn_fail_errno(err, TARN_IO, errno, "cannot run psql (in postgresql-client)");
-done:
+    tarn_status status =
+        tarn_fail_errno(err, TARN_IO, errno, "cannot run psql (in postgresql-client)");
     free(url);
     return status;
 }

@@ -3,23 +3,26 @@
 #include "client/cli/console.h"
 #include "client/cli/file_flags.h"
 #include "client/cli/session.h"
+#include "client/cli/version_flags.h"
 
 #include <unistd.h>
 
 static tarn_status open_scan(cli_call *call, tarn_scan **out, tarn_error *err)
 {
     tarn_strings columns = {0};
-    int64_t version = -1;
+    tarn_at at;
     int64_t limit = -1;
 
     TARN_TRY(cli_names(call, "columns", &columns, err));
-    TARN_TRY(cli_number(call, "version", INT64_MAX, &version, err));
+    TARN_TRY(cli_at(call, NULL, &at, err));
     TARN_TRY(cli_number(call, "limit", INT64_MAX, &limit, err));
     TARN_TRY(cli_open_table(call, err));
     tarn_scan_options options = {
         .columns = columns.count > 0 ? &columns : NULL,
         .where = cli_value(call, "where"),
-        .version = version >= 0 ? &version : NULL,
+        .version = at.version,
+        .tag = at.tag,
+        .as_of = at.as_of,
         .limit = limit >= 0 ? &(uint64_t){(uint64_t)limit} : NULL,
     };
     return tarn_scan_open(call->table, &options, out, err);
@@ -29,7 +32,7 @@ static tarn_status run_read(cli_call *call, tarn_error *err)
 {
     const char *path = cli_has(call, "output") ? cli_value(call, "output") : "-";
     bool to_stdout = strcmp(path, "-") == 0;
-    tarn_file_write_options options = {.progress = cli_progress_rows};
+    tarn_file_write_options options = {.progress = cli_progress};
     struct ArrowArrayStream rows;
     tarn_scan *scan;
 
@@ -43,7 +46,7 @@ static tarn_status run_read(cli_call *call, tarn_error *err)
 
     /* Rows on a terminal, or in a pipe that may end in a pager, would be drawn over. */
     if (!to_stdout || lseek(STDOUT_FILENO, 0, SEEK_CUR) >= 0)
-        cli_progress_start("Reading");
+        cli_progress_start("Reading", "rows");
     tarn_status status = tarn_scan_read(scan, NULL, &rows, err);
     if (status == TARN_OK)
         status = tarn_file_write(call->client, &rows, path, &options, err);
@@ -64,7 +67,6 @@ const cli_command cli_read = {
             {.name = "columns", .value = "COLS", .help = "only these columns, in this order"},
             {.name = "where", .value = "EXPR", .help = "only rows that pass a SQL condition"},
             {.name = "limit", .letter = 'n', .value = "N", .help = "at most N rows"},
-            {.name = "version", .value = "N", .help = "the table as it was at version N"},
             {.name = "format",
              .value = "FORMAT",
              .help = "table, csv, tsv, jsonl, json or parquet"},
@@ -72,8 +74,9 @@ const cli_command cli_read = {
             {.name = "output", .letter = 'o', .value = "FILE", .help = "a path or an s3:// URL"},
             {0},
         },
+    .version_flags = cli_version_flags,
     .examples = "  tarn read shop.orders --columns id,total --where \"city = 'Oslo'\" --limit 10\n"
-                "  tarn read shop.orders --version 3 -o orders.parquet\n",
+                "  tarn read shop.orders --as-of '2h ago' -o orders.parquet\n",
     .run = run_read,
 };
 
@@ -99,9 +102,9 @@ const cli_command cli_files = {
     .flags =
         (const cli_flag[]){
             {.name = "where", .value = "EXPR", .help = "only files that this filter would read"},
-            {.name = "version", .value = "N", .help = "the files of version N"},
             CLI_JSON_FLAG,
             {0},
         },
+    .version_flags = cli_version_flags,
     .run = run_files,
 };

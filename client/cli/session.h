@@ -4,6 +4,7 @@
 
 #include "client/cli/command.h"
 
+#include <inttypes.h>
 #include <jansson.h>
 
 /* Sets call->client. Commands check their flags first, so that misuse needs no daemon. */
@@ -11,11 +12,26 @@ TARN_CHECKED tarn_status cli_connect(cli_call *call, tarn_error *err);
 /* Also sets call->table, from the first operand. */
 TARN_CHECKED tarn_status cli_open_table(cli_call *call, tarn_error *err);
 
+/* For tarn_client_options: whether a signal has asked the work to stop. */
+bool cli_interrupted(void *unused);
+/* Connects, and moves the catalog's password from its URL to PGPASSWORD. The caller frees *url. */
+TARN_CHECKED tarn_status cli_postgres_url(cli_call *call, char **url, tarn_error *err);
+
 /* Takes the stream, and prints it as a table or, with --json, as an array of objects. */
 TARN_CHECKED tarn_status cli_report_rows(cli_call *call, struct ArrowArrayStream *rows,
                                          tarn_error *err);
 /* Takes the object, which is NULL if it could not be made, and prints it if --json was given. */
 TARN_CHECKED tarn_status cli_report_object(cli_call *call, json_t *object, tarn_error *err);
+/* Takes both. With --json the rows are the member `key`; without, any go below `heading`. */
+TARN_CHECKED tarn_status cli_report_object_and_rows(cli_call *call, json_t *object, const char *key,
+                                                    const char *heading,
+                                                    struct ArrowArrayStream *rows, tarn_error *err);
+/* What a commit did to call->table, after the command has said it in its own words. */
+TARN_CHECKED tarn_status cli_report_result(cli_call *call, const tarn_result *result,
+                                           tarn_error *err);
+
+/* The arguments of such as "%" PRIu64 " row%s". */
+#define CLI_COUNTED(count) (uint64_t)(count), cli_plural((uint64_t)(count))
 
 static inline const char *cli_plural(uint64_t count)
 {

@@ -1,27 +1,13 @@
-/* Commands that make a new version of a table. */
+/* Commands that load files into a table. */
 #include "client/cli/arguments.h"
 #include "client/cli/console.h"
 #include "client/cli/file_flags.h"
 #include "client/cli/session.h"
 
-#include <inttypes.h>
-
-static tarn_status report_result(cli_call *call, const tarn_result *result, tarn_error *err)
-{
-    if (result->kept_commits > 0)
-        cli_say("Kept %" PRIu64 " commit%s that landed meanwhile; --strict would have failed.",
-                result->kept_commits, cli_plural(result->kept_commits));
-    json_t *object = json_pack(
-        "{ss sI sb sI sI sI sI}", "table", tarn_table_name(call->table), "version",
-        (json_int_t)result->version, "changed", result->changed, "rows", (json_int_t)result->rows,
-        "files_added", (json_int_t)result->files_added, "files_removed",
-        (json_int_t)result->files_removed, "kept_commits", (json_int_t)result->kept_commits);
-    return cli_report_object(call, object, err);
-}
-
 static tarn_status read_write_options(cli_call *call, tarn_write_options *out, tarn_error *err)
 {
     TARN_TRY(cli_excludes(call, "overwrite", "delete", err));
+    TARN_TRY(cli_excludes(call, "evolve", "delete", err));
     TARN_TRY(cli_needs(call, "where", "overwrite", err));
     TARN_TRY(cli_needs(call, "strict", "overwrite", err));
     TARN_TRY(cli_needs(call, "writer", "checkpoint", err));
@@ -32,6 +18,8 @@ static tarn_status read_write_options(cli_call *call, tarn_write_options *out, t
                                            : TARN_WRITE_ROWS,
         .where = cli_value(call, "where"),
         .strict = cli_has(call, "strict"),
+        .evolve = cli_has(call, "evolve"),
+        .quarantine = cli_value(call, "quarantine"),
     };
     return TARN_OK;
 }
@@ -61,12 +49,15 @@ static tarn_status commit(cli_call *call, tarn_transaction *transaction, bool re
                 replayed ? "This checkpoint is already committed" : "No rows to write", name,
                 result.version);
     else if (cli_has(call, "delete"))
-        cli_say("Deleted %" PRIu64 " key%s from %s: version %" PRId64 ".", result.rows,
-                cli_plural(result.rows), name, result.version);
+        cli_say("Deleted %" PRIu64 " key%s from %s: version %" PRId64 ".", CLI_COUNTED(result.rows),
+                name, result.version);
     else
-        cli_say("Wrote %" PRIu64 " row%s to %s: version %" PRId64 ".", result.rows,
-                cli_plural(result.rows), name, result.version);
-    return report_result(call, &result, err);
+        cli_say("Wrote %" PRIu64 " row%s to %s: version %" PRId64 ".", CLI_COUNTED(result.rows),
+                name, result.version);
+    if (result.rows_quarantined > 0)
+        cli_say("Put %" PRIu64 " bad row%s in %s.", CLI_COUNTED(result.rows_quarantined),
+                cli_value(call, "quarantine"));
+    return cli_report_result(call, &result, err);
 }
 
 static tarn_status run_write(cli_call *call, tarn_error *err)
@@ -85,13 +76,13 @@ static tarn_status run_write(cli_call *call, tarn_error *err)
     TARN_TRY(cli_file_options(call, &file_options, err));
     TARN_TRY(cli_open_table(call, err));
     file_options.table = call->table;
-    file_options.mode = options.mode;
+    file_options.write = &options;
 
     if (cli_has(call, "writer")) {
         TARN_TRY(tarn_writer_open(call->client, cli_value(call, "writer"), &begin.writer, err));
         TARN_TRY_DONE(tarn_writer_checkpoint(begin.writer, &last_checkpoint, NULL, err));
     }
-    cli_progress_start("Writing");
+    cli_progress_start("Writing", NULL);
     TARN_TRY_DONE(tarn_transaction_begin(call->client, &begin, &transaction, err));
     TARN_TRY_DONE(tarn_file_read(call->client, paths, &file_options, &rows, err));
     TARN_TRY_DONE(tarn_transaction_write(transaction, call->table, &rows, &options, err));
@@ -113,22 +104,28 @@ const cli_command cli_write = {
     .details = "FILE is CSV, TSV, JSON Lines, a JSON array or Parquet: a path, a directory, an\n"
                "s3:// URL, or - for standard input. Columns match by name. In a table with a key,\n"
                "a column that the file lacks keeps its value, and a row whose _change column says\n"
-               "'delete' deletes its key. If any row is refused, nothing is committed.\n",
+               "'delete' deletes its key. Folders such as region=eu/ give their column. If any\n"
+               "row is refused, nothing is committed.\n",
     .flags =
         (const cli_flag[]){
             {.name = "overwrite", .help = "replace the table's rows"},
             {.name = "where", .value = "EXPR", .help = "replace only these, and refuse others"},
-            {.name = "strict", .help = "fail if rows were written there meanwhile"},
+            CLI_STRICT_FLAG,
             {.name = "delete", .help = "take the rows as keys to delete"},
+            {.name = "evolve", .help = "add and widen columns to suit the files"},
+            {.name = "quarantine",
+             .value = "TABLE",
+             .help = "put bad rows there instead of failing"},
             {.name = "prepare", .help = "stop after the first phase and print the commit id"},
             {.name = "writer", .value = "NAME", .help = "a named writer, for exactly-once loads"},
             {.name = "checkpoint", .value = "N", .help = "do nothing if that writer has reached N"},
-            {.name = "message", .letter = 'm', .value = "TEXT", .help = "a note for the history"},
+            CLI_MESSAGE_FLAG,
             CLI_JSON_FLAG,
             {0},
         },
     .file_flags = cli_file_flags,
     .examples = "  tarn write shop.orders orders.csv\n"
+                "  tarn write events exports/ --evolve --quarantine events_bad\n"
                 "  tarn write sales march.parquet --overwrite --where \"month = '2024-03'\"\n"
                 "  zcat events.jsonl.gz | tarn write events - --writer loader --checkpoint 17\n",
     .run = run_write,
@@ -172,67 +169,4 @@ const cli_command cli_abort = {
     .summary = "Discard a prepared write",
     .details = "Deletes its files. If it was already committed, the exit status is 3.\n",
     .run = run_abort,
-};
-
-static tarn_status run_compact(cli_call *call, tarn_error *err)
-{
-    tarn_result result;
-
-    TARN_TRY(cli_open_table(call, err));
-    cli_progress_start("Compacting");
-    TARN_TRY(tarn_table_compact(call->table, &result, err));
-    cli_progress_stop();
-    if (result.changed)
-        cli_say("Compacted %" PRIu64 " file%s of %s into %" PRIu64 ": version %" PRId64 ".",
-                result.files_removed, cli_plural(result.files_removed),
-                tarn_table_name(call->table), result.files_added, result.version);
-    else
-        cli_say("Nothing to compact in %s.", tarn_table_name(call->table));
-    return report_result(call, &result, err);
-}
-
-const cli_command cli_compact = {
-    .name = "compact",
-    .operands = "TABLE",
-    .min_operands = 1,
-    .max_operands = 1,
-    .summary = "Merge a table's small files, so that reads are faster",
-    .details = "The rows stay the same, and writers can carry on meanwhile.\n",
-    .flags = (const cli_flag[]){CLI_JSON_FLAG, {0}},
-    .run = run_compact,
-};
-
-static tarn_status run_rollback(cli_call *call, tarn_error *err)
-{
-    const char *flagged = cli_value(call, "version");
-    int64_t version;
-    tarn_result result;
-
-    if ((call->operand_count == 2) == (flagged != NULL))
-        return cli_misuse(call, err, "rollback needs one version to return to; see `tarn log`");
-    TARN_TRY(cli_parse_number(call, "the version", flagged ? flagged : call->operands[1], INT64_MAX,
-                              &version, err));
-    TARN_TRY(cli_open_table(call, err));
-    TARN_TRY(tarn_table_rollback(call->table, version, cli_has(call, "strict"), &result, err));
-    cli_say("Restored the rows of version %" PRId64 " of %s: version %" PRId64 ".", version,
-            tarn_table_name(call->table), result.version);
-    return report_result(call, &result, err);
-}
-
-const cli_command cli_rollback = {
-    .name = "rollback",
-    .operands = "TABLE [VERSION]",
-    .min_operands = 1,
-    .max_operands = 2,
-    .summary = "Make a new version with the rows of an earlier one",
-    .details = "No data is copied, and the versions in between stay in the history.\n",
-    .flags =
-        (const cli_flag[]){
-            {.name = "version", .value = "N", .help = "another way to give VERSION"},
-            {.name = "strict", .help = "fail if rows were written meanwhile"},
-            CLI_JSON_FLAG,
-            {0},
-        },
-    .examples = "  tarn rollback shop.orders 41\n",
-    .run = run_rollback,
 };

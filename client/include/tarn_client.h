@@ -29,5 +29,7 @@ TARN_CALL tarn_arrow_next(struct ArrowArrayStream *stream, struct ArrowArray *ou
 
 /* From text such as "id int64, name string, price decimal(9,2)". */
 TARN_CALL tarn_arrow_schema_parse(const char *text, struct ArrowSchema *out, tarn_error *err);
+/* One type as text, as tarn_alteration takes it. Free with free(). */
+TARN_CALL tarn_arrow_type_format(const struct ArrowSchema *type, char **out, tarn_error *err);
 
 #endif

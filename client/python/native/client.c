@@ -12,11 +12,10 @@ static PyObject *text_of(char *text)
 
 METHOD(connect)
 {
-    tarn_client_options options = {.interrupted = tarn_py_interrupted};
+    tarn_client_options options;
     tarn_client *client;
 
-    if (!PARSE("zzO&O&O&", &options.url, &options.token, tarn_py_count, &options.threads,
-               tarn_py_count, &options.memory_bytes, tarn_py_count, &options.retry_ms))
+    if (!tarn_py_client_options(args, &options))
         return NULL;
     return TARN_PY_CALL(tarn_connect(&options, &client, err), tarn_py_wrap(TARN_PY_CLIENT, client));
 }
@@ -62,12 +61,17 @@ METHOD(namespace_list)
     return TARN_PY_CALL(tarn_namespace_list(client, &rows, err), tarn_py_report(&rows));
 }
 
+METHOD(type_format)
+{
+    struct ArrowSchema *type;
+    char *text;
+
+    if (!PARSE("O&", tarn_py_schema, &type))
+        return NULL;
+    return TARN_PY_CALL(tarn_arrow_type_format(type, &text, err), text_of(text));
+}
+
 PyMethodDef tarn_py_client_methods[] = {
-    ENTRY(connect),
-    ENTRY(postgres_url),
-    ENTRY(schema_parse),
-    ENTRY(namespace_create),
-    ENTRY(namespace_drop),
-    ENTRY(namespace_list),
-    {0},
+    ENTRY(connect),        ENTRY(postgres_url),   ENTRY(schema_parse), ENTRY(namespace_create),
+    ENTRY(namespace_drop), ENTRY(namespace_list), ENTRY(type_format),  {0},
 };

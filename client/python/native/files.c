@@ -27,23 +27,21 @@ METHOD(file_read)
 {
     tarn_client *client;
     tarn_strings paths = {0};
-    PyObject *table;
     PyObject *text;
     int format;
-    int mode;
+    tarn_write_options write;
     int schema_only;
     int string_views;
     Py_ssize_t skip;
-    tarn_file_read_options options = {.notice = tarn_py_notice};
+    tarn_file_read_options options = {.write = &write, .notice = tarn_py_notice};
     struct ArrowArrayStream rows;
     PyObject *result = NULL;
 
-    if (PARSE("O&O&iOiOpp", tarn_py_client, &client, tarn_py_strings, &paths, &format, &table,
-              &mode, &text, &schema_only, &string_views) &&
-        (table == Py_None || tarn_py_table(table, &options.table)) &&
+    if (PARSE("O&O&iOO&O&pp", tarn_py_client, &client, tarn_py_strings, &paths, &format, &text,
+              tarn_py_optional_table, &options.table, tarn_py_write_options, &write, &schema_only,
+              &string_views) &&
         parse_text_options(text, &options, &skip)) {
         options.format = (tarn_format)format;
-        options.mode = (tarn_write_mode)mode;
         options.schema_only = schema_only;
         options.string_views = string_views;
         result = TARN_PY_CALL(tarn_file_read(client, paths, &options, &rows, err),

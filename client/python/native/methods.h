@@ -11,9 +11,18 @@
 /* clang-format on */
 
 /* Each ends with a zeroed entry. */
-extern PyMethodDef tarn_py_client_methods[], tarn_py_table_methods[], tarn_py_scan_methods[],
-    tarn_py_write_methods[], tarn_py_upkeep_methods[], tarn_py_files_methods[],
-    tarn_py_stream_methods[];
+extern PyMethodDef tarn_py_client_methods[];
+extern PyMethodDef tarn_py_table_methods[];
+extern PyMethodDef tarn_py_alter_methods[];
+extern PyMethodDef tarn_py_history_methods[];
+extern PyMethodDef tarn_py_scan_methods[];
+extern PyMethodDef tarn_py_write_methods[];
+extern PyMethodDef tarn_py_update_methods[];
+extern PyMethodDef tarn_py_adopt_methods[];
+extern PyMethodDef tarn_py_jobs_methods[];
+extern PyMethodDef tarn_py_cleanup_methods[];
+extern PyMethodDef tarn_py_files_methods[];
+extern PyMethodDef tarn_py_stream_methods[];
 
 /* The body of a function that takes a client and a name, and returns None. */
 static inline PyObject *

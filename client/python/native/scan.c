@@ -6,22 +6,23 @@ METHOD(scan_open)
 {
     tarn_table *table;
     PyObject *names;
-    PyObject *at;
+    tarn_py_point point;
     PyObject *most;
     tarn_strings columns = {0};
-    int64_t version;
     uint64_t limit;
     int no_pruning;
     tarn_scan_options options = {0};
     tarn_scan *scan;
     PyObject *result = NULL;
 
-    if (PARSE("O&OzOOp", tarn_py_table, &table, &names, &options.where, &at, &most, &no_pruning) &&
+    if (PARSE("O&OzO&Op", tarn_py_table, &table, &names, &options.where, tarn_py_at, &point, &most,
+              &no_pruning) &&
         (names == Py_None || tarn_py_strings(names, &columns)) &&
-        (at == Py_None || tarn_py_count(at, &version)) &&
         (most == Py_None || tarn_py_count(most, &limit))) {
         options.columns = names == Py_None ? NULL : &columns;
-        options.version = at == Py_None ? NULL : &version;
+        options.version = point.at.version;
+        options.tag = point.at.tag;
+        options.as_of = point.at.as_of;
         options.limit = most == Py_None ? NULL : &limit;
         options.no_pruning = no_pruning;
         result = TARN_PY_CALL(tarn_scan_open(table, &options, &scan, err),

@@ -1,4 +1,4 @@
-/* Tables and their history. */
+/* Making, finding and removing tables. */
 #include "client/python/native/methods.h"
 #include "client/python/native/report.h"
 
@@ -11,15 +11,18 @@ METHOD(table_create)
     uint64_t buckets;
     tarn_strings merge = {0};
     tarn_strings properties = {0};
+    tarn_strings checks = {0};
     tarn_table *table;
     PyObject *result = NULL;
 
-    if (PARSE("O&sO&O&O&O&O&zO&", tarn_py_client, &client, &name, tarn_py_schema, &schema,
+    if (PARSE("O&sO&O&O&O&O&zO&O&", tarn_py_client, &client, &name, tarn_py_schema, &schema,
               tarn_py_strings, &options.key, tarn_py_strings, &options.partition_by, tarn_py_count,
-              &buckets, tarn_py_strings, &merge, &options.sequence, tarn_py_strings, &properties)) {
+              &buckets, tarn_py_strings, &merge, &options.sequence, tarn_py_strings, &properties,
+              tarn_py_strings, &checks)) {
         options.buckets = buckets < UINT32_MAX ? (uint32_t)buckets : UINT32_MAX;
         options.merge = tarn_py_pairs(merge);
         options.properties = tarn_py_pairs(properties);
+        options.checks = tarn_py_pairs(checks);
         result = TARN_PY_CALL(tarn_table_create(client, name, schema, &options, &table, err),
                               tarn_py_wrap(TARN_PY_TABLE, table));
     }
@@ -27,6 +30,7 @@ METHOD(table_create)
     tarn_py_strings_free(options.partition_by);
     tarn_py_strings_free(merge);
     tarn_py_strings_free(properties);
+    tarn_py_strings_free(checks);
     return result;
 }
 
@@ -69,11 +73,14 @@ METHOD(table_list)
 {
     tarn_client *client;
     const char *namespace_name;
+    int dropped;
     struct ArrowArrayStream rows;
 
-    if (!PARSE("O&z", tarn_py_client, &client, &namespace_name))
+    if (!PARSE("O&zp", tarn_py_client, &client, &namespace_name, &dropped))
         return NULL;
-    return TARN_PY_CALL(tarn_table_list(client, namespace_name, &rows, err), tarn_py_report(&rows));
+    return TARN_PY_CALL(
+        (dropped ? tarn_table_list_dropped : tarn_table_list)(client, namespace_name, &rows, err),
+        tarn_py_report(&rows));
 }
 
 METHOD(table_name)
@@ -113,72 +120,41 @@ METHOD(table_describe)
     return TARN_PY_CALL(tarn_table_describe(table, &rows, err), tarn_py_report(&rows));
 }
 
-METHOD(table_history)
-{
-    tarn_table *table;
-    size_t limit;
-    struct ArrowArrayStream rows;
-
-    if (!PARSE("O&O&", tarn_py_table, &table, tarn_py_count, &limit))
-        return NULL;
-    return TARN_PY_CALL(tarn_table_history(table, limit, &rows, err), tarn_py_report(&rows));
-}
-
-METHOD(table_pull)
-{
-    tarn_table *table;
-    long long after;
-    int64_t wait_ms;
-    struct ArrowArrayStream rows;
-
-    if (!PARSE("O&LO&", tarn_py_table, &table, &after, tarn_py_count, &wait_ms))
-        return NULL;
-    return TARN_PY_CALL(tarn_table_pull(table, after, wait_ms, &rows, err), tarn_py_report(&rows));
-}
-
-static PyObject *list_of(const int64_t *numbers, Py_ssize_t count)
-{
-    PyObject *list = PyList_New(count);
-
-    for (Py_ssize_t i = 0; i < count && list; i++) {
-        PyObject *number = PyLong_FromLongLong(numbers[i]);
-        if (!number || PyList_SetItem(list, i, number) < 0)
-            Py_CLEAR(list);
-    }
-    return list;
-}
-
-METHOD(snapshot)
+METHOD(table_rename)
 {
     tarn_client *client;
-    PyObject *handles;
+    const char *name;
+    const char *new_name;
 
-    if (!PARSE("O&O!", tarn_py_client, &client, &PyTuple_Type, &handles))
+    if (!PARSE("O&ss", tarn_py_client, &client, &name, &new_name))
         return NULL;
-    Py_ssize_t count = PyTuple_Size(handles);
-    tarn_table **tables = calloc((size_t)count + 1, sizeof(tarn_table *));
-    int64_t *versions = calloc((size_t)count + 1, sizeof *versions);
-    PyObject *result = NULL;
-    bool ready = tables && versions;
+    return TARN_PY_CALL(tarn_table_rename(client, name, new_name, err), TARN_PY_NONE);
+}
 
-    if (!ready)
-        PyErr_NoMemory();
-    for (Py_ssize_t i = 0; i < count && ready; i++)
-        ready = tarn_py_table(PyTuple_GetItem(handles, i), &tables[i]);
-    if (ready)
-        result = TARN_PY_CALL(tarn_snapshot(client, tables, (size_t)count, versions, err),
-                              list_of(versions, count));
-    free(tables);
-    free(versions);
-    return result;
+METHOD(table_undrop)
+{
+    tarn_client *client;
+    const char *name;
+    tarn_undrop_options options;
+
+    if (!PARSE("O&sO&z", tarn_py_client, &client, &name, tarn_py_count, &options.id,
+               &options.new_name))
+        return NULL;
+    return TARN_PY_CALL(tarn_table_undrop(client, name, &options, err), TARN_PY_NONE);
 }
 
 PyMethodDef tarn_py_table_methods[] = {
-    ENTRY(table_create),  ENTRY(table_open),
-    ENTRY(table_open_id), ENTRY(table_id),
-    ENTRY(table_drop),    ENTRY(table_list),
-    ENTRY(table_name),    ENTRY(table_version),
-    ENTRY(table_schema),  ENTRY(table_describe),
-    ENTRY(table_history), ENTRY(table_pull),
-    ENTRY(snapshot),      {0},
+    ENTRY(table_create),
+    ENTRY(table_open),
+    ENTRY(table_open_id),
+    ENTRY(table_id),
+    ENTRY(table_drop),
+    ENTRY(table_list),
+    ENTRY(table_name),
+    ENTRY(table_version),
+    ENTRY(table_schema),
+    ENTRY(table_describe),
+    ENTRY(table_rename),
+    ENTRY(table_undrop),
+    {0},
 };

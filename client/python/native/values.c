@@ -100,10 +100,13 @@ PyObject *tarn_py_bytes(tarn_blob blob)
 
 PyObject *tarn_py_result(const tarn_result *result)
 {
-    typedef unsigned long long count;
-    return Py_BuildValue("LNKKKK", (long long)result->version, PyBool_FromLong(result->changed),
-                         (count)result->rows, (count)result->files_added,
-                         (count)result->files_removed, (count)result->kept_commits);
+    return Py_BuildValue("{sL sN sK sK sK sN sK sK sK sK}", "version", (long long)result->version,
+                         "changed", PyBool_FromLong(result->changed), TARN_PY_COUNT(result, rows),
+                         TARN_PY_COUNT(result, rows_updated), TARN_PY_COUNT(result, rows_deleted),
+                         "has_uncounted_deletes", PyBool_FromLong(result->has_uncounted_deletes),
+                         TARN_PY_COUNT(result, rows_quarantined),
+                         TARN_PY_COUNT(result, files_added), TARN_PY_COUNT(result, files_removed),
+                         TARN_PY_COUNT(result, kept_commits));
 }
 
 static int unwrap(tarn_py_kind kind, PyObject *object, void *out)
@@ -167,6 +170,50 @@ int tarn_py_count(PyObject *object, void *out)
         PyErr_Format(PyExc_ValueError, "expected 0 or more, not %lld", count);
     *(uint64_t *)out = (uint64_t)count;
     return count >= 0;
+}
+
+int tarn_py_optional_table(PyObject *object, void *out)
+{
+    *(tarn_table **)out = NULL;
+    return object == Py_None || tarn_py_table(object, out);
+}
+
+int tarn_py_client_options(PyObject *object, void *out)
+{
+    tarn_client_options *options = out;
+
+    *options = (tarn_client_options){.interrupted = tarn_py_interrupted};
+    return PyArg_ParseTuple(object, "zzO&O&O&", &options->url, &options->token, tarn_py_count,
+                            &options->threads, tarn_py_count, &options->memory_bytes, tarn_py_count,
+                            &options->retry_ms);
+}
+
+int tarn_py_write_options(PyObject *object, void *out)
+{
+    tarn_write_options options = {0};
+    int mode;
+    int strict;
+    int evolve;
+
+    if (!PyArg_ParseTuple(object, "izppzz", &mode, &options.where, &strict, &evolve,
+                          &options.quarantine, &options.message))
+        return 0;
+    options.mode = (tarn_write_mode)mode;
+    options.strict = strict;
+    options.evolve = evolve;
+    *(tarn_write_options *)out = options;
+    return 1;
+}
+
+int tarn_py_at(PyObject *object, void *out)
+{
+    tarn_py_point *point = out;
+    PyObject *version;
+
+    if (!PyArg_ParseTuple(object, "Ozz", &version, &point->at.tag, &point->at.as_of))
+        return 0;
+    point->at.version = version == Py_None ? NULL : &point->version;
+    return version == Py_None || tarn_py_count(version, &point->version);
 }
 
 int tarn_py_strings(PyObject *object, void *out)

@@ -20,8 +20,11 @@ typedef enum {
 PyObject *tarn_py_wrap(tarn_py_kind kind, void *pointer);
 /* Takes the blob's data. */
 PyObject *tarn_py_bytes(tarn_blob blob);
-/* A tuple of the fields, in order. */
+/* A dict of the fields. */
 PyObject *tarn_py_result(const tarn_result *result);
+
+/* For a "K" of Py_BuildValue(), after its name. */
+#define TARN_PY_COUNT(from, field) #field, (unsigned long long)(from)->field
 
 /* Converters for "O&". What they give is borrowed from the object. */
 int tarn_py_client(PyObject *object, void *out);
@@ -34,6 +37,20 @@ int tarn_py_stream(PyObject *object, void *out);
 int tarn_py_blob(PyObject *object, void *out);
 /* A uint64_t, or a size_t. */
 int tarn_py_count(PyObject *object, void *out);
+/* None gives NULL. */
+int tarn_py_optional_table(PyObject *object, void *out);
+/* These two are from a tuple of the fields, in order. */
+int tarn_py_client_options(PyObject *object, void *out);
+int tarn_py_write_options(PyObject *object, void *out);
+
+typedef struct {
+    tarn_at at;
+    int64_t version; /* what at.version points at */
+} tarn_py_point;
+
+/* To a tarn_py_point, from a tuple of a version, a tag and a time, any of them None. */
+int tarn_py_at(PyObject *object, void *out);
+
 /* From a tuple of str to tarn_strings, whose items the caller frees, parsed or not. */
 int tarn_py_strings(PyObject *object, void *out);
 

@@ -2,20 +2,6 @@
 #include "client/python/native/methods.h"
 #include "client/python/native/report.h"
 
-/* From a tuple of the fields, in order. */
-static int write_options(PyObject *args, void *out)
-{
-    tarn_write_options *options = out;
-    int mode;
-    int strict;
-
-    if (!PARSE("izpz", &mode, &options->where, &strict, &options->message))
-        return 0;
-    options->mode = (tarn_write_mode)mode;
-    options->strict = strict;
-    return 1;
-}
-
 METHOD(table_write)
 {
     tarn_table *table;
@@ -23,22 +9,10 @@ METHOD(table_write)
     tarn_write_options options = {0};
     tarn_result result;
 
-    if (!PARSE("O&O&O&", tarn_py_table, &table, tarn_py_stream, &rows, write_options, &options))
+    if (!PARSE("O&O&O&", tarn_py_table, &table, tarn_py_stream, &rows, tarn_py_write_options,
+               &options))
         return NULL;
     return TARN_PY_CALL(tarn_table_write(table, rows, &options, &result, err),
-                        tarn_py_result(&result));
-}
-
-METHOD(table_rollback)
-{
-    tarn_table *table;
-    int64_t version;
-    int strict;
-    tarn_result result;
-
-    if (!PARSE("O&O&p", tarn_py_table, &table, tarn_py_count, &version, &strict))
-        return NULL;
-    return TARN_PY_CALL(tarn_table_rollback(table, version, strict, &result, err),
                         tarn_py_result(&result));
 }
 
@@ -77,7 +51,7 @@ METHOD(transaction_write)
     tarn_write_options options = {0};
 
     if (!PARSE("O&O&O&O&", tarn_py_transaction, &transaction, tarn_py_table, &table, tarn_py_stream,
-               &rows, write_options, &options))
+               &rows, tarn_py_write_options, &options))
         return NULL;
     return TARN_PY_CALL(tarn_transaction_write(transaction, table, rows, &options, err),
                         TARN_PY_NONE);
@@ -127,7 +101,7 @@ METHOD(part_write)
     tarn_write_options options = {0};
     tarn_blob receipt;
 
-    if (!PARSE("O&sO&O&", tarn_py_table, &table, &id, tarn_py_stream, &rows, write_options,
+    if (!PARSE("O&sO&O&", tarn_py_table, &table, &id, tarn_py_stream, &rows, tarn_py_write_options,
                &options))
         return NULL;
     return TARN_PY_CALL(tarn_part_write(table, id, rows, &options, &receipt, err),
@@ -186,7 +160,6 @@ METHOD(writer_checkpoint)
 
 PyMethodDef tarn_py_write_methods[] = {
     ENTRY(table_write),
-    ENTRY(table_rollback),
     ENTRY(transaction_begin),
     ENTRY(transaction_id),
     ENTRY(transaction_write),

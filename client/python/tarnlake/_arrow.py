@@ -81,6 +81,14 @@ def schema_of(schema: str | ArrowSchema | ArrowStream) -> object:
     )
 
 
+def type_text(type: str | ArrowSchema) -> str:
+    if isinstance(type, str):
+        return type
+    if not hasattr(type, "__arrow_c_schema__"):
+        raise TypeError(f"expected a type: text such as 'int64', or an Arrow type, not {type!r}")
+    return _native.type_format(type.__arrow_c_schema__())
+
+
 class _Schema:
     def __init__(self, capsule: object) -> None:
         self._capsule = capsule

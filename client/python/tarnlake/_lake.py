@@ -2,17 +2,34 @@ from __future__ import annotations
 
 import functools
 import os
-from collections.abc import Callable, Iterable, Mapping
-from typing import TypeAlias
+from collections.abc import Iterable, Mapping
 
 from . import _native, _options
-from ._arrow import ArrowSchema, ArrowStream, Rows, feed, schema_of
-from ._options import DateOrder, Format, Names, Settings, character, choice, names, pairs
-from ._reports import NamespaceInfo, TableInfo
+from ._arrow import ArrowSchema, ArrowStream, feed, schema_of
+from ._files import FileRows
+from ._options import (
+    DateOrder,
+    Duration,
+    Format,
+    Names,
+    Path,
+    Settings,
+    character,
+    choice,
+    duration,
+    names,
+    pairs,
+)
+from ._reports import (
+    DroppedTableInfo,
+    JobInfo,
+    NamespaceInfo,
+    TableInfo,
+    VacuumReport,
+    VerifyReport,
+)
 from ._table import Table, handle_of
 from ._transaction import Transaction, Writer
-
-Path: TypeAlias = str | os.PathLike[str]
 
 
 def connect(
@@ -28,23 +45,8 @@ def connect(
     `threads` and `memory_bytes` bound each operation. `retry_seconds` is how long a call waits
     for a daemon that has gone away. The daemon is first contacted when it is needed.
     """
-    retry_ms = 0 if retry_seconds is None else round(retry_seconds * 1000) or 1
-    settings = Settings(url, token, threads or 0, memory_bytes or 0, retry_ms)
+    settings = Settings(url, token, threads or 0, memory_bytes or 0, _milliseconds(retry_seconds))
     return Lake(_native.connect(*settings), settings)
-
-
-class FileRows(Rows):
-    """The rows of CSV, JSON or Parquet files. Get them from `Lake.read_files`."""
-
-    def __init__(self, open_files: Callable[[bool, bool], object]) -> None:
-        self._open_files = open_files
-
-    def _open(self, string_views: bool, collect: bool) -> object:
-        return self._open_files(False, string_views)
-
-    def __arrow_c_schema__(self) -> object:
-        """Inferred from every row, so that a table made from it takes them all."""
-        return _native.stream_schema(self._open_files(True, False))
 
 
 class Lake:
@@ -79,8 +81,12 @@ class Lake:
         merge: Mapping[str, str] | None = None,
         sequence: str | None = None,
         properties: Mapping[str, object] | None = None,
+        checks: Mapping[str, str] | None = None,
     ) -> Table:
-        """`schema` is text such as "id int64, name string", an Arrow schema, or rows with one."""
+        """`schema` is text such as "id int64, name string", an Arrow schema, or rows with one.
+
+        `checks` names SQL conditions that no row may make false.
+        """
         handle = _native.table_create(
             self._handle,
             name,
@@ -91,6 +97,36 @@ class Lake:
             pairs(merge),
             sequence,
             pairs(properties),
+            pairs(checks),
+        )
+        return Table(handle, self._settings)
+
+    def adopt(
+        self,
+        name: str,
+        folder: Path,
+        *,
+        types: str | None = None,
+        partitions: bool = True,
+        skip_other_files: bool = False,
+        delta_version: int | None = None,
+        properties: Mapping[str, object] | None = None,
+        message: str | None = None,
+    ) -> Table:
+        """A table of the Parquet files in a plain, Hive or Delta Lake folder, with no copy.
+
+        `types`, such as "zip string, day date", overrides what the folder suggests.
+        """
+        handle = _native.table_adopt(
+            self._handle,
+            name,
+            os.fspath(folder),
+            types,
+            partitions,
+            skip_other_files,
+            delta_version,
+            pairs(properties),
+            message,
         )
         return Table(handle, self._settings)
 
@@ -99,15 +135,32 @@ class Lake:
         return Table(_native.table_open(self._handle, name), self._settings)
 
     def tables(self, namespace: str | None = None) -> list[TableInfo]:
-        return _native.table_list(self._handle, namespace)
+        return _native.table_list(self._handle, namespace, False)
+
+    def rename_table(self, old: str, new: str) -> None:
+        """Open handles and running writers carry on."""
+        _native.table_rename(self._handle, old, new)
 
     def drop_table(self, name: str) -> None:
+        """`undrop_table` can bring it back until its retention has passed."""
         _native.table_drop(self._handle, name)
+
+    def dropped_tables(self, namespace: str | None = None) -> list[DroppedTableInfo]:
+        return _native.table_list(self._handle, namespace, True)
+
+    def undrop_table(
+        self, name: str, *, id: int | None = None, new_name: str | None = None
+    ) -> Table:
+        """Brings back the last table that had the name, or the one with that `id`."""
+        _native.table_undrop(self._handle, name, id or 0, new_name)
+        return self.table(new_name or name)
 
     def snapshot(self, tables: Iterable[Table | str]) -> list[int]:
         """The versions of the tables, in the order given, at one instant."""
-        handles = (handle_of(self.table(t) if isinstance(t, str) else t) for t in tables)
-        return _native.snapshot(self._handle, tuple(handles))
+        return _native.snapshot(self._handle, tuple(map(self._find, tables)))
+
+    def _find(self, table: Table | str) -> _native.Table:
+        return handle_of(self.table(table) if isinstance(table, str) else table)
 
     def transaction(self, *, message: str | None = None) -> Transaction:
         return Transaction(_native.transaction_begin(self._handle, message, None, 0, b""))
@@ -124,12 +177,55 @@ class Lake:
         """Opens a named writer. Commits of its older instance now raise `ConflictError`."""
         return Writer(self._handle, name)
 
+    def jobs(self, table: Table | str | None = None) -> list[JobInfo]:
+        """The upkeep that is waiting, running or failing."""
+        return _native.job_list(self._handle, None if table is None else self._find(table))
+
+    def retry_jobs(self, table: Table | str | None = None) -> int:
+        """Makes the jobs that failed due now, and counts them."""
+        return _native.job_retry(self._handle, None if table is None else self._find(table))
+
+    def run_worker(
+        self,
+        *,
+        until_idle: bool = False,
+        name: str | None = None,
+        lease_seconds: float | None = None,
+    ) -> None:
+        """Does jobs until Ctrl-C, or until none is due. `jobs` shows those that failed."""
+        _native.worker_run(self._settings, name, _milliseconds(lease_seconds), until_idle)
+
+    def vacuum(
+        self,
+        name: str | None = None,
+        retain: Duration | None = None,
+        force: bool = False,
+        *,
+        dry_run: bool = False,
+        dropped: bool = False,
+    ) -> VacuumReport:
+        """As `Table.vacuum`, for every table or those of one name; perhaps only `dropped` ones."""
+        return _native.vacuum(self._handle, name, (duration(retain), force, dry_run, dropped))
+
+    def verify(
+        self,
+        name: str | None = None,
+        *,
+        deep: bool = False,
+        resume: bool = False,
+        force: bool = False,
+    ) -> VerifyReport:
+        """Checks the catalog against storage. A bad file is reported, not raised.
+
+        `deep` reads every page. `resume` then lets a restored catalog delete files again.
+        """
+        return _native.verify(self._handle, name, deep, resume, force)
+
     def read_files(
         self,
         paths: Path | Iterable[Path],
         table: Table | None = None,
         *,
-        keys_only: bool = False,
         format: Format | None = None,
         encoding: str | None = None,
         skip: int | None = None,
@@ -142,7 +238,10 @@ class Lake:
         thousands: str | None = None,
         date_order: DateOrder | None = None,
     ) -> FileRows:
-        """The rows of files, directories or s3:// URLs, as the types of `table` or as inferred."""
+        """The rows of files, directories or s3:// URLs, as the types of `table` or as inferred.
+
+        When they are written to a table, they are read as that table's types.
+        """
         each = [paths] if isinstance(paths, str | os.PathLike) else paths
         text = (
             encoding,
@@ -161,11 +260,9 @@ class Lake:
             self._handle,
             tuple(os.fspath(path) for path in each),
             choice("format", format, _options.FORMATS),
-            None if table is None else handle_of(table),
-            _options.DELETE_KEYS if keys_only else _options.WRITE_ROWS,
             text,
         )
-        return FileRows(open_files)
+        return FileRows(open_files, None if table is None else handle_of(table))
 
     def write_file(self, data: ArrowStream, path: Path, *, format: Format | None = None) -> None:
         """The file appears whole or not at all. Its format is by default its extension's."""
@@ -177,6 +274,11 @@ class Lake:
 
     def __repr__(self) -> str:
         return "<tarnlake.Lake>"
+
+
+def _milliseconds(seconds: float | None) -> int:
+    """0 asks libtarn for its default."""
+    return 0 if seconds is None else round(seconds * 1000) or 1
 
 
 def _reconnect(settings: Settings) -> Lake:

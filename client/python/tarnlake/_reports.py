@@ -17,17 +17,22 @@ class Version(int):
 
     changed: bool
     rows: int
-    """Taken from the input."""
+    """Taken from the input and stored."""
+    rows_updated: int
+    rows_deleted: int
+    has_uncounted_deletes: bool
+    """Whole partitions of a keyed table were also dropped, unread."""
+    rows_quarantined: int
     files_added: int
     files_removed: int
     kept_commits: int
-    """Concurrent writes that stay on top of an overwrite or a rollback."""
+    """Concurrent writes that stay on top of an update, a delete, an overwrite or a rollback."""
 
 
-def version_of(result: tuple[int, bool, int, int, int, int]) -> Version:
-    v = Version(result[0])
-    _, v.changed, v.rows, v.files_added, v.files_removed, v.kept_commits = result
-    return v
+def version_of(result: dict[str, int]) -> Version:
+    version = Version(result.pop("version"))
+    vars(version).update(result)
+    return version
 
 
 class NamespaceInfo(TypedDict):
@@ -42,6 +47,19 @@ class TableInfo(TypedDict):
     key: list[str]
     partition_by: list[str]
     updated: datetime
+
+
+class DroppedTableInfo(TypedDict):
+    name: str
+    id: int
+    version: int
+    dropped: datetime
+
+
+class ConstraintInfo(TypedDict):
+    name: str
+    condition: str
+    pending: bool
 
 
 class ColumnInfo(TypedDict):
@@ -66,6 +84,7 @@ class Description(TypedDict):
     files: int
     stored_rows: int
     bytes: int
+    constraints: list[ConstraintInfo]
 
 
 class CommitInfo(TypedDict):
@@ -79,6 +98,15 @@ class CommitInfo(TypedDict):
     files_removed: int
     rows_added: int
     rows_removed: int
+    tags: list[str]
+
+
+class TagInfo(TypedDict):
+    name: str
+    version: int
+    time: datetime
+    created: datetime
+    author: str
 
 
 class FileInfo(TypedDict):
@@ -88,3 +116,59 @@ class FileInfo(TypedDict):
     rows: int
     bytes: int
     version: int
+
+
+class JobInfo(TypedDict):
+    id: int
+    kind: str
+    table: str | None
+    partition: str | None
+    state: str
+    attempts: int
+    created: datetime
+    due: datetime | None
+    worker: str | None
+    error: str | None
+
+
+class Pin(TypedDict):
+    """Something that keeps files which the latest version does not have."""
+
+    table: str
+    kind: str
+    name: str | None
+    version: int | None
+    files: int
+    bytes: int
+    until: datetime | None
+
+
+class VacuumReport(TypedDict):
+    versions_expired: int
+    partitions_expired: int
+    tables_purged: int
+    files_deleted: int
+    bytes_deleted: int
+    orphans: int
+    uploads_discarded: int
+    pins: list[Pin]
+
+
+class Finding(TypedDict):
+    table: str | None
+    problem: str
+    path: str
+    latest: bool
+    detail: str | None
+
+
+class VerifyReport(TypedDict):
+    tables: int
+    files: int
+    bytes: int
+    bad_files: int
+    bad_latest_files: int
+    orphans: int
+    resumed: bool
+    paused: str | None
+    findings: list[Finding]

@@ -1,11 +1,31 @@
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from . import _native
-from ._arrow import ArrowStream, feed, pyarrow_schema
-from ._options import DELETE_KEYS, OVERWRITE, WRITE_ROWS, Names, Settings, names, shared_client
-from ._reports import CommitInfo, Description, FileInfo, Version, version_of
+from . import _native, _options
+from ._arrow import ArrowSchema, ArrowStream, pyarrow_schema, type_text
+from ._errors import InvalidError
+from ._files import feed_table
+from ._options import (
+    DELETE_KEYS,
+    OVERWRITE,
+    Alteration,
+    Duration,
+    Expression,
+    JobKind,
+    Names,
+    Settings,
+    Time,
+    WriteOptions,
+    assignments,
+    at,
+    duration,
+    names,
+    pairs,
+    shared_client,
+)
+from ._reports import CommitInfo, Description, FileInfo, TagInfo, VacuumReport, Version, version_of
 from ._scan import Scan
 
 if TYPE_CHECKING:
@@ -55,18 +75,36 @@ class Table:
         columns: Names | None = None,
         where: str | None = None,
         version: int | None = None,
+        as_of: Time | None = None,
+        tag: str | None = None,
         *,
         limit: int | None = None,
         prune: bool = True,
     ) -> Scan:
-        """Fixes the version and finds its files. `where` is a SQL condition."""
+        """Fixes the version and finds its files. `where` is a SQL condition.
+
+        `as_of` is a datetime, or text such as "2027-01-02 15:04" (UTC) or "2h ago".
+        """
         wanted = None if columns is None else names(columns)
-        handle = _native.scan_open(self._handle, wanted, where, version, limit, not prune)
+        point = at(version, as_of, tag)
+        handle = _native.scan_open(self._handle, wanted, where, point, limit, not prune)
         return Scan(handle, self._settings)
 
-    def write(self, data: ArrowStream, *, message: str | None = None) -> Version:
-        """Appends, or upserts if the table has a key, in one commit. Columns match by name."""
-        return self._write(data, (WRITE_ROWS, None, False, message))
+    def write(
+        self,
+        data: ArrowStream,
+        evolve: bool = False,
+        *,
+        quarantine: Table | str | None = None,
+        message: str | None = None,
+    ) -> Version:
+        """Appends, or upserts if the table has a key, in one commit. Columns match by name.
+
+        `evolve` first adds and widens columns to suit `data`. Bad rows go to the `quarantine`
+        table, which is made if need be, instead of failing the write.
+        """
+        options = WriteOptions(evolve=evolve, quarantine=name_of(quarantine), message=message)
+        return self._write(data, options)
 
     def overwrite(
         self,
@@ -74,24 +112,144 @@ class Table:
         where: str | None = None,
         *,
         strict: bool = False,
+        evolve: bool = False,
+        quarantine: Table | str | None = None,
         message: str | None = None,
     ) -> Version:
         """Replaces the rows that pass `where`, or all. Rows of `data` must pass it too."""
-        return self._write(data, (OVERWRITE, where, strict, message))
+        options = WriteOptions(OVERWRITE, where, strict, evolve, name_of(quarantine), message)
+        return self._write(data, options)
 
     def delete_keys(self, data: ArrowStream, *, message: str | None = None) -> Version:
-        return self._write(data, (DELETE_KEYS, None, False, message))
+        return self._write(data, WriteOptions(DELETE_KEYS, message=message))
 
-    def _write(self, data: ArrowStream, options: _native.WriteOptions) -> Version:
-        return version_of(feed(data, lambda rows: _native.table_write(self._handle, rows, options)))
+    def _write(self, data: ArrowStream, options: WriteOptions) -> Version:
+        table = self._handle
+        return version_of(
+            feed_table(table, data, options, lambda rows: _native.table_write(table, rows, options))
+        )
 
-    def compact(self) -> Version:
-        """Merges each bucket's files, or packs small ones. No version reads differently."""
-        return version_of(_native.table_compact(self._handle))
+    def update(
+        self,
+        values: Mapping[str, Expression],
+        where: str,
+        *,
+        strict: bool = False,
+        message: str | None = None,
+    ) -> Version:
+        """Sets columns to SQL expressions, as in {"n": "n + 1", "state": "'paid'"}."""
+        result = _native.table_update(self._handle, assignments(values), where, (strict, message))
+        return version_of(result)
 
-    def rollback(self, version: int, *, strict: bool = False) -> Version:
-        """Makes a new version with the rows of an earlier one."""
-        return version_of(_native.table_rollback(self._handle, version, strict))
+    def delete(self, where: str, *, strict: bool = False, message: str | None = None) -> Version:
+        """Deletes the rows that pass a SQL condition."""
+        return version_of(_native.table_delete(self._handle, where, (strict, message)))
+
+    def add_column(
+        self,
+        name: str,
+        type: str | ArrowSchema,
+        *,
+        merge: str | None = None,
+        if_missing: bool = False,
+    ) -> Version:
+        """Here and below, a name may be a path to a nested field, such as "address.zip"."""
+        return self._alter(Alteration(_options.ADD, name, type_text(type), None, merge, if_missing))
+
+    def drop_column(self, name: str) -> Version:
+        return self._alter(Alteration(_options.DROP, name))
+
+    def rename_column(self, old: str, new: str) -> Version:
+        return self.rename_columns({old: new})
+
+    def rename_columns(self, new_names: Mapping[str, str]) -> Version:
+        """In one version, so two can swap."""
+        return self._alter(*(Alteration(_options.RENAME, a, name=b) for a, b in new_names.items()))
+
+    def widen_column(self, name: str, type: str | ArrowSchema) -> Version:
+        return self._alter(Alteration(_options.WIDEN, name, type_text(type)))
+
+    def add_check(self, name: str, condition: str) -> int:
+        """No row, now or later, may make the SQL condition false."""
+        return _native.table_add_check(self._handle, name, condition)
+
+    def drop_check(self, name: str) -> Version:
+        return self._alter(Alteration(_options.DROP_CONSTRAINT, name=name))
+
+    def add_not_null(self, column: str) -> int:
+        return _native.table_add_not_null(self._handle, column)
+
+    def drop_not_null(self, column: str) -> Version:
+        return self._alter(Alteration(_options.DROP_NOT_NULL, column))
+
+    def _alter(self, *alterations: Alteration) -> Version:
+        return version_of(_native.table_alter(self._handle, alterations, None))
+
+    def set_properties(self, properties: Mapping[str, object]) -> None:
+        """A value of None removes the property."""
+        kept = {name: value for name, value in properties.items() if value is not None}
+        _native.table_set_properties(self._handle, pairs(kept), names(properties.keys() - kept))
+
+    def version_at(self, as_of: Time | None = None, *, tag: str | None = None) -> int:
+        return _native.table_version_at(self._handle, at(None, as_of, tag))
+
+    def rollback(
+        self,
+        version: int | None = None,
+        *,
+        as_of: Time | None = None,
+        tag: str | None = None,
+        strict: bool = False,
+        message: str | None = None,
+    ) -> Version:
+        """Makes a new version with the rows of an earlier one. The columns stay as they are."""
+        if version is None and as_of is None and tag is None:
+            raise InvalidError("rollback needs a version, as_of or a tag to return to")
+        point = at(version, as_of, tag)
+        return version_of(_native.table_rollback(self._handle, point, strict, message))
+
+    def tag(self, name: str, version: int | None = None, *, as_of: Time | None = None) -> int:
+        """Names a version, by default the latest, which is then kept until `drop_tag`."""
+        return _native.tag_create(self._handle, name, at(version, as_of, None))
+
+    def drop_tag(self, name: str) -> None:
+        _native.tag_drop(self._handle, name)
+
+    def tags(self) -> list[TagInfo]:
+        return _native.tag_list(self._handle)
+
+    def clone(
+        self,
+        name: str,
+        version: int | None = None,
+        *,
+        as_of: Time | None = None,
+        tag: str | None = None,
+        message: str | None = None,
+    ) -> Table:
+        """A new table that starts with a version's rows. No data is copied."""
+        handle = _native.table_clone(self._handle, at(version, as_of, tag), name, message)
+        return Table(handle, self._settings)
+
+    def compact(self, cluster_by: Names | None = None) -> Version:
+        """Merges each bucket's files, or packs small ones. No version reads differently.
+
+        `cluster_by` orders the rows so that filters on those columns skip files.
+        """
+        return version_of(_native.table_compact(self._handle, names(cluster_by)))
+
+    def vacuum(
+        self, retain: Duration | None = None, force: bool = False, *, dry_run: bool = False
+    ) -> VacuumReport:
+        """Expires versions older than `retain`, such as "3d", and deletes what nothing needs.
+
+        By default it keeps to the table's `retention`. Under an hour takes `force`.
+        """
+        return _native.table_vacuum(self._handle, (duration(retain), force, dry_run, False))
+
+    def request_job(self, kind: JobKind) -> int:
+        """Queues work for the workers, and counts the jobs."""
+        return _native.job_request(self._handle, kind)
 
     def __reduce__(self) -> tuple[object, ...]:
         return _reopen, (self._settings, _native.table_id(self._handle))
@@ -108,3 +266,7 @@ def handle_of(table: Table) -> _native.Table:
     if not isinstance(table, Table):
         raise TypeError(f"expected a table from lake.table(), not {type(table).__name__}")
     return table._handle
+
+
+def name_of(table: Table | str | None) -> str | None:
+    return table.name if isinstance(table, Table) else table

@@ -2,14 +2,16 @@ from __future__ import annotations
 
 import contextlib
 import threading
+from collections.abc import Mapping
 from types import TracebackType
 
 from . import _native
-from ._arrow import ArrowStream, feed
+from ._arrow import ArrowStream
 from ._errors import Error
-from ._options import DELETE_KEYS, OVERWRITE, WRITE_ROWS
+from ._files import feed_table
+from ._options import DELETE_KEYS, OVERWRITE, Expression, WriteOptions, assignments
 from ._reports import Version, version_of
-from ._table import Table, handle_of
+from ._table import Table, handle_of, name_of
 
 
 class Transaction:
@@ -28,21 +30,52 @@ class Transaction:
     def id(self) -> str:
         return _native.transaction_id(self._handle)
 
-    def write(self, table: Table, data: ArrowStream) -> None:
-        self._write(table, data, (WRITE_ROWS, None, False, None))
+    def write(
+        self,
+        table: Table,
+        data: ArrowStream,
+        evolve: bool = False,
+        *,
+        quarantine: Table | str | None = None,
+    ) -> None:
+        self._write(table, data, WriteOptions(evolve=evolve, quarantine=name_of(quarantine)))
 
     def overwrite(
-        self, table: Table, data: ArrowStream, where: str | None = None, *, strict: bool = False
+        self,
+        table: Table,
+        data: ArrowStream,
+        where: str | None = None,
+        *,
+        strict: bool = False,
+        evolve: bool = False,
+        quarantine: Table | str | None = None,
     ) -> None:
-        self._write(table, data, (OVERWRITE, where, strict, None))
+        options = WriteOptions(OVERWRITE, where, strict, evolve, name_of(quarantine))
+        self._write(table, data, options)
 
     def delete_keys(self, table: Table, data: ArrowStream) -> None:
-        self._write(table, data, (DELETE_KEYS, None, False, None))
+        self._write(table, data, WriteOptions(DELETE_KEYS))
 
-    def _write(self, table: Table, data: ArrowStream, options: _native.WriteOptions) -> None:
+    def _write(self, table: Table, data: ArrowStream, options: WriteOptions) -> None:
         target = handle_of(table)
+
+        def write(rows: object) -> None:
+            _native.transaction_write(self._handle, target, rows, options)
+
         with self._lock:
-            feed(data, lambda rows: _native.transaction_write(self._handle, target, rows, options))
+            feed_table(target, data, options, write)
+
+    def update(
+        self, table: Table, values: Mapping[str, Expression], where: str, *, strict: bool = False
+    ) -> None:
+        with self._lock:
+            _native.transaction_update(
+                self._handle, handle_of(table), assignments(values), where, (strict, None)
+            )
+
+    def delete(self, table: Table, where: str, *, strict: bool = False) -> None:
+        with self._lock:
+            _native.transaction_delete(self._handle, handle_of(table), where, (strict, None))
 
     def compact(self, table: Table) -> None:
         with self._lock:
@@ -113,16 +146,21 @@ class PartWriter:
         self._table = table
         self._transaction_id = transaction_id
 
-    def write(self, data: ArrowStream) -> bytes:
-        return self._write(data, WRITE_ROWS)
+    def write(
+        self, data: ArrowStream, evolve: bool = False, *, quarantine: Table | str | None = None
+    ) -> bytes:
+        return self._write(data, WriteOptions(evolve=evolve, quarantine=name_of(quarantine)))
 
     def delete_keys(self, data: ArrowStream) -> bytes:
-        return self._write(data, DELETE_KEYS)
+        return self._write(data, WriteOptions(DELETE_KEYS))
 
-    def _write(self, data: ArrowStream, mode: int) -> bytes:
+    def _write(self, data: ArrowStream, options: WriteOptions) -> bytes:
         table = handle_of(self._table)
-        how = (mode, None, False, None)
-        return feed(data, lambda rows: _native.part_write(table, self._transaction_id, rows, how))
+
+        def write(rows: object) -> bytes:
+            return _native.part_write(table, self._transaction_id, rows, options)
+
+        return feed_table(table, data, options, write)
 
 
 class Writer:
