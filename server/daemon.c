@@ -9,6 +9,7 @@
 #include "server/service/service.h"
 #include "server/supervise/cluster.h"
 #include "server/supervise/directory.h"
+#include "server/supervise/workers.h"
 #include "tarn/v1/catalog.pb-c.h"
 
 #include <event2/event.h>
@@ -39,6 +40,8 @@ typedef struct {
     tarn_connect_service catalog;
     tarn_httpd *http;
     struct event *signals[TARN_COUNT(STOP_SIGNALS)];
+    tarn_workers *workers;
+    bool is_stopping;
     bool drained;
 } daemon_parts;
 
@@ -162,20 +165,29 @@ static void on_drained(void *context)
     event_base_loopbreak(parts->loop);
 }
 
+static void drain(void *context)
+{
+    daemon_parts *parts = context;
+
+    event_base_loopexit(parts->loop, &(struct timeval){.tv_sec = DRAIN_SECONDS});
+    tarn_httpd_drain(parts->http, on_drained, parts);
+    tarn_service_drain(parts->service);
+}
+
+/* The workers go first, while they can still give back their jobs. */
 static void on_stop_signal(evutil_socket_t number, short what, void *context)
 {
     (void)number;
     (void)what;
     daemon_parts *parts = context;
 
-    if (tarn_httpd_is_draining(parts->http)) {
+    if (parts->is_stopping) {
         event_base_loopbreak(parts->loop);
         return;
     }
     tarn_log(TARN_LOG_INFO, "stopping");
-    event_base_loopexit(parts->loop, &(struct timeval){.tv_sec = DRAIN_SECONDS});
-    tarn_httpd_drain(parts->http, on_drained, parts);
-    tarn_service_drain(parts->service);
+    parts->is_stopping = true;
+    tarn_workers_stop(parts->workers, drain, parts);
 }
 
 /* Until now a signal ends the daemon outright, which its children and its files can bear. */
@@ -196,15 +208,18 @@ static tarn_status start(daemon_parts *parts, tarn_error *err)
     TARN_TRY(listen_for_clients(parts, err));
     TARN_TRY(resolve_warehouse(parts, err));
     TARN_TRY(tarn_httpd_new_loop(&parts->loop, err));
+    TARN_TRY(tarn_workers_new(parts->loop, parts->options->workers, &parts->workers, err));
     TARN_TRY(open_database(parts, err));
     TARN_TRY(open_service(parts, err));
     TARN_TRY(open_http(parts, err));
     TARN_TRY(catch_signals(parts, err));
+    TARN_TRY(tarn_workers_start(parts->workers, parts->address.url, parts->directory.token, err));
     return tarn_directory_announce(&parts->directory, parts->address.url, parts->postgres_url, err);
 }
 
 static void stop(daemon_parts *parts)
 {
+    tarn_workers_free(parts->workers);
     tarn_httpd_free(parts->http);
     if (parts->address.fd >= 0)
         close(parts->address.fd);
@@ -225,6 +240,7 @@ static void stop(daemon_parts *parts)
 static _Noreturn void abandon_calls(daemon_parts *parts)
 {
     tarn_log(TARN_LOG_ERROR, "stopped with calls unanswered; their clients will ask again");
+    tarn_workers_free(parts->workers);
     tarn_cluster_stop(parts->cluster);
     tarn_directory_close(&parts->directory);
     _exit(EXIT_FAILURE);

@@ -20,7 +20,7 @@ const char TARN_OPTIONS_USAGE[] =
     "  --warehouse PLACE   where tables go: a directory or s3://BUCKET/PREFIX\n"
     "                      (default: DIR/warehouse)\n"
     "  --pool N            the most connections to PostgreSQL for calls (default: 16)\n"
-    "  --workers N         reserved for background maintenance; none runs yet\n"
+    "  --workers N         processes that compact and clean up; 0 for none (default: 1)\n"
     "  -h, --help          show this help\n"
     "  --version           show the version\n"
     "\n"

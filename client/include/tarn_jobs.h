@@ -38,8 +38,8 @@ TARN_CALL tarn_transaction_compact(tarn_transaction *transaction, tarn_table *ta
 TARN_CALL tarn_job_list(tarn_client *client, const tarn_table *table, struct ArrowArrayStream *out,
                         tarn_error *err);
 /*
- * Queues work for the workers: "compaction" (a job for each partition), "cleanup", "ttl" or
- * "sweep". *count, which may be NULL, is the number of jobs that were made or brought forward.
+ * Queues work for the workers: "compaction" (a job for each partition) or "cleanup".
+ * *count, which may be NULL, is the number of jobs that were made or brought forward.
  */
 TARN_CALL tarn_job_request(tarn_table *table, const char *kind, uint64_t *count, tarn_error *err);
 /* Makes the failed and retrying jobs of a table, or with NULL of all, due now. */

@@ -8,6 +8,8 @@
 #include "server/commit/methods.h"
 #include "server/events/feed.h"
 #include "server/jobs/methods.h"
+#include "server/jobs/pass.h"
+#include "server/jobs/waiters.h"
 #include "server/service/tokens.h"
 
 #include <stdlib.h>
@@ -23,6 +25,7 @@ static const tarn_method *const AREAS[] = {
 struct tarn_service {
     tarn_catalog catalog;
     tarn_tokens tokens;
+    tarn_pass *pass;
     char *warehouse;
 };
 
@@ -62,6 +65,8 @@ tarn_status tarn_service_open(const tarn_service_options *options, tarn_service 
     TARN_TRY_DONE(
         tarn_feed_new(options->loop, options->pool, options->postgres_url, &catalog->feed, err));
     TARN_TRY_DONE(tarn_committer_new(options->loop, options->pool, &catalog->committer, err));
+    TARN_TRY_DONE(tarn_waiters_new(options->loop, options->postgres_url, &catalog->jobs, err));
+    TARN_TRY_DONE(tarn_pass_start(options->loop, options->pool, &service->pass, err));
     *out = service;
 done:
     if (status != TARN_OK)
@@ -100,12 +105,15 @@ void tarn_service_handle(tarn_service *service, tarn_call *call)
 void tarn_service_drain(tarn_service *service)
 {
     tarn_feed_drain(service->catalog.feed);
+    tarn_waiters_drain(service->catalog.jobs);
 }
 
 void tarn_service_close(tarn_service *service)
 {
     if (!service)
         return;
+    tarn_pass_stop(service->pass);
+    tarn_waiters_free(service->catalog.jobs);
     tarn_committer_free(service->catalog.committer);
     tarn_feed_free(service->catalog.feed);
     free(service->warehouse);

@@ -13,6 +13,8 @@
 
 #define DIRECTORY_FD 3
 #define POLL_MS 2
+/* A quarter of a contested processor: much less, and compaction would fall behind. */
+#define BACKGROUND_NICENESS 5
 #define EXIT_NOT_RUN 127
 
 static bool arrange_descriptors(const tarn_child_options *options)
@@ -20,10 +22,12 @@ static bool arrange_descriptors(const tarn_child_options *options)
     int nothing = open("/dev/null", O_RDONLY);
 
     if (nothing < 0 || dup2(nothing, STDIN_FILENO) < 0 ||
-        dup2(options->log_fd, STDOUT_FILENO) < 0 || dup2(options->log_fd, STDERR_FILENO) < 0 ||
-        dup2(options->directory_fd, DIRECTORY_FD) < 0 || fcntl(DIRECTORY_FD, F_SETFD, 0) != 0)
+        dup2(options->log_fd, STDOUT_FILENO) < 0 || dup2(options->log_fd, STDERR_FILENO) < 0)
         return false;
-    closefrom(DIRECTORY_FD + 1);
+    if (!options->is_background &&
+        (dup2(options->directory_fd, DIRECTORY_FD) < 0 || fcntl(DIRECTORY_FD, F_SETFD, 0) != 0))
+        return false;
+    closefrom(options->is_background ? DIRECTORY_FD : DIRECTORY_FD + 1);
     return true;
 }
 
@@ -33,12 +37,27 @@ static bool change_user(const tarn_child_options *options)
            (setgroups(0, NULL) == 0 && setgid(options->group) == 0 && setuid(options->user) == 0);
 }
 
+/* Linux can share processors out by session, so a session of its own would undo its niceness. */
+static bool step_back(void)
+{
+    signal(SIGTTOU, SIG_IGN);
+    errno = 0;
+    return (nice(BACKGROUND_NICENESS) != -1 || errno == 0) && setpgid(0, 0) == 0;
+}
+
+static bool detach(const tarn_child_options *options)
+{
+    return options->is_background ? step_back()
+                                  : setsid() >= 0 && chdir("/") == 0 && change_user(options);
+}
+
 /* A change of user clears the parent-death signal, so that is set last. */
-static _Noreturn void become_child(const tarn_child_options *options, pid_t parent)
+static _Noreturn void become_child(const tarn_child_options *options, pid_t parent, const sigset_t *mask)
 {
     signal(SIGPIPE, SIG_DFL);
-    signal(options->orphan_signal, SIG_DFL);
-    if (arrange_descriptors(options) && setsid() >= 0 && chdir("/") == 0 && change_user(options) &&
+    signal(SIGTERM, SIG_DFL);
+    signal(SIGINT, SIG_DFL);
+    if (arrange_descriptors(options) && detach(options) && sigprocmask(SIG_SETMASK, mask, NULL) == 0 &&
         prctl(PR_SET_PDEATHSIG, options->orphan_signal) == 0 && getppid() == parent)
         execve(options->arguments[0], (char *const *)options->arguments,
                (char *const *)options->environment);
@@ -49,12 +68,18 @@ static _Noreturn void become_child(const tarn_child_options *options, pid_t pare
 tarn_status tarn_child_start(const tarn_child_options *options, pid_t *out, tarn_error *err)
 {
     pid_t parent = getpid();
-    pid_t child = fork();
+    sigset_t all;
+    sigset_t before;
 
+    /* Until the child has dropped our handlers, they would report its signals as ours. */
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &before);
+    pid_t child = fork();
+    if (child == 0)
+        become_child(options, parent, &before);
+    sigprocmask(SIG_SETMASK, &before, NULL);
     if (child < 0)
         return tarn_fail_errno(err, TARN_IO, errno, "cannot start %s", options->arguments[0]);
-    if (child == 0)
-        become_child(options, parent);
     *out = child;
     return TARN_OK;
 }

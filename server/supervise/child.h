@@ -17,10 +17,12 @@ typedef struct {
     gid_t group;
     int log_fd; /* its standard output and error */
     int directory_fd;
-    int orphan_signal; /* what it receives if the daemon dies */
+    int orphan_signal; /* SIGTERM or SIGINT: what it receives if the daemon dies */
+    /* It runs as the daemon does but at a lower priority, and needs no user, group or directory. */
+    bool is_background;
 } tarn_child_options;
 
-/* The child has a session of its own, so Ctrl-C reaches only the daemon. */
+/* The child has a process group of its own, so Ctrl-C reaches only the daemon. */
 TARN_CHECKED tarn_status tarn_child_start(const tarn_child_options *options, pid_t *out,
                                           tarn_error *err);
 

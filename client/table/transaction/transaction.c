@@ -355,8 +355,3 @@ done:
     tarn_transaction_close(transaction);
     return status;
 }
-
-tarn_status tarn_table_compact(tarn_table *table, tarn_result *result, tarn_error *err)
-{
-    return tarn_table_perform(table, NULL, tarn_compact_perform, NULL, result, err);
-}
