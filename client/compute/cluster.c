@@ -7,6 +7,7 @@
 #include "client/arrow/appender.h"
 #include "client/compute/curve.h"
 #include "client/compute/sorter.h"
+#include "common/types/order.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -187,10 +188,11 @@ static tarn_status next_keyed(tarn_stream *stream, tarn_batch **out, tarn_error 
         goto done;
     /* Past the count, two rows could get one key, and the sorter would keep only one. */
     if (self->row_number + batch->length > self->options->rows)
-        TARN_TRY_DONE(tarn_fail(err, TARN_CORRUPT, "the files hold more rows than the catalog says"));
+        TARN_TRY_DONE(
+            tarn_fail(err, TARN_CORRUPT, "the files hold more rows than the catalog says"));
     TARN_TRY_DONE(reframe(batch, &self->stored.schema, self->key, &keyed, err));
-    status = (is_linear(self) ? make_linear_keys : make_curve_keys)(self, batch,
-                                                                    &keyed->children[self->key], err);
+    status = (is_linear(self) ? make_linear_keys
+                              : make_curve_keys)(self, batch, &keyed->children[self->key], err);
     self->row_number += batch->length;
 done:
     tarn_column_release(batch);

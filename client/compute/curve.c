@@ -152,7 +152,8 @@ void tarn_ranking_apply(const tarn_ranking *ranking, const tarn_column *column, 
         if (!tarn_column_is_valid(column, row))
             ranks[row] = ranking->null_rank;
         else
-            ranks[row] = ranking->count ? find_rank(ranking, tarn_curve_value(column, row, room)) : 0;
+            ranks[row] =
+                ranking->count ? find_rank(ranking, tarn_curve_value(column, row, room)) : 0;
     }
 }
 

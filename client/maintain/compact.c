@@ -86,7 +86,8 @@ static tarn_status list_field_ids(const tarn_table_state *table, tarn_strings na
                              fields[i]->name);
         for (size_t earlier = 0; earlier < i; earlier++) {
             if (fields[earlier] == fields[i])
-                return tarn_fail(err, TARN_INVALID, "the column %s is named twice", fields[i]->name);
+                return tarn_fail(err, TARN_INVALID, "the column %s is named twice",
+                                 fields[i]->name);
         }
         tarn_builder_printf(ids, "%s%d", i ? "," : "", fields[i]->id);
     }
@@ -157,7 +158,8 @@ tarn_status tarn_table_compact_with(tarn_table *table, const tarn_compact_option
 
     tarn_status status = compact_until_landed(table, &policy, &total, err);
     if (lease.job)
-        tarn_job_lease_finish(&lease, &(Tarn__V1__FinishJobRequest)TARN__V1__FINISH_JOB_REQUEST__INIT);
+        tarn_job_lease_finish(&lease,
+                              &(Tarn__V1__FinishJobRequest)TARN__V1__FINISH_JOB_REQUEST__INIT);
     if (status == TARN_OK && result)
         *result = total;
     return status;

@@ -69,7 +69,25 @@ static tarn_status start_renewing(tarn_job_lease *lease, tarn_error *err)
     lease->is_ending = false;
 
     int failure = pthread_create(&lease->renewer, NULL, keep_renewing, lease);
-    return failure ? tarn_fail_errno(err, TARN_NO_MEMORY, failure, "cannot start a thread") : TARN_OK;
+    return failure ? tarn_fail_errno(err, TARN_NO_MEMORY, failure, "cannot start a thread")
+                   : TARN_OK;
+}
+
+static void send_finish(tarn_job_lease *lease, Tarn__V1__FinishJobRequest request)
+{
+    Tarn__V1__FinishJobResponse *response = NULL;
+
+    request.lease_id = lease->id;
+    call_briefly(lease, &lease->arena, &request.base, &response);
+}
+
+/* The daemon may have granted a lease that we will never use. */
+static void give_back(tarn_job_lease *lease)
+{
+    Tarn__V1__FinishJobRequest request = TARN__V1__FINISH_JOB_REQUEST__INIT;
+
+    request.end = TARN__V1__JOB_END__JOB_END_GIVEN_BACK;
+    send_finish(lease, request);
 }
 
 static char *own_name(tarn_arena *arena)
@@ -100,21 +118,20 @@ tarn_status tarn_job_lease_take(tarn_job_lease *lease, tarn_client *client,
         lease->advice = response->advice;
     }
 done:
+    if (status == TARN_CANCELLED || status == TARN_NO_MEMORY)
+        give_back(lease);
     if (!lease->job)
         forget(lease);
     return status;
 }
 
-void tarn_job_lease_finish(tarn_job_lease *lease, Tarn__V1__FinishJobRequest *request)
+void tarn_job_lease_finish(tarn_job_lease *lease, const Tarn__V1__FinishJobRequest *request)
 {
-    Tarn__V1__FinishJobResponse *response = NULL;
-
     pthread_mutex_lock(&lease->lock);
     lease->is_ending = true;
     pthread_cond_signal(&lease->ended);
     pthread_mutex_unlock(&lease->lock);
     pthread_join(lease->renewer, NULL);
-    request->lease_id = lease->id;
-    call_briefly(lease, &lease->arena, &request->base, &response);
+    send_finish(lease, *request);
     forget(lease);
 }

@@ -26,12 +26,13 @@ typedef struct {
 
 /* The request needs no id, and its worker and lease_ms may be unset. No job is no error. */
 TARN_CHECKED tarn_status tarn_job_lease_take(tarn_job_lease *lease, tarn_client *client,
-                                             const Tarn__V1__LeaseJobRequest *wanted, tarn_error *err);
+                                             const Tarn__V1__LeaseJobRequest *wanted,
+                                             tarn_error *err);
 
 /*
  * Tells the daemon how the job ended, and leaves the lease ready for another. If the daemon cannot
  * be told, the lease runs out and the job is done again.
  */
-void tarn_job_lease_finish(tarn_job_lease *lease, Tarn__V1__FinishJobRequest *request);
+void tarn_job_lease_finish(tarn_job_lease *lease, const Tarn__V1__FinishJobRequest *request);
 
 #endif

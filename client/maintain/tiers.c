@@ -64,7 +64,8 @@ static void total_runs(choice *self)
 {
     for (run *at = self->runs + 1; at < self->runs + self->run_end; at++) {
         at->bytes_through = at[-1].bytes_through + at->bytes;
-        at->rows_through = at[-1].rows_through + tarn_files_rows(self->files + at->first, at->count);
+        at->rows_through =
+            at[-1].rows_through + tarn_files_rows(self->files + at->first, at->count);
         at->files_through = at[-1].files_through + at->count;
     }
 }
@@ -76,7 +77,8 @@ static uint64_t bytes_in(const choice *self, window runs)
 
 static void consider(choice *self, window runs, double merit)
 {
-    size_t files = self->runs[runs.end - 1].files_through - self->runs[runs.first - 1].files_through;
+    size_t files =
+        self->runs[runs.end - 1].files_through - self->runs[runs.first - 1].files_through;
 
     if (!self->rules->is_major &&
         bytes_in(self, runs) + files * OPENING_BYTES > self->rules->limit_bytes) {
@@ -94,7 +96,8 @@ static void consider(choice *self, window runs, double merit)
 static double merit_of(const choice *self, window runs, uint64_t largest_bytes)
 {
     const tarn_tier_rules *rules = self->rules;
-    double wanted = rules->advice->quiet ? MIN_GROWTH : TARN_MIN(0.6 * (double)rules->deltas, MAX_GROWTH);
+    double wanted =
+        rules->advice->quiet ? MIN_GROWTH : TARN_MIN(0.6 * (double)rules->deltas, MAX_GROWTH);
     double growth = (double)bytes_in(self, runs) / (double)largest_bytes;
     size_t length = runs.end - runs.first;
 

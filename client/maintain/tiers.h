@@ -1,4 +1,5 @@
-/* Which files a background compaction takes. It does no I/O; docs/maintenance.md gives the rules. */
+/* Which files a background compaction takes. It does no I/O; docs/maintenance.md gives the rules.
+ */
 #ifndef TARN_MAINTAIN_TIERS_H
 #define TARN_MAINTAIN_TIERS_H
 

@@ -25,7 +25,7 @@ static tarn_status clean_table(tarn_client *client, const tarn_job_lease *lease,
                                tarn_job_outcome *out, tarn_error *err)
 {
     (void)out;
-    return tarn_cleanup_table(client, lease->job->table_id, err);
+    return tarn_cleanup_table(client, lease->job->table_id, &(tarn_vacuum_result){0}, err);
 }
 
 static tarn_status sweep_catalog(tarn_client *client, const tarn_job_lease *lease,
@@ -33,7 +33,7 @@ static tarn_status sweep_catalog(tarn_client *client, const tarn_job_lease *leas
 {
     (void)lease;
     (void)out;
-    return tarn_cleanup_catalog(client, err);
+    return tarn_cleanup_catalog(client, &(tarn_vacuum_result){0}, err);
 }
 
 static const struct {
@@ -113,8 +113,8 @@ static void do_job(lane *self)
     if (status != TARN_OK && should_abandon(self)) {
         finish.end = TARN__V1__JOB_END__JOB_END_GIVEN_BACK;
     } else {
-        finish.end = status == TARN_OK ? TARN__V1__JOB_END__JOB_END_DONE
-                                       : TARN__V1__JOB_END__JOB_END_FAILED;
+        finish.end =
+            status == TARN_OK ? TARN__V1__JOB_END__JOB_END_DONE : TARN__V1__JOB_END__JOB_END_FAILED;
         finish.error = tarn_request_text(status == TARN_OK ? NULL : error.message);
         finish.needs_major = outcome.needs_major;
         finish.changed = outcome.result.changed;

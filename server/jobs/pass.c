@@ -13,7 +13,10 @@
 #define REST_FACTOR 50
 
 /* Each answers whether it has more to do. It does nothing while another daemon is in a step. */
-#define STEP(function) {function, "SELECT CASE WHEN take_pass() THEN " function "() END"}
+#define STEP(function)                                                   \
+    {                                                                    \
+        function, "SELECT CASE WHEN take_pass() THEN " function "() END" \
+    }
 static const tarn_pg_statement STEPS[] = {
     STEP("pass_count_deltas"),
     STEP("pass_quiet_partitions"),

@@ -5,8 +5,8 @@
 #include "server/catalog/request.h"
 
 /* What tarn_job_row_read() reads, from `job j` and the view `jobs v`. */
-#define TARN_JOB_COLUMNS                                                                 \
-    "v.job_id, v.kind, v.table_id, v.table_name, j.partition, v.partition, v.state,"     \
+#define TARN_JOB_COLUMNS                                                             \
+    "v.job_id, v.kind, v.table_id, v.table_name, j.partition, v.partition, v.state," \
     " v.attempts, v.created_at, v.due_at, v.worker, v.error"
 #define TARN_JOB_COLUMN_COUNT 12
 

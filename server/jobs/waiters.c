@@ -50,15 +50,16 @@ void tarn_waiters_wake_all(tarn_waiters *waiters)
     tarn_waiter *waiter;
 
     waiters->news_count++;
-    TAILQ_FOREACH (waiter, &waiters->list, link)
-        tarn_waiter_wake(waiter);
+    TAILQ_FOREACH(waiter, &waiters->list, link)
+    tarn_waiter_wake(waiter);
 }
 
 static tarn_waiter *find_waiter(const tarn_waiters *waiters, const char *kind)
 {
     tarn_waiter *waiter;
 
-    TAILQ_FOREACH (waiter, &waiters->list, link) {
+    TAILQ_FOREACH(waiter, &waiters->list, link)
+    {
         for (size_t i = 0; !waiter->is_woken && i < waiter->kind_count; i++) {
             if (strcmp(waiter->kinds[i], kind) == 0)
                 return waiter;

@@ -52,12 +52,14 @@ static bool detach(const tarn_child_options *options)
 }
 
 /* A change of user clears the parent-death signal, so that is set last. */
-static _Noreturn void become_child(const tarn_child_options *options, pid_t parent, const sigset_t *mask)
+static _Noreturn void become_child(const tarn_child_options *options, pid_t parent,
+                                   const sigset_t *mask)
 {
     signal(SIGPIPE, SIG_DFL);
     signal(SIGTERM, SIG_DFL);
     signal(SIGINT, SIG_DFL);
-    if (arrange_descriptors(options) && detach(options) && sigprocmask(SIG_SETMASK, mask, NULL) == 0 &&
+    if (arrange_descriptors(options) && detach(options) &&
+        sigprocmask(SIG_SETMASK, mask, NULL) == 0 &&
         prctl(PR_SET_PDEATHSIG, options->orphan_signal) == 0 && getppid() == parent)
         execve(options->arguments[0], (char *const *)options->arguments,
                (char *const *)options->environment);

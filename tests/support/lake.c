@@ -212,7 +212,8 @@ tarn_transaction *test_compact_run(tarn_table *table, size_t first, size_t end)
 
     OK(tarn_transaction_begin(table->client, NULL, &transaction, &err));
     OK(tarn_transaction_perform(transaction, table, tarn_compact_perform,
-                                &(tarn_compaction_policy){.choose = choose_run, .context = ends}, &err));
+                                &(tarn_compaction_policy){.choose = choose_run, .context = ends},
+                                &err));
     return transaction;
 }
 

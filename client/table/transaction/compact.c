@@ -220,7 +220,8 @@ static tarn_status find_cluster_columns(tarn_operation *operation, const tarn_pl
     const char *names[TARN_CLUSTER_MAX_COLUMNS];
 
     for (size_t i = 0; !tarn_table_is_keyed(table) && i < table->properties.cluster_count; i++) {
-        const tarn_field *field = tarn_schema_find_id(schema, table->properties.cluster_field_ids[i]);
+        const tarn_field *field =
+            tarn_schema_find_id(schema, table->properties.cluster_field_ids[i]);
         if (!field || !tarn_cluster_can_order(&field->type))
             continue;
         names[job->cluster.count] = field->name;
@@ -229,7 +230,8 @@ static tarn_status find_cluster_columns(tarn_operation *operation, const tarn_pl
     if (job->cluster.count == 0)
         return TARN_OK;
     return tarn_operation_reading(
-        operation, plan, &(tarn_scan_options){.columns = &(tarn_strings){names, job->cluster.count}},
+        operation, plan,
+        &(tarn_scan_options){.columns = &(tarn_strings){names, job->cluster.count}},
         operation->edit.compaction_count, &job->sampling, err);
 }
 
