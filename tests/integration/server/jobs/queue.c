@@ -1,4 +1,5 @@
 /* Triggers and leases, with files that do not exist and the test as the worker. */
+#include "common/base/arithmetic.h"
 #include "tests/support/catalog.h"
 #include "tests/support/jobs.h"
 #include "tests/support/proxy.h"
@@ -13,7 +14,8 @@ static void write_deltas(const test_daemon *daemon, int64_t table, int64_t parti
 }
 
 /* The trigger sleeps for a moment while a table has a job. */
-static void write_after_pause(const test_daemon *daemon, int64_t table, int64_t partition, int count)
+static void write_after_pause(const test_daemon *daemon, int64_t table, int64_t partition,
+                              int count)
 {
     test_sql(daemon->postgres_url, "UPDATE table_head SET next_count_at = '-infinity'");
     write_deltas(daemon, table, partition, count);
@@ -63,9 +65,10 @@ TEST_EACH(the_tenth_delta_in_a_partition_makes_one_job_and_one_notification, 2)
 
     const char *payloads = "";
     EVENTUALLY(*(payloads = heard(listener)));
-    ck_assert_str_eq(payloads, test_printf("{\"id\" : %s, \"kind\" : \"compaction\", \"table_id\" : "
-                                           "1, \"table\" : \"default.t\", \"partition\" : \"p=1\"}\n",
-                                           test_compaction_jobs(daemon, "job_id")));
+    ck_assert_str_eq(payloads,
+                     test_printf("{\"id\" : %s, \"kind\" : \"compaction\", \"table_id\" : "
+                                 "1, \"table\" : \"default.t\", \"partition\" : \"p=1\"}\n",
+                                 test_compaction_jobs(daemon, "job_id")));
     write_after_pause(daemon, table, 1, 25);
     write_deltas(daemon, table, 2, 1);
     EVENTUALLY(*(payloads = heard(listener)));
@@ -216,8 +219,9 @@ TEST(tables_take_turns_however_many_jobs_one_has)
     const char *order = "";
     int64_t last = 0;
 
-    test_sql(daemon->postgres_url, "SELECT request_job('compaction', 1, '{a,b,c,d}'),"
-                                   " request_job('compaction', 2), request_job('compaction', 3, '{a,b}')");
+    test_sql(daemon->postgres_url,
+             "SELECT request_job('compaction', 1, '{a,b,c,d}'),"
+             " request_job('compaction', 2), request_job('compaction', 3, '{a,b}')");
     for (int i = 0; i < 7; i++) {
         test_job_lease *lease = test_job_lease_new("compaction");
         lease->request.last_table_id = last;
@@ -287,7 +291,8 @@ TEST(long_polls_hold_no_connection_and_get_jobs_made_through_another_daemon)
         ck_assert_ptr_nonnull(polls[i].response->job);
         tarn_arena_free(&polls[i].arena);
     }
-    ck_assert_str_eq(test_sql(options.postgres, "SELECT count(*) FROM jobs WHERE attempts = 1"), "6");
+    ck_assert_str_eq(test_sql(options.postgres, "SELECT count(*) FROM jobs WHERE attempts = 1"),
+                     "6");
 }
 
 TEST(a_major_compaction_has_what_lies_below_its_fence_to_itself)
