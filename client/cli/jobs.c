@@ -6,11 +6,13 @@
 
 static tarn_status run_compact(cli_call *call, tarn_error *err)
 {
+    tarn_compact_options options = {.progress = cli_progress};
     tarn_result result;
 
+    TARN_TRY(cli_names(call, "cluster-by", &options.cluster_by, err));
     TARN_TRY(cli_open_table(call, err));
     cli_progress_start("Compacting", "rows");
-    TARN_TRY(tarn_table_compact(call->table, &result, err));
+    TARN_TRY(tarn_table_compact_with(call->table, &options, &result, err));
     cli_progress_stop();
     if (result.changed)
         cli_say("Compacted %" PRIu64 " file%s of %s into %" PRIu64 ": version %" PRId64 ".",
@@ -27,6 +29,114 @@ const cli_command cli_compact = {
     .min_operands = 1,
     .max_operands = 1,
     .summary = "Merge a table's small files now, so that reads are faster",
-    .flags = (const cli_flag[]){CLI_JSON_FLAG, {0}},
+    .details = "The rows stay the same, and writers can carry on meanwhile. Workers do this\n"
+               "unasked, and keep to the last --cluster-by.\n",
+    .flags =
+        (const cli_flag[]){
+            {.name = "cluster-by",
+             .value = "COLS",
+             .help = "order rows so that filters on these skip files"},
+            CLI_JSON_FLAG,
+            {0},
+        },
+    .examples = "  tarn compact trips --cluster-by lat,lon\n",
     .run = run_compact,
+};
+
+static tarn_status run_jobs(cli_call *call, tarn_error *err)
+{
+    const char *kind = cli_value(call, "request");
+    struct ArrowArrayStream rows;
+    uint64_t count;
+
+    TARN_TRY(cli_excludes(call, "request", "retry", err));
+    if (kind && call->operand_count == 0)
+        return cli_misuse(call, err, "--request needs a TABLE");
+    TARN_TRY((call->operand_count > 0 ? cli_open_table : cli_connect)(call, err));
+    if (!kind && !cli_has(call, "retry")) {
+        TARN_TRY(tarn_job_list(call->client, call->table, &rows, err));
+        return cli_report_rows(call, &rows, err);
+    }
+    TARN_TRY(kind ? tarn_job_request(call->table, kind, &count, err)
+                  : tarn_job_retry(call->client, call->table, &count, err));
+    cli_say("Queued %" PRIu64 " job%s.", CLI_COUNTED(count));
+    return cli_report_object(call, json_pack("{sI}", "jobs", (json_int_t)count), err);
+}
+
+const cli_command cli_jobs = {
+    .name = "jobs",
+    .operands = "[TABLE]",
+    .max_operands = 1,
+    .summary = "Show the upkeep that is waiting, running or failing",
+    .details = "A job that has finished is not listed.\n",
+    .flags =
+        (const cli_flag[]){
+            {.name = "retry", .help = "run the jobs that failed again now"},
+            {.name = "request", .value = "KIND", .help = "queue compaction, cleanup, ttl or sweep"},
+            CLI_JSON_FLAG,
+            {0},
+        },
+    .examples = "  tarn jobs shop.orders --request compaction\n",
+    .run = run_jobs,
+};
+
+static void report_job(void *call, const tarn_job_report *job)
+{
+    char subject[TARN_ERROR_MAX_BYTES];
+
+    if (job->id == 0) {
+        cli_say("tarn: %s", job->error->message);
+        return;
+    }
+    snprintf(subject, sizeof subject, "job %" PRId64 ", %s%s%s%s%s", job->id, job->kind,
+             *job->table ? " of " : "", job->table, *job->partition ? " at " : "", job->partition);
+    if (job->error)
+        cli_say("tarn: %s: %s", subject, job->error->message);
+    else if (cli_has(call, "quiet"))
+        return;
+    else if (job->result.files_removed > 0)
+        cli_say("Did %s, in %" PRId64 " ms: %" PRIu64 " file%s into %" PRIu64 ".", subject,
+                job->elapsed_ms, CLI_COUNTED(job->result.files_removed), job->result.files_added);
+    else
+        cli_say("Did %s, in %" PRId64 " ms.", subject, job->elapsed_ms);
+}
+
+static tarn_status run_worker(cli_call *call, tarn_error *err)
+{
+    const char *lease = cli_value(call, "lease");
+    tarn_worker_options options = {
+        .client.interrupted = cli_interrupted,
+        .name = cli_value(call, "name"),
+        .until_idle = cli_has(call, "until-idle"),
+        .report = report_job,
+        .context = call,
+    };
+
+    if (lease &&
+        (tarn_parse_duration(lease, &options.lease_ms, NULL) != TARN_OK || !options.lease_ms))
+        return cli_misuse(call, err, "--lease takes a duration such as 30s, not '%s'", lease);
+    return tarn_worker_run(&options, err);
+}
+
+const cli_command cli_worker = {
+    .name = "worker",
+    .operands = "",
+    .summary = "Do compaction and cleanup jobs, until stopped",
+    .details =
+        "tarnd runs one by default, and any number more can run wherever the storage can be\n"
+        "reached. On Ctrl-C or SIGTERM it gives back the jobs in hand and exits with 0.\n",
+    .flags =
+        (const cli_flag[]){
+            {.name = "name",
+             .value = "NAME",
+             .help = "what `tarn jobs` calls it (default HOST:PID)"},
+            {.name = "lease",
+             .value = "DURATION",
+             .help = "how long its jobs wait if it dies (default 30s)"},
+            {.name = "until-idle", .help = "exit once no job is due"},
+            {.name = "quiet", .letter = 'q', .help = "report only failures"},
+            {0},
+        },
+    .examples = "  TARN_THREADS=2 tarn worker --name night-shift\n",
+    .run = run_worker,
 };
