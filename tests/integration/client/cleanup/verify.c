@@ -1,0 +1,57 @@
+#include "tests/support/cleanup.h"
+#include "tests/support/orphans.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#define ROWS "p int64, v int64"
+
+static const char *path_of(test_lake *lake, int p)
+{
+    return TEST_QUERY(lake, "SELECT DISTINCT path FROM file_history WHERE partition = 'p=%d'", p);
+}
+
+/* In the first page, after the magic number and the page's header. */
+static void flip_a_bit(const char *path)
+{
+    int fd = open(path, O_RDWR);
+    uint8_t byte = 0;
+
+    REQUIRE(fd >= 0 && pread(fd, &byte, 1, 32) == 1, "cannot read %s", path);
+    byte ^= 1;
+    REQUIRE(pwrite(fd, &byte, 1, 32) == 1 && close(fd) == 0, "cannot write %s", path);
+}
+
+TEST(verify_names_each_bad_file_once_and_changes_nothing)
+{
+    test_lake *lake = test_lake_start();
+    tarn_table *table =
+        test_lake_create(lake, "t", ROWS, &(tarn_table_options){.partition_by = TEST_STRINGS("p")});
+    tarn_verify_result result;
+    struct ArrowArrayStream rows;
+
+    test_write(lake, table, ROWS, "1,1; 2,2; 3,3; 4,4");
+    test_overwrite(lake, table, ROWS, "5,5");
+    OK(tarn_table_rollback(table, 1, false, NULL, &err));
+    test_verify(lake, true);
+
+    ck_assert(unlink(path_of(lake, 1)) == 0 && unlink(path_of(lake, 5)) == 0);
+    ck_assert_int_eq(truncate(path_of(lake, 2), 100), 0);
+    flip_a_bit(path_of(lake, 3));
+    const char *orphan = test_put_file(TEST_QUERY(lake, "SELECT location FROM tables"),
+                                       test_printf("%s-0.parquet", test_old_id(8)));
+
+    OK(tarn_verify(lake->client, "t", NULL, &result, NULL, &err));
+    ck_assert(result.tables == 1 && result.files == 5 && result.orphans == 1);
+    ck_assert(result.bad_files == 3 && result.bad_latest_files == 2 && !*result.paused);
+
+    OK(tarn_verify(lake->client, NULL, &(tarn_verify_options){.deep = true}, &result, &rows, &err));
+    ck_assert_str_eq(test_report_text(lake, &rows, 1, 3),
+                     test_printf("damaged,%s,true; missing,%s,true; missing,%s,false; "
+                                 "orphan,%s,false; wrong size,%s,true",
+                                 path_of(lake, 3), path_of(lake, 1), path_of(lake, 5), orphan,
+                                 path_of(lake, 2)));
+    ck_assert(test_exists(orphan));
+    FAILS(tarn_verify(lake->client, "u", NULL, NULL, NULL, &err), TARN_NOT_FOUND, "no table");
+    test_lake_end(lake);
+}
