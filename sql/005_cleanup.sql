@@ -251,27 +251,11 @@ RETURN clock_timestamp() - ms * interval '1 millisecond';
 -- The oldest version that age alone would keep: the one that was the latest at the cutoff. For a
 -- table that was dropped by then it is one past the latest, which keeps none.
 CREATE FUNCTION oldest_by_age(id bigint, cutoff timestamptz) RETURNS bigint
-LANGUAGE plpgsql STABLE AS $$
-DECLARE
-    low bigint;
-    high bigint;
-    middle bigint;
-BEGIN
-    SELECT oldest_version, version INTO low, high FROM table_head WHERE table_id = id;
-    IF (SELECT dropped_at <= cutoff FROM table_info WHERE table_id = id) THEN
-        RETURN high + 1;
-    END IF;
-    WHILE low < high LOOP
-        middle := (low + high + 1) / 2;
-        IF (SELECT committed_at <= cutoff FROM table_version
-            WHERE table_id = id AND version = middle) THEN
-            low := middle;
-        ELSE
-            high := middle - 1;
-        END IF;
-    END LOOP;
-    RETURN low;
-END $$;
+LANGUAGE sql STABLE AS $$
+    SELECT CASE WHEN dropped_at <= cutoff THEN version + 1
+        ELSE coalesce((version_as_of(id, cutoff)).found_version, oldest_version) END
+    FROM table_head JOIN table_info USING (table_id) WHERE table_id = id
+$$;
 
 -- The same, held back by onward pins. One whose version has gone already can keep nothing.
 CREATE FUNCTION oldest_to_keep(id bigint, cutoff timestamptz) RETURNS bigint
@@ -636,6 +620,7 @@ BEGIN
     DELETE FROM writer_opening WHERE opened_at <= cutoff;
     DELETE FROM namespace n WHERE dropped_at <= cutoff
         AND NOT EXISTS (SELECT FROM table_info t WHERE t.namespace_id = n.namespace_id);
+    PERFORM hold_places();
     DELETE FROM location l WHERE adopted AND swept_at <= cutoff
         AND NOT EXISTS (SELECT FROM table_info WHERE adopted_location_id = l.location_id);
 END $$;

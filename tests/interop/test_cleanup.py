@@ -1,0 +1,61 @@
+"""Cleanup on MinIO: the model and crash tests, and what only S3 has."""
+
+import os
+import subprocess
+
+import pyarrow as pa
+import pytest
+from minio_server import BUCKET, Minio
+from pyarrow import fs
+from tarn_daemon import BUILD, Daemon
+
+OLD_COMMIT = "01700000-0000-7000-8000-000000000000"
+
+
+@pytest.mark.parametrize("suite", ["client/cleanup/model", "server/commit/crash"])
+def test_no_retained_version_loses_a_file(minio, suite):
+    settings = {
+        "CK_RUN_SUITE": suite,
+        "CK_TIMEOUT_MULTIPLIER": "4",
+        "TARN_TEST_WAREHOUSE": f"s3://{BUCKET}/cleanup",
+    }
+    done = subprocess.run(
+        BUILD / "tests/integration",
+        env=os.environ | minio.env() | settings,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0 and "Checks: 0" not in done.stdout, done.stdout + done.stderr
+
+
+def test_a_sweep_discards_only_our_dead_uploads(monkeypatch):
+    with Minio() as minio, Daemon("--warehouse", f"s3://{BUCKET}/w") as daemon:
+        for name, value in minio.env().items():
+            monkeypatch.setenv(name, value)
+        table = daemon.connect().create_table("t", pa.schema({"v": pa.int64()}))
+        table.write(pa.table({"v": [1]}))
+        storage = minio.filesystem()
+        (kept,) = (
+            entry.path
+            for entry in storage.get_file_info(fs.FileSelector(f"{BUCKET}/w", recursive=True))
+            if entry.is_file
+        )
+        folder = kept.rsplit("/", 1)[0]
+        with storage.open_output_stream(f"{folder}/{OLD_COMMIT}-0.parquet") as orphan:
+            orphan.write(b"bytes")
+        uploads = [
+            storage.open_output_stream(f"{folder}/{name}")
+            for name in (f"{OLD_COMMIT}-1.parquet", "theirs.parquet")
+        ]
+        for upload in uploads:
+            upload.write(bytes(11 << 20))
+            upload.flush()
+        assert len(minio.unfinished_uploads()) == 2
+
+        table.vacuum()
+        assert len(minio.unfinished_uploads()) == 1
+        uploads[1].close()
+        with pytest.raises(OSError):
+            uploads[0].close()
+        left = {entry.path for entry in storage.get_file_info(fs.FileSelector(folder))}
+        assert left == {kept, f"{folder}/theirs.parquet"}
