@@ -40,8 +40,11 @@ TEST(a_tagged_version_stays_whole_while_those_around_it_expire)
     ck_assert_str_eq(test_read(lake, table, NULL), "2,2; 3,3");
     ck_assert_str_eq(test_read(lake, copy, NULL), "2,2,2; 3,3,3");
     ck_assert_uint_eq(test_stored_files(lake), 2);
-    ck_assert_str_eq(TEST_QUERY(lake, "SELECT count(*) FROM table_schema WHERE since_version = 2"),
-                     "0");
+
+    test_overwrite(lake, table, ROWS, "6,6");
+    test_vacuum(lake, "t");
+    ck_assert_str_eq(TEST_QUERY(lake, "SELECT since_version FROM table_schema WHERE table_id = 1"),
+                     "4");
     test_lake_end(lake);
 }
 
