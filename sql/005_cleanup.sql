@@ -397,7 +397,8 @@ BEGIN
             AND NOT pinned && int8range(added_version, removed_version)
         ORDER BY removed_version LIMIT most
     ) m;
-    more := forget_history(id, head.oldest_version, pinned, most) OR cardinality(doomed) = most;
+    -- In this order, as the second may take the head. What it frees is for one more step.
+    more := forget_history(id, head.oldest_version, pinned, most) OR doomed IS NOT NULL;
     PERFORM forget_memberships(id, doomed);
 END $$;
 

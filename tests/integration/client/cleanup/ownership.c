@@ -2,6 +2,7 @@
 #include "client/maintain/vacuum.h"
 #include "tests/support/cleanup.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -41,6 +42,10 @@ static test_lake *by_data_directory(test_lake *original)
 {
     const char *path = test_printf("%s/copy", test_directory());
 
+    /* Change times count in seconds, and only a test's cluster can be less than one old. */
+    EVENTUALLY(*TEST_QUERY(
+                   original,
+                   "SELECT (pg_stat_file('PG_VERSION')).change < now() - interval '1.1 s'") == 't');
     test_daemon_stop(original->daemon);
     test_output(TEST_ARGUMENTS("cp", "-a", original->daemon->directory, path));
     test_daemon_restart(original->daemon);
