@@ -21,7 +21,7 @@ static const cli_group groups[] = {
       &cli_undrop, &cli_namespace}},
     {"History", {&cli_log, &cli_tag, &cli_rollback, &cli_clone}},
     {"Upkeep", {&cli_files, &cli_compact, &cli_vacuum, &cli_verify, &cli_jobs, &cli_worker}},
-    {"The catalog", {&cli_psql}},
+    {"The catalog", {&cli_backup, &cli_restore, &cli_psql}},
 };
 
 static tarn_status find_command(cli_call *call, const char *name, tarn_error *err)
