@@ -72,27 +72,13 @@ tarn_status tarn_table_alter(tarn_table *table, const tarn_alteration *alteratio
     return status;
 }
 
-static tarn_status encode_pairs(tarn_arena *arena, tarn_pairs pairs, Tarn__V1__Pair ***out,
-                                size_t *count, tarn_error *err)
-{
-    *out = tarn_wire_new_list(arena, &tarn__v1__pair__descriptor, pairs.count);
-    if (!*out)
-        return tarn_fail_no_memory(err);
-    for (size_t i = 0; i < pairs.count; i++) {
-        (*out)[i]->name = tarn_request_text(pairs.items[i].name);
-        (*out)[i]->value = tarn_request_text(pairs.items[i].value);
-    }
-    *count = pairs.count;
-    return TARN_OK;
-}
-
 tarn_status tarn_table_set_properties(tarn_table *table, tarn_pairs set, tarn_strings unset,
                                       tarn_error *err)
 {
     Tarn__V1__SetPropertiesRequest request = TARN__V1__SET_PROPERTIES_REQUEST__INIT;
     Tarn__V1__SetPropertiesResponse *response = NULL;
     tarn_arena arena = {0};
-    tarn_status status = encode_pairs(&arena, set, &request.set, &request.n_set, err);
+    tarn_status status = tarn_request_pairs(&arena, set, &request.set, &request.n_set, err);
 
     request.table_id = table->id;
     request.unset = (char **)unset.items;

@@ -13,8 +13,6 @@
 #define PART_ID_MAX_BYTES 128
 #define OPERATION_MAX_BYTES 64
 #define OFFSETS_MAX_BYTES TARN_MIB
-/* Small enough that the sum over a version cannot overflow. */
-#define FILE_MAX_ROWS INT64_C(500000000000)
 
 tarn_status tarn_manifest_parse_id(const char *text, tarn_uuid *out, tarn_error *err)
 {
@@ -63,7 +61,7 @@ static tarn_status check_file(const Tarn__V1__File *file, const char *commit_id,
                          "its name must be \"%s-\", then letters, digits, - _ or ., then "
                          "\"" KEY_SUFFIX "\", in at most %d bytes",
                          commit_id, KEY_MAX_BYTES);
-    if (file->rows < 0 || file->rows > FILE_MAX_ROWS || file->size <= 0)
+    if (file->rows < 0 || file->rows > TARN_FILE_MAX_ROWS || file->size <= 0)
         return tarn_fail(err, TARN_INVALID, "it cannot have %" PRId64 " rows in %" PRId64 " bytes",
                          file->rows, file->size);
     for (size_t i = 0; i < file->n_bounds; i++) {

@@ -8,6 +8,8 @@
 
 #define TARN_COMMIT_MAX_TABLES 1000
 #define TARN_CHANGE_MAX_FILES 1000000
+/* Small enough that the sum over a version cannot overflow. */
+#define TARN_FILE_MAX_ROWS INT64_C(500000000000)
 
 /* A change with its parts joined. It borrows the messages. */
 typedef struct {

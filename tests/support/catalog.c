@@ -70,6 +70,65 @@ void test_catalog_drop(tarn_rpc *rpc, int64_t table_id)
     OK(test_call(rpc, &request, NULL, &err));
 }
 
+Tarn__V1__Alteration *test_alteration_message(test_alteration step)
+{
+    Tarn__V1__Alteration *message = tarn_wire_new(arena(), &tarn__v1__alteration__descriptor);
+
+    message->kind = step.kind;
+    message->column = (char *)(step.column ? step.column : "");
+    message->type = (char *)(step.type ? step.type : "");
+    message->name = (char *)(step.name ? step.name : "");
+    message->condition = (char *)(step.condition ? step.condition : "");
+    message->scanned_version = step.scanned_version;
+    return message;
+}
+
+tarn_status test_catalog_alter(tarn_rpc *rpc, int64_t table_id, test_alteration step,
+                               tarn_error *err)
+{
+    Tarn__V1__AlterTableRequest request = TARN__V1__ALTER_TABLE_REQUEST__INIT;
+    Tarn__V1__Alteration *message = test_alteration_message(step);
+
+    request.commit_id = test_commit_new()->id;
+    request.table_id = table_id;
+    request.alterations = &message;
+    request.n_alterations = 1;
+    return test_call(rpc, &request, NULL, err);
+}
+
+tarn_status test_catalog_rollback(tarn_rpc *rpc, int64_t table_id, int64_t version, tarn_error *err)
+{
+    Tarn__V1__RollbackRequest request = TARN__V1__ROLLBACK_REQUEST__INIT;
+
+    request.commit_id = test_commit_new()->id;
+    request.table_id = table_id;
+    request.version = version;
+    return test_call(rpc, &request, NULL, err);
+}
+
+tarn_status test_catalog_tag(tarn_rpc *rpc, int64_t table_id, const char *name, int64_t version,
+                             tarn_error *err)
+{
+    Tarn__V1__CreateTagRequest request = TARN__V1__CREATE_TAG_REQUEST__INIT;
+
+    request.table_id = table_id;
+    request.name = (char *)name;
+    request.version = version;
+    return test_call(rpc, &request, NULL, err);
+}
+
+int64_t test_catalog_clone(tarn_rpc *rpc, int64_t table_id, int64_t version, const char *name)
+{
+    Tarn__V1__CloneTableRequest request = TARN__V1__CLONE_TABLE_REQUEST__INIT;
+    Tarn__V1__CloneTableResponse *response = NULL;
+
+    request.table_id = table_id;
+    request.version = version;
+    request.name = (char *)name;
+    OK(test_call(rpc, &request, &response, &err));
+    return response->table->id;
+}
+
 ProtobufCBinaryData test_catalog_partition(int64_t p)
 {
     uint8_t *bytes = tarn_arena_alloc(arena(), 1 + sizeof p);

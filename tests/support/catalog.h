@@ -19,6 +19,29 @@ tarn_status test_call(tarn_rpc *rpc, const void *request, void *response, tarn_e
 /* Columns p, k and v (int64) and s (string), partitioned by p; if keyed, by (p, k) in 2 buckets. */
 int64_t test_catalog_create(tarn_rpc *rpc, const char *name, bool keyed);
 void test_catalog_drop(tarn_rpc *rpc, int64_t table_id);
+/* An Alteration: TEST_ALTERATION(ADD, .column = "c", .type = "int8"). */
+#define TEST_ALTERATION(what, ...) \
+    ((test_alteration){.kind = TARN__V1__ALTERATION__KIND__KIND_##what, __VA_ARGS__})
+
+typedef struct {
+    Tarn__V1__Alteration__Kind kind;
+    const char *column;
+    const char *type;
+    const char *name;
+    const char *condition;
+    int64_t scanned_version;
+} test_alteration;
+
+Tarn__V1__Alteration *test_alteration_message(test_alteration step);
+tarn_status test_catalog_alter(tarn_rpc *rpc, int64_t table_id, test_alteration step,
+                               tarn_error *err);
+tarn_status test_catalog_rollback(tarn_rpc *rpc, int64_t table_id, int64_t version,
+                                  tarn_error *err);
+tarn_status test_catalog_tag(tarn_rpc *rpc, int64_t table_id, const char *name, int64_t version,
+                             tarn_error *err);
+/* Returns the clone's id. */
+int64_t test_catalog_clone(tarn_rpc *rpc, int64_t table_id, int64_t version, const char *name);
+
 ProtobufCBinaryData test_catalog_partition(int64_t p);
 /* An int64 as order bytes. */
 ProtobufCBinaryData test_catalog_integer(int64_t value);

@@ -1,6 +1,7 @@
 /*
  * C1 to C6 on two real daemons: transactions begin and end in a random order, and every version
  * must read as an oracle says that runs them one at a time and knows nothing of files.
+ * Between them, tables are altered, constrained, tagged, cloned, renamed, dropped and brought back.
  *
  * A keyed table's values are concatenated, as a hash, so any file out of order shows. An append
  * table's are summed. TARN_MODEL_ROUNDS sets the length, and TARN_MODEL_SEED the first seed.
@@ -18,6 +19,7 @@ enum {
     KEYS = 2,
     OPEN = 6,
     STEPS = 60,
+    VERSIONS = 5 * STEPS,
     FILES = 4096
 };
 enum {
@@ -32,6 +34,9 @@ typedef struct {
     uint64_t plus;
 } effect;
 
+#define NO_CONSTRAINT (-1)
+#define PENDING INT64_MAX
+
 static const effect NOTHING = {false, 1, 0};
 
 typedef struct {
@@ -43,7 +48,8 @@ typedef enum {
     BLIND,
     COMPACTION,
     UPDATE,
-    ROLLBACK
+    ROLLBACK,
+    ALTER
 } operation_kind;
 
 /* One table's share of a transaction, as the oracle runs it. */
@@ -66,8 +72,13 @@ typedef struct {
     int64_t id;
     bool keyed;
     int64_t version;
-    operation landed[3 * STEPS + 1];
-    contents versions[3 * STEPS + 1];
+    operation landed[VERSIONS];
+    contents versions[VERSIONS];
+    size_t added_columns[VERSIONS];
+    bool tagged[VERSIONS];
+    bool dropped;
+    int64_t constraint_version; /* NO_CONSTRAINT, or the one that added it */
+    int64_t scanned_version;    /* PENDING until it is confirmed */
 } model_table;
 
 typedef struct {
@@ -128,7 +139,7 @@ static void run(const model_table *table, const operation *step, contents *state
 /* C6: blind writes in version order, and each update just after the version that it read. */
 static contents run_serially(const model_table *table)
 {
-    contents state = {0};
+    contents state = table->versions[0];
 
     for (int64_t version = 0; version <= table->version; version++) {
         if (table->landed[version].kind == BLIND)
@@ -155,6 +166,8 @@ static Tarn__V1__PlanResponse *read_and_check(model *self, const model_table *ta
     contents state = {0};
 
     EXPECT(self, plan->table->version == (version == TEST_LATEST ? table->version : version));
+    EXPECT(self,
+           plan->table->definition->n_fields == 4 + table->added_columns[plan->table->version]);
     for (size_t i = 0; i < plan->n_files; i++) {
         uint64_t *cells = &state.cells[first_cell(plan->files[i])];
         for (size_t key = 0; key < KEYS; key++)
@@ -285,7 +298,9 @@ static void begin_operation(model *self, transaction *open, size_t index, operat
         step->kind = ROLLBACK;
         step->target = (int64_t)pick(self, (size_t)table->version + 1);
         memset(step->partitions, true, sizeof step->partitions);
+        return;
     }
+    test_commit_change(open->commit, table->id)->checked_version = table->version;
 }
 
 static void begin(model *self, transaction *open, operation_kind kind, bool spans_tables)
@@ -322,6 +337,32 @@ static bool must_conflict(const model_table *table, const operation *step)
     return false;
 }
 
+/* How the operation must end, by the rules in the order that the daemon applies them. */
+static tarn_status foresee(model *self, const model_table *table, const operation *step,
+                           bool replayed)
+{
+    if (step->kind == NONE)
+        return TARN_OK;
+    if (table->dropped)
+        return TARN_NOT_FOUND;
+    if (replayed)
+        return TARN_OK;
+    if (step->kind != COMPACTION && step->read_version < table->constraint_version)
+        return TARN_CONFLICT;
+    if (step->kind == ROLLBACK && table->constraint_version != NO_CONSTRAINT &&
+        step->target < table->scanned_version &&
+        read_and_check(self, table, step->target)->n_files > 0)
+        return TARN_INVALID;
+    return must_conflict(table, step) ? TARN_CONFLICT : TARN_OK;
+}
+
+static void land(model_table *table, const operation *step)
+{
+    table->landed[++table->version] = *step;
+    table->versions[table->version] = run_serially(table);
+    table->added_columns[table->version] = table->added_columns[table->version - 1];
+}
+
 static tarn_status send_transaction(model *self, transaction *open)
 {
     Tarn__V1__RollbackRequest request = TARN__V1__ROLLBACK_REQUEST__INIT;
@@ -356,10 +397,8 @@ static void record(model *self, const transaction *open, bool replayed)
             continue;
         if (replayed || step->kind != COMPACTION)
             EXPECT(self, (*result)->changed == !replayed);
-        if ((*result)->changed) {
-            table->landed[++table->version] = *step;
-            table->versions[table->version] = run_serially(table);
-        }
+        if ((*result)->changed)
+            land(table, step);
         EXPECT(self, (*result)->version == table->version);
         read_and_check(self, table, TEST_LATEST);
         result++;
@@ -370,22 +409,22 @@ static void finish(model *self, transaction *open)
 {
     const Tarn__V1__Checkpoint *checkpoint = open->commit->manifest.checkpoint;
     bool replayed = checkpoint && checkpoint->sequence <= self->sequence;
-    bool fails = checkpoint && checkpoint->epoch != self->epoch;
+    tarn_status fate = checkpoint && checkpoint->epoch != self->epoch ? TARN_CONFLICT : TARN_OK;
 
     if (pick(self, 16) == 0) {
         EXPECT(self, test_commit_abort(any_daemon(self), open->commit->id)->outcome ==
                          TARN__V1__OUTCOME__OUTCOME_ABORTED);
-        fails = true;
+        fate = TARN_CONFLICT;
     }
-    for (size_t i = 0; i < TABLES && !replayed; i++)
-        fails |= must_conflict(&self->tables[i], &open->operations[i]);
+    for (size_t i = 0; i < TABLES && fate == TARN_OK; i++)
+        fate = foresee(self, &self->tables[i], &open->operations[i], replayed);
     for (size_t tries = pick(self, 6) == 0 ? 2 : 1; tries > 0; tries--) {
         tarn_status status = send_transaction(self, open);
-        EXPECT(self, status == (fails ? TARN_CONFLICT : TARN_OK));
+        EXPECT(self, status == fate);
     }
-    if (!fails)
+    if (fate == TARN_OK)
         record(self, open, replayed);
-    if (!fails && checkpoint && !replayed)
+    if (fate == TARN_OK && checkpoint && !replayed)
         self->sequence = checkpoint->sequence;
     open->commit = NULL;
 }
@@ -438,17 +477,118 @@ static void take_step(model *self)
         finish(self, open);
 }
 
+/* Adds a column, or takes the constraint one step through its life. */
+static void alter(model *self, model_table *table, bool adds_column)
+{
+    test_alteration step = TEST_ALTERATION(
+        ADD, .column = test_printf("c%" PRId64, self->file_count * 1000 + table->version),
+        .type = "int8");
+
+    if (!adds_column && table->constraint_version == NO_CONSTRAINT) {
+        step = TEST_ALTERATION(ADD_CHECK, .name = "check", .condition = "v > 0");
+        table->constraint_version = table->version + 1;
+        table->scanned_version = PENDING;
+    } else if (!adds_column && table->scanned_version == PENDING) {
+        step = TEST_ALTERATION(CONFIRM, .name = "check", .scanned_version = table->version);
+        table->scanned_version = table->version;
+    } else if (!adds_column) {
+        step = TEST_ALTERATION(DROP_CONSTRAINT, .name = "check");
+        table->constraint_version = NO_CONSTRAINT;
+    }
+    OK(test_catalog_alter(any_daemon(self), table->id, step, &err));
+    land(table, &(operation){.kind = ALTER});
+    table->added_columns[table->version] += adds_column;
+}
+
+static void tag(model *self, model_table *table)
+{
+    Tarn__V1__GetTableRequest request = TARN__V1__GET_TABLE_REQUEST__INIT;
+    Tarn__V1__GetTableResponse *response = NULL;
+    int64_t version = (int64_t)pick(self, (size_t)table->version + 1);
+
+    request.table_id = table->id;
+    request.at_case = TARN__V1__GET_TABLE_REQUEST__AT_TAG;
+    request.tag = test_printf("v%" PRId64, version);
+    EXPECT(self, test_call(any_daemon(self), &request, NULL, &(tarn_error){0}) ==
+                     (table->tagged[version] ? TARN_OK : TARN_NOT_FOUND));
+    OK(test_catalog_tag(any_daemon(self), table->id, request.tag, version, &err));
+    table->tagged[version] = true;
+    OK(test_call(any_daemon(self), &request, &response, &err));
+    EXPECT(self, response->table->version == version);
+}
+
+/* A commit that meets the dropped table fails. The others land after it is back. */
+static void drop_for_a_while(model *self, model_table *table, char *name)
+{
+    Tarn__V1__UndropTableRequest request = TARN__V1__UNDROP_TABLE_REQUEST__INIT;
+    transaction *open = &self->open[pick(self, OPEN)];
+
+    test_catalog_drop(any_daemon(self), table->id);
+    table->dropped = true;
+    if (open->commit)
+        finish(self, open);
+    request.table_id = table->id;
+    request.name = name;
+    OK(test_call(any_daemon(self), &request, NULL, &err));
+    table->dropped = false;
+}
+
+static void move_to_clone(model *self, model_table *table, const char *name)
+{
+    for (size_t i = 0; i < OPEN; i++)
+        if (self->open[i].commit)
+            finish(self, &self->open[i]);
+
+    int64_t version = (int64_t)pick(self, (size_t)table->version + 1);
+    const Tarn__V1__Definition *definition =
+        read_and_check(self, table, version)->table->definition;
+    bool is_constrained = definition->n_constraints > 0 && !definition->constraints[0]->pending;
+    model_table clone = {
+        .id = test_catalog_clone(any_daemon(self), table->id, version, name),
+        .keyed = table->keyed,
+        .versions = {table->versions[version]},
+        .added_columns = {table->added_columns[version]},
+        .constraint_version = is_constrained ? 0 : NO_CONSTRAINT,
+    };
+    *table = clone;
+}
+
+static void administer(model *self, size_t step)
+{
+    Tarn__V1__RenameTableRequest rename = TARN__V1__RENAME_TABLE_REQUEST__INIT;
+    model_table *table = &self->tables[pick(self, 4) == 0];
+    size_t roll = pick(self, 12);
+
+    rename.table_id = table->id;
+    rename.name = test_printf("n%" PRIu64 ".t%zu", self->seed, step);
+    if (roll < 7)
+        alter(self, table, roll < 2);
+    else if (roll < 9)
+        tag(self, table);
+    else if (roll < 10)
+        OK(test_call(any_daemon(self), &rename, NULL, &err));
+    else if (roll < 11)
+        drop_for_a_while(self, table, rename.name);
+    else
+        move_to_clone(self, table, rename.name);
+    read_and_check(self, table, TEST_LATEST);
+}
+
 static void play(model *self)
 {
     self->writer = test_printf("writer %" PRIu64, self->seed);
     reopen_writer(self);
     for (size_t i = 0; i < TABLES; i++) {
         self->tables[i].keyed = i == 0;
+        self->tables[i].constraint_version = NO_CONSTRAINT;
         self->tables[i].id = test_catalog_create(
             any_daemon(self), test_printf("t%" PRIu64 "_%zu", self->seed, i), i == 0);
     }
     for (size_t step = 0; step < STEPS; step++) {
         take_step(self);
+        /* Every other run leaves the races undisturbed. */
+        if (self->seed % 2 == 0 && pick(self, 4) == 0)
+            administer(self, step);
         if (pick(self, 50) == 0)
             reopen_writer(self);
     }
