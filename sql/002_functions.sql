@@ -239,11 +239,10 @@ BEGIN
     END IF;
 END $$;
 
-CREATE FUNCTION drop_tag(id bigint, tag_name text) RETURNS boolean LANGUAGE plpgsql AS $$
+CREATE FUNCTION drop_tag(id bigint, tag_name text, named bigint) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM hold_head(id, false);
-    DELETE FROM tag WHERE table_id = id AND name = tag_name;
-    RETURN FOUND;
+    DELETE FROM tag WHERE table_id = id AND name = tag_name AND version = coalesce(named, version);
 END $$;
 
 -- `found_version` is NULL if the moment is before the retained history. Times never fall as

@@ -21,20 +21,12 @@ tarn_status tarn_tag_create(tarn_table *table, const char *name, const tarn_at *
 tarn_status tarn_tag_drop(tarn_table *table, const char *name, tarn_error *err)
 {
     Tarn__V1__DropTagRequest request = TARN__V1__DROP_TAG_REQUEST__INIT;
-    Tarn__V1__DropTagResponse *response = NULL;
-    tarn_rpc_delivery delivery = {0};
-    tarn_arena arena = {0};
 
     request.table_id = table->id;
     request.name = tarn_request_text(name);
-    tarn_status status =
-        tarn_rpc_deliver(table->client->rpc, &arena, &request.base, &response, &delivery, err);
-    /* After a lost reply, it may be this call that dropped it. */
-    if (status == TARN_OK && !response->existed && !delivery.in_doubt)
-        status = tarn_fail(err, TARN_NOT_FOUND, "%s has no tag \"%.300s\"", tarn_table_name(table),
-                           request.name);
-    tarn_arena_free(&arena);
-    return status;
+    request.at_case = TARN__V1__DROP_TAG_REQUEST__AT_VERSION;
+    TARN_TRY(tarn_table_version_at(table, &(tarn_at){.tag = request.name}, &request.version, err));
+    return tarn_request_send(table->client, &request.base, err);
 }
 
 static tarn_status fill_tags(void *context, tarn_arena *scratch, tarn_appender *rows,

@@ -5,7 +5,7 @@
 
 static const tarn_pg_statement CREATE = {
     "create_tag", "SELECT create_tag($1::int8, $2::text, $3::int8, $4::text)"};
-static const tarn_pg_statement DROP = {"drop_tag", "SELECT drop_tag($1::int8, $2::text)"};
+static const tarn_pg_statement DROP = {"drop_tag", "SELECT drop_tag($1::int8, $2::text, $3::int8)"};
 static const tarn_pg_statement LIST = {
     "list_tags", "SELECT name, version, created_at, author, (SELECT committed_at FROM table_version"
                  "  WHERE table_id = g.table_id AND version = g.version)"
@@ -24,23 +24,15 @@ tarn_status tarn_serve_create_tag(tarn_request *request, tarn_error *err)
     return tarn_request_await(request, tarn_request_reply_empty);
 }
 
-static tarn_status reply_dropped(tarn_request *request, tarn_error *err)
-{
-    (void)err;
-    Tarn__V1__DropTagResponse response = TARN__V1__DROP_TAG_RESPONSE__INIT;
-
-    response.existed = tarn_pg_get_bool(tarn_request_rows(request, 0), 0, 0);
-    return tarn_request_reply(request, &response.base);
-}
-
 tarn_status tarn_serve_drop_tag(tarn_request *request, tarn_error *err)
 {
     (void)err;
     const Tarn__V1__DropTagRequest *message = request->message;
 
     TARN_PG_QUEUE(request->session, &DROP, tarn_pg_int8(message->table_id),
-                  tarn_pg_text(message->name));
-    return tarn_request_await(request, reply_dropped);
+                  tarn_pg_text(message->name),
+                  message->at_case ? tarn_pg_int8(message->version) : tarn_pg_null());
+    return tarn_request_await(request, tarn_request_reply_empty);
 }
 
 static tarn_status reply_with_list(tarn_request *request, tarn_error *err)

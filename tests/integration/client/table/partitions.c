@@ -53,7 +53,7 @@ static const struct {
      "-0.01"},
     {"string", "truncate(2, c)", "é; éèa; éèb; ab", "'ab' 'é' 'éè'", "c LIKE 'éèb%'", 1, "éèb"},
     {"binary", "truncate(1, c)", "00ff; 0001; ff", "X'00' X'ff'", "c = X'0001'", 1, "0001"},
-    {"bool", "c", "true; false; null", "NULL FALSE TRUE", "NOT c", 1, "false"},
+    {"bool", "c", "true; false; null", "NULL false true", "NOT c", 1, "false"},
     {"float64", "c", "nan; -1.5; 2.5", "-1.5 2.5 'nan'", "c < 0", 1, "-1.5"},
 };
 

@@ -47,7 +47,7 @@ static tarn_status alter(tarn_definition *table, const test_alteration *steps, t
 
     for (change.alterations = messages; steps->kind; steps++)
         messages[change.n_alterations++] = test_alteration_message(*steps);
-    OK(tarn_evolution_open(&evolution, &arena, table, 100, NULL, 0, &err));
+    TARN_TRY(tarn_evolution_open(&evolution, &arena, table, 100, NULL, 0, err));
     tarn_status status = tarn_wire_alter(&evolution, table, &change, 5, err);
     *table = evolution.definition;
     tarn_evolution_close(&evolution);
