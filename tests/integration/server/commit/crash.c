@@ -1,8 +1,12 @@
 /*
  * Writers commit through two daemons while daemons, PostgreSQL and the writers are killed, and
- * replies are dropped on both hops. TARN_CRASH_ROUNDS sets how many times each is killed.
+ * replies are dropped on both hops. Janitors expire every version and sweep uploads from under the
+ * writers, and are killed too. TARN_CRASH_ROUNDS sets how many times each is killed.
  */
+#include "client/include/tarn.h"
+#include "client/store/store.h"
 #include "tests/support/catalog.h"
+#include "tests/support/janitors.h"
 #include "tests/support/proxy.h"
 
 #include <inttypes.h>
@@ -34,6 +38,7 @@ typedef struct {
     journal *journal;
     tarn_rpc *routes[2];
     int64_t tables[2];
+    tarn_store *stores[2];
     pid_t writers[WRITERS];
 } trial;
 
@@ -48,6 +53,19 @@ static bool keeps_checkpoints(size_t writer)
     return writer >= 4;
 }
 
+/* A sweep may discard the upload. It has then aborted the commit, which must not land. */
+static void upload_file(tarn_store *store, const Tarn__V1__File *file)
+{
+    static const uint8_t zeros[ATTEMPTS];
+    tarn_upload *upload = NULL;
+
+    OK(tarn_upload_open(store, file->key, &upload, &err));
+    OK(tarn_upload_write(upload, zeros, (size_t)file->size, &err));
+    tarn_status status = tarn_upload_finish(upload, NULL);
+    REQUIRE(status == TARN_OK || status == TARN_NOT_FOUND, "cannot store %s", file->key);
+    tarn_upload_close(upload);
+}
+
 /* Each commit has two files in each of its tables, in the writer's own partition. */
 static void write_until_killed(const trial *self, size_t writer)
 {
@@ -55,21 +73,29 @@ static void write_until_killed(const trial *self, size_t writer)
     const char *name = test_printf("writer %zu", writer);
     const Tarn__V1__OpenWriterResponse *opened = test_catalog_open_writer(rpc, name);
 
-    for (int64_t sequence = opened->sequence + 1; self->journal->counts[writer] < ATTEMPTS;
-         sequence++) {
+    for (int64_t sequence = opened->sequence + 1; self->journal->counts[writer] < ATTEMPTS;) {
         test_commit *commit = test_commit_new();
         attempt *entry = &self->journal->attempts[writer][self->journal->counts[writer]];
 
         for (size_t i = 0; i < (spans_tables(writer) ? 4 : 2); i++)
-            test_commit_file(commit, self->tables[i / 2], (int64_t)writer, sequence + 1);
+            upload_file(self->stores[i / 2], test_commit_file(commit, self->tables[i / 2],
+                                                              (int64_t)writer, sequence + 1));
         if (keeps_checkpoints(writer))
             test_commit_checkpoint(commit, name, opened->epoch, sequence);
         memcpy(entry->id, commit->id, sizeof entry->id);
         self->journal->counts[writer]++;
-        if (writer % 3 == 2)
-            OK(test_commit_prepare_parts(rpc, commit, &err));
-        entry->version = test_commit_land(rpc, commit);
+        tarn_error error;
+        tarn_status status =
+            writer % 3 == 2 ? test_commit_prepare_parts(rpc, commit, &error) : TARN_OK;
+        if (status == TARN_OK)
+            status = test_commit_send(rpc, commit, &error);
+        if (status == TARN_CONFLICT &&
+            (strstr(error.message, "a vacuum deleted") || strstr(error.message, "already aborted")))
+            continue;
+        REQUIRE(status == TARN_OK, "%s", error.message);
+        entry->version = commit->response->results[0]->version;
         self->journal->acknowledged++;
+        sequence++;
     }
 }
 
@@ -144,12 +170,42 @@ static tarn_rpc *route(const char *first, const char *second, const char *token)
     return rpc;
 }
 
+/* Its files are not Parquet, so it must not be compacted. */
+static void add_table(trial *self, const test_daemon *daemon, size_t index)
+{
+    int64_t id = self->tables[index] = test_catalog_create(daemon->rpc, index ? "b" : "a", index);
+
+    test_sql(daemon->postgres_url,
+             "SELECT set_properties(%" PRId64 ", '{\"retention\": \"0 force\","
+             " \"compaction_deltas\": \"off\"}', '{}', 2)",
+             id);
+    OK(tarn_store_open(
+        test_sql(daemon->postgres_url, "SELECT location FROM tables WHERE table_id = %" PRId64, id),
+        NULL, &self->stores[index], &err));
+}
+
+static void check_storage(const test_daemon *daemon)
+{
+    tarn_client *client = NULL;
+    tarn_verify_result result;
+
+    OK(tarn_connect(&(tarn_client_options){.url = daemon->url, .token = daemon->token}, &client,
+                    &err));
+    OK(tarn_vacuum(client, NULL, &(tarn_vacuum_options){.retain = "0", .force = true}, NULL, NULL,
+                   &err));
+    OK(tarn_verify(client, NULL, NULL, &result, NULL, &err));
+    ck_assert_uint_eq(result.bad_files, 0);
+    ck_assert_uint_eq(result.orphans, 0);
+    tarn_client_close(client);
+}
+
 TEST(every_acknowledged_commit_survives_once_and_whole)
 {
     test_postgres *postgres = test_postgres_start();
     test_proxy *to_postgres = test_proxy_to_postgres(postgres->directory);
     test_daemon *daemons[] = {
-        test_daemon_start(&(test_daemon_options){.postgres = postgres->url}),
+        test_daemon_start(
+            &(test_daemon_options){.postgres = postgres->url, .warehouse = test_warehouse()}),
         test_daemon_start(&(test_daemon_options){.postgres = to_postgres->url})};
     test_proxy *to_daemon = test_proxy_to_daemon(daemons[0]->url);
     const char *rounds = getenv("TARN_CRASH_ROUNDS");
@@ -158,13 +214,15 @@ TEST(every_acknowledged_commit_survives_once_and_whole)
             mmap(NULL, sizeof(journal), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0),
         .routes = {route(to_daemon->url, daemons[1]->url, daemons[0]->token),
                    route(daemons[1]->url, to_daemon->url, daemons[0]->token)},
-        .tables = {test_catalog_create(daemons[0]->rpc, "a", false),
-                   test_catalog_create(daemons[0]->rpc, "b", true)},
     };
+    test_janitors janitors = {daemons[1], test_seed(0), 0, 0};
 
     REQUIRE(self.journal != MAP_FAILED, "cannot map the journal");
-    test_proxy_drop_every(to_daemon, "/Commit ", 11);
+    add_table(&self, daemons[0], 0);
+    add_table(&self, daemons[0], 1);
+    test_janitors_start(&janitors);
     test_proxy_drop_every(to_postgres, "publish", 13);
+    test_proxy_drop_every(to_daemon, "/Commit ", 11);
     for (size_t i = 0; i < WRITERS; i++)
         start_writer(&self, i);
     for (size_t round = 0; round < (rounds ? strtoul(rounds, NULL, 10) : 2); round++) {
@@ -172,6 +230,8 @@ TEST(every_acknowledged_commit_survives_once_and_whole)
             let_them_write(&self);
             kill_writer(&self, i);
             start_writer(&self, i);
+            test_janitors_kill(&janitors);
+            test_janitors_start(&janitors);
         }
         test_daemon_kill(daemons[round % 2]);
         let_them_write(&self);
@@ -182,15 +242,21 @@ TEST(every_acknowledged_commit_survives_once_and_whole)
     let_them_write(&self);
     for (size_t i = 0; i < WRITERS; i++)
         kill_writer(&self, i);
+    test_janitors_kill(&janitors);
 
     size_t total = 0;
     for (size_t i = 0; i < WRITERS; i++)
         total += check_writer(&self, daemons[0]->rpc, i);
     ck_assert_uint_ge(total, self.journal->acknowledged);
     ck_assert(to_daemon->dropped > 0 && to_postgres->dropped > 0);
-    ck_assert_str_eq(test_sql(postgres->url, "SELECT count(*) - 1, max(version) FROM history"
-                                             " WHERE table_name = 'default.a'"),
-                     test_printf("%zu|%zu", total, total));
-    tarn_rpc_close(self.routes[0]);
-    tarn_rpc_close(self.routes[1]);
+    ck_assert_str_eq(test_sql(postgres->url,
+                              "SELECT version, oldest_version > 0 FROM table_head"
+                              " WHERE table_id = %" PRId64,
+                              self.tables[0]),
+                     test_printf("%zu|t", total));
+    check_storage(daemons[0]);
+    for (size_t i = 0; i < 2; i++) {
+        tarn_rpc_close(self.routes[i]);
+        tarn_store_close(self.stores[i]);
+    }
 }
