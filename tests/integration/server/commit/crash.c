@@ -19,7 +19,7 @@
 enum {
     WRITERS = 6,
     ATTEMPTS = 200000,
-    COMMITS_BETWEEN_FAULTS = 60
+    COMMITS_BETWEEN_FAULTS = 30
 };
 
 typedef struct {
@@ -235,7 +235,10 @@ TEST(every_acknowledged_commit_survives_once_and_whole)
         }
         test_daemon_kill(daemons[round % 2]);
         let_them_write(&self);
+        /* A starting daemon sends the text of the migrations, which has that word too. */
+        test_proxy_drop_every(to_postgres, "publish", 0);
         test_daemon_restart(daemons[round % 2]);
+        test_proxy_drop_every(to_postgres, "publish", 13);
         test_postgres_kill(postgres);
         test_postgres_restart(postgres);
     }
