@@ -20,7 +20,7 @@ typedef struct {
     tarn_write_mode mode;
     const char *where;
     bool strict; /* an overwrite also fails if rows were written in its scope meanwhile */
-    /* First adds and widens columns to suit the rows. That takes a version of its own. */
+    /* Adds and widens columns to suit the rows, in the same version as they land in. */
     bool evolve;
     /* The name of a table that gets the bad rows, in the same commit. NULL: they fail the write. */
     const char *quarantine;

@@ -6,13 +6,44 @@
 
 #include <stdlib.h>
 
+static test_daemon *shared_daemon;
+
+void test_lake_share_daemon(void)
+{
+    shared_daemon = test_daemon_start(NULL);
+}
+
+void test_lake_stop_sharing(void)
+{
+    test_daemon *daemon = shared_daemon;
+
+    shared_daemon = NULL;
+    test_daemon_stop(daemon);
+}
+
+static void clear(test_lake *lake)
+{
+    struct ArrowArrayStream list;
+
+    OK(tarn_table_list(lake->client, NULL, &list, &err));
+    tarn_batch *tables = test_collect(lake, &list);
+    for (size_t row = 0; row < tables->length; row++) {
+        tarn_bytes name = tarn_column_bytes(tables->children[0], row);
+        OK(tarn_table_drop(lake->client, tarn_arena_copy(&lake->arena, name.data, name.len), &err));
+    }
+    tarn_column_release(tables);
+    test_remove_stored_files(lake);
+}
+
 test_lake *test_lake_start(void)
 {
     test_lake *lake = calloc(1, sizeof *lake);
 
-    lake->daemon = test_daemon_start(NULL);
+    lake->daemon = shared_daemon ? shared_daemon : test_daemon_start(NULL);
     tarn_client_options options = {.url = lake->daemon->url, .token = lake->daemon->token};
     OK(tarn_connect(&options, &lake->client, &err));
+    if (shared_daemon)
+        clear(lake);
     return lake;
 }
 
@@ -248,4 +279,10 @@ size_t test_stored_files(const test_lake *lake)
     OK(tarn_store_list(store, "", count_parquet, &count, &err));
     tarn_store_close(store);
     return count;
+}
+
+void test_remove_stored_files(const test_lake *lake)
+{
+    test_output(TEST_ARGUMENTS("find", lake->daemon->directory, "-path", "*/warehouse/*.parquet",
+                               "-delete"));
 }

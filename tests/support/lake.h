@@ -21,6 +21,16 @@ typedef struct {
     tarn_builder tables;
 } test_lake;
 
+/* Gives a file's tests one daemon, which each finds with no tables and no files. */
+#define TEST_SHARE_DAEMON()                                                              \
+    __attribute__((constructor)) static void share_daemon(void)                          \
+    {                                                                                    \
+        test_register_fixture(__FILE__, test_lake_share_daemon, test_lake_stop_sharing); \
+    }
+
+void test_lake_share_daemon(void);
+void test_lake_stop_sharing(void);
+
 test_lake *test_lake_start(void);
 /* Closes its client and tables, so that a leak shows. */
 void test_lake_end(test_lake *lake);
@@ -56,5 +66,6 @@ void test_commit(tarn_transaction *transaction);
 
 /* The Parquet files in the daemon's warehouse. */
 size_t test_stored_files(const test_lake *lake);
+void test_remove_stored_files(const test_lake *lake);
 
 #endif

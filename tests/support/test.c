@@ -18,7 +18,7 @@ static struct {
 static size_t suite_count;
 static char scratch[] = "/tmp/tarn-test-XXXXXX";
 
-void test_register(const char *file, const TTest *test, int repeats)
+static TCase *cases_of(const char *file)
 {
     if (suite_count == 0 || strcmp(suites[suite_count - 1].file, file) != 0) {
         if (suite_count == MAX_SUITES)
@@ -31,7 +31,17 @@ void test_register(const char *file, const TTest *test, int repeats)
         suites[suite_count].cases = tcase_create("all");
         tcase_set_timeout(suites[suite_count++].cases, TIMEOUT_SECONDS);
     }
-    tcase_add_loop_test(suites[suite_count - 1].cases, test, 0, repeats);
+    return suites[suite_count - 1].cases;
+}
+
+void test_register(const char *file, const TTest *test, int repeats)
+{
+    tcase_add_loop_test(cases_of(file), test, 0, repeats);
+}
+
+void test_register_fixture(const char *file, void (*set_up)(void), void (*tear_down)(void))
+{
+    tcase_add_unchecked_fixture(cases_of(file), set_up, tear_down);
 }
 
 const char *test_directory(void)

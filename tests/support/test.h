@@ -9,6 +9,8 @@
 #include <string.h>
 
 void test_register(const char *file, const TTest *test, int repeats);
+/* These run once for a file's tests, in the process that forks them. */
+void test_register_fixture(const char *file, void (*set_up)(void), void (*tear_down)(void));
 
 /* The body runs once for each `_i` below `repeats`: a back end, a case or a seed. */
 #define TEST_EACH(name, repeats)                              \

@@ -17,7 +17,7 @@ struct tarn_rejects {
     const char *table_name;
     const char *commit_id;
     int64_t time_us;
-    uint64_t count;
+    const char *first_reason;
     tarn_appender *waiting;
     size_t waiting_bytes;
     tarn_spill *spill;
@@ -90,14 +90,16 @@ tarn_status tarn_rejects_add(tarn_rejects *rejects, const tarn_reject *reject, t
     tarn_appender_value(tarn_report_cell(&row), &(tarn_value){!is_text, .bytes = record});
     tarn_appender_value(tarn_report_cell(&row), &(tarn_value){is_text, .bytes = record});
     tarn_report_end(&row);
-    rejects->count++;
+    if (!rejects->first_reason &&
+        !(rejects->first_reason = tarn_arena_string(&rejects->arena, reject->reason)))
+        return tarn_fail_no_memory(err);
     rejects->waiting_bytes += ROW_OVERHEAD_BYTES + strlen(reject->reason) + record.len;
     return rejects->waiting_bytes < TARN_SPILL_BLOCK_BYTES ? TARN_OK : spill_waiting(rejects, err);
 }
 
-uint64_t tarn_rejects_count(const tarn_rejects *rejects)
+const char *tarn_rejects_first_reason(const tarn_rejects *rejects)
 {
-    return rejects->count;
+    return rejects->first_reason;
 }
 
 tarn_stream *tarn_rejects_stream(tarn_rejects *rejects)

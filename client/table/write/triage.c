@@ -40,13 +40,12 @@ static tarn_status fail_at_row(tarn_referee *referee, size_t row, const char *re
 {
     const tarn_triage *self = (tarn_triage *)referee;
     tarn_value file = source_of(self, row, SOURCE_FILE);
+    tarn_bytes name = file.is_null ? tarn_bytes_of("") : file.bytes;
 
-    tarn_error_set(err, TARN_INVALID, "%s %" PRId64 ": %s",
-                   source_of(self, row, SOURCE_LINE).is_null ? "row" : "line",
-                   position_of(self, row), reason);
-    if (!file.is_null)
-        tarn_error_prefix(err, "%.*s", shown_length(file.bytes), (const char *)file.bytes.data);
-    return TARN_INVALID;
+    return tarn_fail(err, TARN_INVALID, "%.*s%s%s %" PRId64 ": %s", shown_length(name),
+                     (const char *)name.data, name.len ? ", " : "",
+                     source_of(self, row, SOURCE_LINE).is_null ? "row" : "line",
+                     position_of(self, row), reason);
 }
 
 static tarn_status note_reason(tarn_referee *referee, size_t row, const char *reason,

@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 
+TEST_SHARE_DAEMON()
+
 #define RANGES "id int64, low int64, high int64"
 #define SOURCE ", " TARN_INPUT_SOURCE " " TARN_INPUT_SOURCE_TYPE
 
@@ -263,7 +265,7 @@ TEST(a_decoder_says_where_rows_came_from_and_which_it_could_not_read)
     const char *rows = "1,{a.csv,2,null,null}; 999,{a.csv,3,null,null}; "
                        "null,{a.csv,5,6f6e65,not a number}; null,{b.csv,1,ff00,not UTF-8}";
 
-    refuses(lake, table, "id int64" SOURCE, rows, "a.csv: line 5: not a number");
+    refuses(lake, table, "id int64" SOURCE, rows, "a.csv, line 5: not a number");
     OK(tarn_table_write(table, test_rows(lake, "id int64" SOURCE, rows), &quarantining, NULL,
                         &err));
     ck_assert_str_eq(test_read(lake, table, NULL), "1");
@@ -299,6 +301,21 @@ TEST(a_parts_bad_rows_count_once_and_only_with_its_receipt)
         free(receipts[i].data);
     tarn_builder_free(&many);
     tarn_transaction_close(transaction);
+    test_lake_end(lake);
+}
+
+TEST(an_overwrite_quarantines_rows_outside_its_filter_but_not_every_row)
+{
+    test_lake *lake = test_lake_start();
+    tarn_table *table = create_ranges(lake, "t", false, "low <= high");
+    tarn_write_options options = {TARN_WRITE_OVERWRITE, "id < 5", .quarantine = "bad"};
+
+    test_write(lake, table, RANGES, "1,1,1; 7,1,1");
+    FAILS(tarn_table_write(table, test_rows(lake, RANGES, "2,1,0; 8,1,1"), &options, NULL, &err),
+          TARN_INVALID, "every row is bad");
+    OK(tarn_table_write(table, test_rows(lake, RANGES, "2,1,1; 8,1,1"), &options, NULL, &err));
+    ck_assert_str_eq(test_read(lake, table, NULL), "2,1,1; 7,1,1");
+    ck_assert_str_eq(read_bad(lake, TEST_STRINGS("position"), "reason LIKE '%filter%'"), "2");
     test_lake_end(lake);
 }
 

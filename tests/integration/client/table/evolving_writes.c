@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+TEST_SHARE_DAEMON()
+
 #define PAIRS "id int32, v int32"
 
 static const tarn_write_options evolving = {.evolve = true};

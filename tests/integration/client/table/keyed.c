@@ -1,6 +1,8 @@
 /* What keyed tables promise, one example at a time. merge_model.c tries them at random. */
 #include "tests/support/lake.h"
 
+TEST_SHARE_DAEMON()
+
 #define TINY_BUDGET ((tarn_client_options){.memory_bytes = 64 * TARN_KIB})
 
 static tarn_table *create_keyed(test_lake *lake, const char *name, const char *schema)

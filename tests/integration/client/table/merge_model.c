@@ -7,6 +7,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+TEST_SHARE_DAEMON()
+
 #define KEYS 300
 #define STEPS 40
 #define NO_VALUE INT64_MIN

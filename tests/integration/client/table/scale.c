@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+TEST_SHARE_DAEMON()
+
 #define SCHEMA "id int64, name string, part int32, round int64, padding string"
 #define BATCH_ROWS 4096
 #define BUDGET_BYTES (16 * TARN_MIB)

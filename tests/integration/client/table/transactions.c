@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+TEST_SHARE_DAEMON()
+
 #define PAIRS "id int64, v int64"
 #define PARTS "p string, id int64, v int64"
 

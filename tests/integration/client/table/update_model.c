@@ -7,6 +7,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+TEST_SHARE_DAEMON()
+
 #define SCHEMA "p int32, id int64, seq int64, a int64, total int64"
 #define PARTITIONS 3
 #define IDS 40

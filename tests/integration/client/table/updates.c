@@ -1,6 +1,8 @@
 /* UPDATE and DELETE WHERE, one example at a time. update_model.c tries them at random. */
 #include "tests/support/lake.h"
 
+TEST_SHARE_DAEMON()
+
 #define PARTS "p string, id int64, v int64"
 
 static tarn_table *create_partitioned(test_lake *lake, bool is_keyed)
@@ -56,7 +58,7 @@ TEST(whole_partitions_are_dropped_without_their_files_being_read)
     for (int is_keyed = 0; is_keyed < 2; is_keyed++) {
         tarn_table *table = create_partitioned(lake, is_keyed);
         test_write(lake, table, PARTS, "'',1,1; '',2,1");
-        test_remove(test_printf("%s/warehouse", lake->daemon->directory));
+        test_remove_stored_files(lake);
         tarn_result result = delete (table, "p = ''");
         ck_assert(result.has_uncounted_deletes == is_keyed && result.files_removed == 1);
         ck_assert_uint_eq(result.rows_deleted, is_keyed ? 0 : 2);

@@ -1,0 +1,64 @@
+"""UPDATE and DELETE of 1% of 10M rows, beside delta-rs 0.18.2. Each loads them in one write."""
+
+import itertools
+import json
+import subprocess
+from pathlib import Path
+
+import datasets
+import numpy as np
+import polars as pl
+import pyarrow as pa
+from checks import assert_same_rows, fingerprint
+from harness import CACHE, Timing
+
+ROWS = 10_000_000
+ASSIGNMENTS = {"requests": "requests + 1", "city": "'Atlantis'"}
+
+
+def statements(rows):
+    first = rows // 3
+    filters = {
+        "scattered": "requests < 100",
+        "clustered": f"id >= {first} AND id < {first + rows // 100}",
+    }
+    return {
+        f"{verb} 1%, {spread}": (assignments, where)
+        for verb, assignments in (("UPDATE", ASSIGNMENTS), ("DELETE", None))
+        for spread, where in filters.items()
+    }
+
+
+def in_delta(bench, data, asked):
+    """A Timing and a fingerprint for each statement."""
+    directory = bench.directory()
+    with pa.ipc.new_file(directory / "rows.arrow", data.schema) as file:
+        file.write(data)
+    command = [CACHE / "delta/bin/python", Path(__file__).with_name("updater.py")]
+    arguments = [directory / "rows.arrow", directory, str(bench.repeats), json.dumps(asked)]
+    reports = map(json.loads, subprocess.check_output([*command, *arguments]).splitlines())
+    return [(Timing(*timing), fingerprint(pl.read_parquet(paths))) for timing, paths in reports]
+
+
+def in_tarn(bench, base, names, assignments, where):
+    def change(table):
+        table.update(assignments, where) if assignments else table.delete(where)
+        return table
+
+    timing, table = bench.best(change, setup=lambda: base.clone(next(names)))
+    return timing, fingerprint(table.scan().to_polars())
+
+
+def run(bench):
+    rows = bench.scaled(ROWS)
+    data = datasets.contest(rows).add_column(0, "id", pa.array(np.arange(rows)))
+    asked = statements(rows)
+    peer = in_delta(bench, data, list(asked.values()))
+    names = (f"copy{number}" for number in itertools.count())
+    for kind, options in (("no key", {}), ("keyed", {"key": "id"})):
+        base = bench.new_table(data.schema, **options)
+        base.write(data)
+        for (work, statement), (theirs, expected) in zip(asked.items(), peer):
+            ours, got = in_tarn(bench, base, names, *statement)
+            assert_same_rows(got, expected)
+            bench.compare(f"{work}, {kind}", ours, "delta-rs", theirs, 2)
