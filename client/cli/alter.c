@@ -93,6 +93,7 @@ static tarn_status add_action(cli_call *call, const struct action *action, const
 static tarn_status read_request(cli_call *call, request *asked, tarn_error *err)
 {
     size_t count = call->operand_count;
+    const struct action *action = NULL;
 
     *asked = (request){.alterations = TARN_ARENA_NEW(&call->arena, tarn_alteration, count),
                        .set = TARN_ARENA_NEW(&call->arena, tarn_pair, count),
@@ -100,7 +101,10 @@ static tarn_status read_request(cli_call *call, request *asked, tarn_error *err)
     if (!asked->alterations || !asked->set || !asked->unset)
         return tarn_fail_no_memory(err);
     for (size_t at = 1; at < count;) {
-        const struct action *action;
+        if (action && action->kind == SET && strchr(call->operands[at], '=')) {
+            TARN_TRY(add_action(call, action, call->operands + at++, asked, err));
+            continue;
+        }
         TARN_TRY(find_action(call, call->operands[at++], &action, err));
         if (count - at < action->operand_count)
             return cli_misuse(call, err, "%s needs %s", action->name, action->operands);
@@ -180,7 +184,7 @@ const cli_command cli_alter = {
                "  drop-check NAME\n"
                "  add-not-null COL\n"
                "  drop-not-null COL\n"
-               "  set PROPERTY=VALUE\n"
+               "  set PROPERTY=VALUE...\n"
                "  unset PROPERTY\n"
                "\n"
                "COL may be a path to a nested field: address.zip, tags.element, scores.value.\n"

@@ -10,10 +10,10 @@ static const char *table_operand(const cli_call *call)
 
 static void say_vacuumed(const tarn_vacuum_result *result, bool dry_run)
 {
-    cli_say("%s %" PRIu64 " version%s and %s %" PRIu64 " file%s, %.1f MB.",
+    cli_say("%s %" PRIu64 " version%s and %s %" PRIu64 " file%s, %s.",
             dry_run ? "Would expire" : "Expired", CLI_COUNTED(result->versions_expired),
             dry_run ? "delete" : "deleted", CLI_COUNTED(result->files_deleted),
-            (double)result->bytes_deleted / 1e6);
+            cli_size(result->bytes_deleted).text);
     if (result->partitions_expired > 0)
         cli_say("  Partitions past their time to live: %" PRIu64, result->partitions_expired);
     if (result->tables_purged > 0)
@@ -106,8 +106,8 @@ static tarn_status run_verify(cli_call *call, tarn_error *err)
     cli_progress_start("Verifying", "files");
     TARN_TRY(tarn_verify(call->client, table_operand(call), &options, &result, &findings, err));
     cli_progress_stop();
-    cli_say("Checked %" PRIu64 " file%s of %" PRIu64 " table%s, %.1f MB%s.",
-            CLI_COUNTED(result.files), CLI_COUNTED(result.tables), (double)result.bytes / 1e6,
+    cli_say("Checked %" PRIu64 " file%s of %" PRIu64 " table%s, %s%s.", CLI_COUNTED(result.files),
+            CLI_COUNTED(result.tables), cli_size(result.bytes).text,
             result.bad_files == 0 ? ": none is bad" : "");
     if (result.resumed)
         cli_say("Cleanup is resumed: this catalog owns its warehouse.");

@@ -56,6 +56,19 @@ int cli_signal_caught(void)
     return caught_signal;
 }
 
+cli_amount cli_size(uint64_t bytes)
+{
+    static const char *const units[] = {"B", "kB", "MB", "GB", "TB", "PB", "EB"};
+    double size = (double)bytes;
+    size_t unit = 0;
+    cli_amount amount;
+
+    for (; size >= 1000; unit++)
+        size /= 1000;
+    snprintf(amount.text, sizeof amount.text, "%.*f %s", unit > 0, size, units[unit]);
+    return amount;
+}
+
 void cli_print_text(FILE *to, const char *text, size_t len)
 {
     for (size_t at = 0; at < len;) {
@@ -91,24 +104,31 @@ void cli_say(const char *format, ...)
     pthread_mutex_unlock(&progress.lock);
 }
 
+static cli_amount measure(uint64_t count)
+{
+    cli_amount amount;
+
+    if (!progress.unit)
+        return cli_size(count);
+    snprintf(amount.text, sizeof amount.text, "%" PRIu64 " %s", count, progress.unit);
+    return amount;
+}
+
 static void draw_progress(int64_t elapsed_ms)
 {
     static const char bar[] = "########################------------------------";
-    double divisor = progress.unit ? 1 : 1e6;
-    double done = (double)progress.done / divisor;
-    double total = (double)progress.total / divisor;
-    const char *unit = progress.unit ? progress.unit : "MB";
-    int places = progress.unit ? 0 : 1;
+    uint64_t done = progress.done;
+    uint64_t total = progress.total;
     char amount[96] = "";
     char line[160];
     struct winsize window = {0};
 
     if (total > 0) {
-        double share = TARN_MIN(done, total) / total;
-        snprintf(amount, sizeof amount, " [%.*s] %3.0f%% of %.*f %s", BAR_COLUMNS,
-                 bar + BAR_COLUMNS - (int)(share * BAR_COLUMNS), share * 100, places, total, unit);
+        double share = (double)TARN_MIN(done, total) / (double)total;
+        snprintf(amount, sizeof amount, " [%.*s] %3.0f%% of %s", BAR_COLUMNS,
+                 bar + BAR_COLUMNS - (int)(share * BAR_COLUMNS), share * 100, measure(total).text);
     } else if (done > 0) {
-        snprintf(amount, sizeof amount, " %.*f %s", places, done, unit);
+        snprintf(amount, sizeof amount, " %s", measure(done).text);
     }
     snprintf(line, sizeof line, "%s%s, %" PRId64 " s", progress.label, amount, elapsed_ms / 1000);
     /* A line that wrapped could not be erased. */

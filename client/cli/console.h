@@ -13,6 +13,13 @@ void cli_signals_catch(void);
 /* The signal that asked, or 0. */
 int cli_signal_caught(void);
 
+typedef struct {
+    char text[32];
+} cli_amount;
+
+/* Such as "12 B" or "3.4 GB". */
+cli_amount cli_size(uint64_t bytes);
+
 /* Users' text, with control characters escaped. */
 void cli_print_text(FILE *to, const char *text, size_t len);
 /* One line on standard error. Its arguments may be users' text. */

@@ -72,7 +72,7 @@ const cli_command cli_jobs = {
     .flags =
         (const cli_flag[]){
             {.name = "retry", .help = "run the jobs that failed again now"},
-            {.name = "request", .value = "KIND", .help = "queue compaction, cleanup, ttl or sweep"},
+            {.name = "request", .value = "KIND", .help = "queue compaction or cleanup"},
             CLI_JSON_FLAG,
             {0},
         },

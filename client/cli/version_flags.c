@@ -1,6 +1,7 @@
 #include "client/cli/version_flags.h"
 
 #include "client/cli/arguments.h"
+#include "common/base/ascii.h"
 
 const cli_flag cli_version_flags[] = {
     {.name = "version", .value = "N", .help = "as `tarn log` numbers them"},
@@ -25,6 +26,9 @@ tarn_status cli_at(cli_call *call, const char *number, tarn_at *out, tarn_error 
     int64_t *version = TARN_ARENA_NEW(&call->arena, int64_t, 1);
     if (!version)
         return tarn_fail_no_memory(err);
+    if (!tarn_ascii_is_digit(*number))
+        return cli_misuse(call, err, "'%s' is not a version's number; see --tag and --as-of",
+                          number);
     out->version = version;
     return cli_parse_number(call, "the version", number, INT64_MAX, version, err);
 }

@@ -395,7 +395,8 @@ static tarn_status convert_by_row(conversion *work, size_t rows, tarn_column **o
         tarn_bytes text = tarn_csv_text(work->piece, field);
         tarn_value value = {.is_null = lacks_value(work, field)};
         TARN_TRY_DONE(value.is_null ? allow_null(work, err)
-                                    : tarn_value_parse(&scratch, work->type, text, &value, err));
+                                    : tarn_spelling_parse(&work->parser->base.spelling, &scratch,
+                                                          work->type, text, &value, err));
         if (!value.is_null && work->type->kind == TARN_TYPE_JSON)
             TARN_TRY_DONE(tarn_json_parse(&tree, text, err));
         tarn_appender_value(appender, &value);

@@ -23,7 +23,7 @@ static tarn_status bind_file(file_stream *stream, tarn_error *err)
     const tarn_path *path = &stream->files.paths[stream->files.opened - 1];
 
     tarn_arena_free(&stream->folders);
-    tarn_status status = tarn_target_imply(&stream->target, &stream->folders, path->below, err);
+    tarn_status status = tarn_target_imply(&stream->target, &stream->folders, path, err);
     if (status != TARN_OK) {
         tarn_error_prefix(err, "%s", path->path);
         return status;

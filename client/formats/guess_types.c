@@ -41,8 +41,15 @@ static tarn_type choose_number(const tarn_guess *guess)
 }
 
 /* It may still not hold them all: only so much can change with no file rewritten. */
-static tarn_type widen(const tarn_guess *guess, const tarn_type *known)
+static tarn_type widen(const chooser *choice, const tarn_guess *guess, const char *name,
+                       const tarn_type *known)
 {
+    if ((tarn_type_is_integer(known) || known->kind == TARN_TYPE_DECIMAL) &&
+        guess->scale > known->scale)
+        tarn_reading_notice(choice->reading,
+                            "column '%s' stays %s, though values have up to %d decimal places; to "
+                            "keep more, `tarn alter` can add a column, and `tarn update` fill it",
+                            name, tarn_type_name(known).text, guess->scale);
     if (tarn_type_is_integer(known) &&
         (!tarn_value_fits(known, guess->least) || !tarn_value_fits(known, guess->greatest)))
         return (tarn_type){.kind = TARN_TYPE_INT64};
@@ -168,7 +175,7 @@ static tarn_status choose(const chooser *choice, const tarn_guess *guess, const 
         return choose_fields(choice, guess, known, out, err);
     if (guess->items && (known ? known->kind == TARN_TYPE_LIST : kinds == SEEN_LIST))
         return choose_items(choice, guess, name, known, out, err);
-    *out = known ? widen(guess, known) : choose_flat(choice, guess, name);
+    *out = known ? widen(choice, guess, name, known) : choose_flat(choice, guess, name);
     return TARN_OK;
 }
 

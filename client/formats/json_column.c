@@ -84,7 +84,7 @@ static tarn_status append_text(tarn_json_column *column, const slot *into, tarn_
 
     if (into->type->kind == TARN_TYPE_INT64 && !is_string && tarn_parse_int64(text, &integer))
         value.integer = integer;
-    else if (!tarn_type_is_text(into->type) && is_string)
+    else if (!tarn_type_is_text(into->type) && (is_string || into->type->kind == TARN_TYPE_NULL))
         TARN_TRY(
             tarn_spelling_parse(column->spelling, &column->arena, into->type, text, &value, err));
     else if (!tarn_type_is_text(into->type))

@@ -1,6 +1,7 @@
 #include "client/formats/json_tree.h"
 
 #include "common/base/arithmetic.h"
+#include "common/base/ascii.h"
 #include "common/base/utf8.h"
 #include "common/base/uuid.h"
 
@@ -185,6 +186,7 @@ static tarn_status parse(tarn_json_tree *tree, tarn_bytes text, tarn_error *err)
     }
     /* A line feed completes a number, and spoils any other unfinished token. */
     tree->failed_at = 0;
+    text = tarn_ascii_trim(text);
     if (yajl_parse(tree->parser, (const uint8_t *)"\n", 1) != yajl_status_ok || tree->depth > 0)
         return tarn_fail(err, TARN_INVALID, "invalid JSON: '%.*s' is cut short or not closed",
                          (int)TARN_MIN(text.len, 2 * CONTEXT_BYTES), text.data);

@@ -265,6 +265,10 @@ tarn_status tarn_spelling_parse(const tarn_spelling *spelling, tarn_arena *arena
                                 const tarn_type *type, tarn_bytes text, tarn_value *out,
                                 tarn_error *err)
 {
+    if (type->kind == TARN_TYPE_NULL)
+        return tarn_fail(err, TARN_INVALID,
+                         "it has had no values and so has no type yet; for '%.*s', pass --evolve",
+                         TARN_QUOTED(text));
     if (tarn_type_is_number(type))
         return parse_number(spelling, arena, type, tarn_ascii_trim(text), out, err);
     if (tarn_type_is_moment(type))

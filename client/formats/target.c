@@ -65,10 +65,12 @@ tarn_status tarn_target_find(const tarn_target *target, const char *name, size_t
     const tarn_field *field = tarn_schema_index_find(&target->index, name);
     bool is_version =
         target->is_keyed && tarn_ascii_compare_caseless(name, TARN_INPUT_VERSION) == 0;
+    tarn_schema data = target->known;
     tarn_error unknown;
 
+    data.child_count -= target->is_keyed;
     if (!field && !target->ignores_others && !is_version &&
-        tarn_schema_require(&target->known, name, &field, &unknown) != TARN_OK)
+        tarn_schema_require(&data, name, &field, &unknown) != TARN_OK)
         return tarn_fail(err, TARN_INVALID, "does not fit %s%s: %s", target->owner,
                          target->is_table ? " without --evolve" : "", unknown.message);
     *out = field ? (size_t)(field - target->known.children) : TARN_NO_COLUMN;
@@ -97,14 +99,20 @@ static tarn_status imply(tarn_target *target, tarn_arena *scratch, const tarn_hi
     return TARN_OK;
 }
 
-tarn_status tarn_target_imply(tarn_target *target, tarn_arena *scratch, const char *path,
+tarn_status tarn_target_imply(tarn_target *target, tarn_arena *scratch, const tarn_path *file,
                               tarn_error *err)
 {
     tarn_hive_pair *folders;
     size_t count;
 
     memset(target->implied, 0, target->known.child_count * sizeof(tarn_value *));
-    TARN_TRY(tarn_hive_split(scratch, path, &folders, &count, err));
+    /* A folder that the user named, or one above it, may have nothing to do with the table. */
+    if (tarn_hive_split(scratch, file->path, &folders, &count, NULL) == TARN_OK)
+        for (size_t i = 0; i < count; i++)
+            if (imply(target, scratch, &folders[i], NULL) == TARN_NO_MEMORY)
+                return tarn_fail_no_memory(err);
+
+    TARN_TRY(tarn_hive_split(scratch, file->below, &folders, &count, err));
     for (size_t i = 0; i < count; i++) {
         tarn_status status = imply(target, scratch, &folders[i], err);
         if (status != TARN_OK) {

@@ -3,7 +3,7 @@
 #define TARN_FORMATS_TARGET_H
 
 #include "client/arrow/column.h"
-#include "client/include/tarn.h"
+#include "client/formats/path.h"
 #include "common/types/definition.h"
 #include "common/types/schema_index.h"
 
@@ -48,7 +48,7 @@ TARN_CHECKED tarn_status tarn_target_find(const tarn_target *target, const char 
 
 /* Takes the columns that the folders of the next file name, as in `region=eu/part-0.csv`. */
 TARN_CHECKED tarn_status tarn_target_imply(tarn_target *target, tarn_arena *scratch,
-                                           const char *path, tarn_error *err);
+                                           const tarn_path *file, tarn_error *err);
 
 /*
  * Matches a file's columns, of which those with no name are passed over. *sources, in `scratch`,

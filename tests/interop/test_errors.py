@@ -86,8 +86,10 @@ def test_a_stopped_daemon_is_named_and_the_handle_works_when_it_is_back():
     with Daemon() as daemon:
         table = daemon.connect(retry_seconds=0.2).create_table("t", GOOD)
         daemon.stop()
-        with pytest.raises(tarnlake.UnavailableError, match=daemon.url):
-            table.write(GOOD)
+        # A commit sent on the connection that was left open would have an unknown outcome.
+        for call in (table.scan, lambda: table.write(GOOD)):
+            with pytest.raises(tarnlake.UnavailableError, match=daemon.url):
+                call()
         daemon.start()
         assert table.scan().to_arrow().num_rows == 0
         table.write(GOOD)

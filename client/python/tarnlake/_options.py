@@ -17,7 +17,7 @@ Path: TypeAlias = str | os.PathLike[str]
 Time: TypeAlias = str | datetime | date
 Duration: TypeAlias = str | timedelta
 Expression: TypeAlias = str | float | Decimal | None
-JobKind: TypeAlias = Literal["compaction", "cleanup", "ttl", "sweep"]
+JobKind: TypeAlias = Literal["compaction", "cleanup"]
 Format: TypeAlias = Literal["csv", "tsv", "jsonl", "json", "parquet", "table"]
 DateOrder: TypeAlias = Literal["day_first", "month_first"]
 

@@ -8,7 +8,7 @@ static const test_file_case evolutions[] = {
     {"a\n1234.5\n", "a decimal(5,2)", "a decimal(18,2): 1234.50", {0}},
     {"a\n7\n", "a string", "a string: 7", {0}},
     {"a\n2024-01-02\n", "a null", "a date: 2024-01-02", {0}},
-    {"a\n1.5\n", "a int64", "~line 2: column 'a': '1.5'", {0}},
+    {"a\n1.5\n", "a int64", "~column 'a' stays int64", {0}},
     {"key,_change,n\n1,delete,2\n",
      "key int64",
      "key int64, n int64, _change string: 1,2,delete",
@@ -41,6 +41,16 @@ TEST(evolving_sees_the_last_row_of_a_packed_pipe)
     ck_assert_int_eq(test_wait(feeder), 0);
     ck_assert_ptr_eq(strstr(got, "a int64, b string: 1,null; 1,null"), got);
     ck_assert_ptr_nonnull(strstr(got, "99,null; 300,late"));
+}
+
+TEST(a_named_files_folders_give_only_the_columns_that_suit_the_table)
+{
+    const char *folder = test_printf("%s/run=1/a=x/b=7", test_directory());
+
+    test_output(TEST_ARGUMENTS("sh", "-c", "mkdir -p \"$0\"; echo 'a\n1' >\"$0\"/1.csv", folder));
+    ck_assert_str_eq(test_file_read(test_printf("%s/1.csv", folder), "a int8, b int8",
+                                    (tarn_file_read_options){0}),
+                     "a int8, b int8: 1,7");
 }
 
 TEST(files_of_one_keyed_write_may_each_carry_other_columns)
