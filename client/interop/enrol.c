@@ -116,8 +116,9 @@ static tarn_status encode_file(encoder *self, const tarn_found_file *file,
         return tarn_fail_no_memory(err);
     for (size_t column = 0; column < self->column_count; column++)
         if (claims_anything(&self->bounds[column]))
-            tarn_wire_bounds_encode((int32_t)column + 1, &self->bounds[column],
-                                    out->bounds[out->n_bounds++]);
+            tarn_wire_bounds_encode((int32_t)column + 1,
+                                    &self->definition.schema.children[column].type,
+                                    &self->bounds[column], out->bounds[out->n_bounds++]);
     return TARN_OK;
 }
 

@@ -63,7 +63,7 @@ static void pack_column(size_t column, const tarn_type *type, tarn_bounds bounds
                                                     is_text(type, bounds.upper), &upper);
         bounds.upper = tarn_builder_bytes(&upper);
     }
-    tarn_wire_bounds_encode((int32_t)column, &bounds, &message);
+    tarn_wire_bounds_encode((int32_t)column, type, &bounds, &message);
     tarn_wire_bounds_pack(&(Tarn__V1__ColumnBounds *){&message}, 1, out);
     out->failed |= upper.failed;
     tarn_builder_free(&upper);

@@ -97,7 +97,9 @@ static tarn_status find_last_dropped(tarn_client *client, const char *name, int6
     tarn_arena_free(&scratch);
     if (status == TARN_OK && list.last.id == 0)
         return tarn_fail(err, TARN_NOT_FOUND,
-                         "there is no dropped table \"%s\"; cleanup may have purged it", name);
+                         "there is no dropped table \"%s\": it was never dropped, or "
+                         "cleanup has purged it",
+                         name);
     *id = list.last.id;
     return status;
 }

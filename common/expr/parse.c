@@ -304,6 +304,24 @@ static tarn_node parse_call(parser *p, tarn_bytes name)
                           list.count == 1 ? "" : "s");
 }
 
+/* A shell eats quotes, which leaves a bare word at the end or after `=`. */
+static tarn_status require_column(parser *p, const char *start, const char *name,
+                                  const tarn_field **out)
+{
+    tarn_error *err = p->binder.err;
+    tarn_status status = tarn_schema_require(p->schema, name, out, err);
+    const char *before = start;
+
+    while (before > p->binder.text && tarn_ascii_is_space(before[-1]))
+        before--;
+    if (status != TARN_OK && err &&
+        (before > p->binder.text ? before[-1] == '=' : p->now && !*p->at)) {
+        tarn_error cause = *err;
+        tarn_error_set(err, status, "%s; text goes in single quotes", cause.message);
+    }
+    return status;
+}
+
 /* A column or, after a struct, a field. */
 static tarn_node parse_member(parser *p, tarn_node parent)
 {
@@ -318,7 +336,7 @@ static tarn_node parse_member(parser *p, tarn_node parent)
     if (parent && !(type->kind == TARN_TYPE_STRUCT && (field = tarn_schema_find(type, name))))
         return tarn_bind_fail(b, "there is no field \"%.200s\" in %s", name,
                               tarn_type_name(type).text);
-    if (!parent && !tarn_bind_check(b, tarn_schema_require(type, name, &field, b->err)))
+    if (!parent && !tarn_bind_check(b, require_column(p, start, name, &field)))
         return NULL;
     if (p->visit)
         p->visit(p->context, (tarn_bytes){(const uint8_t *)start, (size_t)(p->at - start)}, field);

@@ -2,7 +2,8 @@
  * How a table's columns can change with no file rewritten. No I/O.
  *
  * E1  Files name fields by id, and an id is never given to a second field.
- * E2  A type only widens, and keeps its order bytes: stored bounds, keys and partitions hold.
+ * E2  A type only widens, to one that holds each of its values exactly. Keys and partitions keep
+ *     their order bytes too; stored bounds say which they are in.
  * E3  A field that older files may lack is nullable.
  */
 #ifndef TARN_TYPES_EVOLVE_H

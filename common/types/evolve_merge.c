@@ -165,51 +165,106 @@ static tarn_status misfit(merger *m, const tarn_type *have, const tarn_type *wan
                          tarn_builder_string(&m->path), tarn_type_name(have).text,
                          tarn_type_name(want).text);
     return tarn_fail(m->err, TARN_INVALID,
-                     "%s does not widen to %s: only integers (but not to uint64), floats, and "
-                     "decimals of one scale do. For anything else, add a column and fill it",
+                     "%s does not widen to %s: only a number does, to a type that holds every "
+                     "value exactly. For anything else, add a column and fill it",
                      tarn_type_name(have).text, tarn_type_name(want).text);
 }
 
-/* The narrowest type that both are, or widen to. */
+static bool holds(const tarn_type *wide, const tarn_type *narrow)
+{
+    return tarn_type_equal(narrow, wide) || tarn_type_widens(narrow, wide) ||
+           tarn_type_converts(narrow, wide);
+}
+
+/* With the whole digits of both, as far as they fit. */
+static tarn_type decimal_for(const tarn_type *a, const tarn_type *b, int scale)
+{
+    int whole = TARN_MAX(tarn_type_whole_digits(a), tarn_type_whole_digits(b));
+
+    return (tarn_type){.kind = TARN_TYPE_DECIMAL,
+                       .precision = TARN_MIN(whole + scale, TARN_DECIMAL_MAX_PRECISION),
+                       .scale = scale};
+}
+
+/* The narrowest type that holds both. */
 static bool join_flat(const tarn_type *have, const tarn_type *want, tarn_type *out)
 {
-    *out = tarn_type_widens(have, want) ? *want : *have;
-    if (tarn_type_equal(out, want) || tarn_type_widens(want, out))
-        return true;
-    for (tarn_kind kind = TARN_TYPE_INT16; kind <= TARN_TYPE_INT64; kind++) {
-        *out = *tarn_type_simple(kind);
-        if (tarn_type_widens(have, out) && tarn_type_widens(want, out))
+    const tarn_type candidates[] = {*have,
+                                    *want,
+                                    {.kind = TARN_TYPE_INT16},
+                                    {.kind = TARN_TYPE_INT32},
+                                    {.kind = TARN_TYPE_INT64},
+                                    decimal_for(have, want, TARN_MAX(have->scale, want->scale))};
+    bool has_decimal = have->kind == TARN_TYPE_DECIMAL || want->kind == TARN_TYPE_DECIMAL;
+
+    for (size_t i = 0; i < TARN_COUNT(candidates) - !has_decimal; i++) {
+        *out = candidates[i];
+        if (holds(out, have) && holds(out, want))
             return true;
     }
     return false;
 }
 
-/* E2 */
-static tarn_status merge_flat(merger *m, tarn_field *field, tarn_type want)
+/* E2: why the field cannot take a type that holds its own, or NULL. */
+static const char *find_obstacle(const tarn_definition *table, const tarn_field *field,
+                                 const tarn_type *wider)
 {
+    const tarn_field *top = tarn_schema_find_id(&table->schema, field->id);
+    size_t column = top ? (size_t)(top - table->schema.children) : TARN_NO_COLUMN;
+    bool keeps_order_bytes = tarn_type_widens(&field->type, wider);
+
+    if (tarn_definition_check_on(table, field->id) &&
+        (!keeps_order_bytes || tarn_type_is_float(wider)))
+        return "rows that passed a CHECK on it might then fail; drop the constraint first";
+    if (keeps_order_bytes || !top)
+        return NULL;
+    for (size_t i = 0; i < table->part_count; i++)
+        if (table->parts[i].column == column)
+            return "the table is partitioned by it, and its rows would belong elsewhere";
+    if (tarn_definition_is_key(table, column))
+        return "it is part of the key, and its rows would belong in other buckets";
+    if (column == table->sequence || table->operators[column] == TARN_MERGE_SUM)
+        return "a sequence or a sum keeps its kind of number";
+    return NULL;
+}
+
+/*
+ * An input is cast if need be, so it changes a column's kind of number only to keep decimal places.
+ * Whole numbers often come as floats, for the sake of a NaN.
+ */
+static bool choose_for_input(const tarn_definition *table, const tarn_field *field,
+                             const tarn_type *want, tarn_type *out)
+{
+    const tarn_type *have = &field->type;
+    bool is_decimal = want->kind == TARN_TYPE_DECIMAL;
+
+    if (join_flat(have, want, out) && !find_obstacle(table, field, out) &&
+        (is_decimal ? out->scale > have->scale
+                    : tarn_type_widens(have, out) && out->kind != TARN_TYPE_DECIMAL))
+        return true;
+    *out = decimal_for(have, want, have->scale);
+    return is_decimal && tarn_type_widens(have, out);
+}
+
+static tarn_status merge_flat(merger *m, tarn_field *field, const tarn_type *want)
+{
+    const tarn_definition *table = &m->evolution->definition;
     const tarn_type *have = &field->type;
     tarn_type joined;
 
-    /* An input is cast to the column's scale, so only its whole digits count. */
-    if (m->origin == FROM_INPUT && have->kind == TARN_TYPE_DECIMAL && want.kind == have->kind) {
-        want.precision =
-            TARN_MIN(want.precision - want.scale + have->scale, TARN_DECIMAL_MAX_PRECISION);
-        want.scale = have->scale;
-    }
-    if (!join_flat(have, &want, &joined))
-        return misfit(m, have, &want);
+    if (tarn_type_equal(have, want))
+        return TARN_OK;
+    if (!(m->origin == FROM_INPUT ? choose_for_input(table, field, want, &joined)
+                                  : join_flat(have, want, &joined)))
+        return misfit(m, have, want);
     if (tarn_type_equal(have, &joined))
         return TARN_OK;
 
-    const tarn_constraint *check = tarn_definition_check_on(&m->evolution->definition, field->id);
-    if (check && tarn_type_is_float(have))
-        return m->origin == FROM_INPUT
-                   ? TARN_OK
-                   : tarn_fail(m->err, TARN_INVALID,
-                               "the constraint \"%s\" reads it, and rows that passed as %s might "
-                               "not as %s; drop the constraint first",
-                               check->name, tarn_type_name(have).text,
-                               tarn_type_name(&joined).text);
+    const char *obstacle = find_obstacle(table, field, &joined);
+    if (obstacle)
+        return tarn_fail(m->err, TARN_INVALID, "%.200s cannot go from %s to %s: %s",
+                         tarn_builder_string(&m->path), tarn_type_name(have).text,
+                         tarn_type_name(&joined).text, obstacle);
     field->type = joined;
     tell(m, "widen", " to ", &joined);
     return TARN_OK;
@@ -317,7 +372,7 @@ static tarn_status merge_type(merger *m, tarn_field *field, const tarn_type *wan
         return merge_struct(m, have, field->id, want);
     if (tarn_type_is_list(have) && tarn_type_is_list(want))
         return merge_list(m, have, want);
-    return merge_flat(m, field, *want);
+    return merge_flat(m, field, want);
 }
 
 static tarn_status end_merge(merger *m, tarn_status status)

@@ -98,6 +98,30 @@ bool tarn_type_widens(const tarn_type *from, const tarn_type *to)
            (tarn_type_is_unsigned(from) || !tarn_type_is_unsigned(to));
 }
 
+int tarn_type_whole_digits(const tarn_type *type)
+{
+    static const uint8_t digits[TARN_TYPE_STRUCT + 1] = {
+        [TARN_TYPE_INT8] = 3,    [TARN_TYPE_INT16] = 5,   [TARN_TYPE_INT32] = 10,
+        [TARN_TYPE_INT64] = 19,  [TARN_TYPE_UINT8] = 3,   [TARN_TYPE_UINT16] = 5,
+        [TARN_TYPE_UINT32] = 10, [TARN_TYPE_UINT64] = 20,
+    };
+
+    return type->kind == TARN_TYPE_DECIMAL ? type->precision - type->scale : digits[type->kind];
+}
+
+bool tarn_type_converts(const tarn_type *from, const tarn_type *to)
+{
+    bool is_integer = tarn_type_is_integer(from);
+
+    if (to->kind == TARN_TYPE_DECIMAL)
+        return (is_integer || (from->kind == TARN_TYPE_DECIMAL && from->scale < to->scale)) &&
+               tarn_type_whole_digits(from) <= tarn_type_whole_digits(to);
+    /* A float is exact for any integer of half its width. */
+    return is_integer && tarn_type_width(from) < tarn_type_width(to) &&
+           (tarn_type_is_float(to) ||
+            (to->kind == TARN_TYPE_UINT64 && tarn_type_is_unsigned(from)));
+}
+
 tarn_status tarn_type_copy(tarn_arena *arena, const tarn_type *type, tarn_type *out,
                            tarn_error *err)
 {

@@ -154,6 +154,11 @@ bool tarn_type_equal(const tarn_type *a, const tarn_type *b);
  */
 bool tarn_type_widens(const tarn_type *from, const tarn_type *to);
 
+/* Whether every number of one type is exactly one of the other, though its order bytes differ. */
+bool tarn_type_converts(const tarn_type *from, const tarn_type *to);
+/* The most digits before the point of an integer or a decimal. */
+int tarn_type_whole_digits(const tarn_type *type);
+
 TARN_CHECKED tarn_status tarn_type_copy(tarn_arena *arena, const tarn_type *type, tarn_type *out,
                                         tarn_error *err);
 

@@ -22,6 +22,9 @@ static const tarn_pg_statement TOTALS = {
     " SELECT * FROM membership WHERE table_id = $1::int8 AND removed_version IS NULL UNION ALL"
     " SELECT * FROM membership WHERE table_id = $1::int8 AND removed_version > $2::int8"
     ") m WHERE added_version <= $2::int8"};
+static const tarn_pg_statement WAS_DROPPED = {
+    "table_was_dropped",
+    "SELECT FROM dropped_tables WHERE table_name = $1::text || '.' || $2::text LIMIT 1"};
 static const tarn_pg_statement BY_TAG = {
     "version_by_tag", "SELECT version FROM tag WHERE table_id = $1::int8 AND name = $2::text"};
 static const tarn_pg_statement BY_TIME = {"version_by_time",
@@ -116,6 +119,26 @@ static tarn_status found_time(tarn_request *request, tarn_error *err)
                      table->message.name, message->as_of, oldest, since);
 }
 
+static tarn_status fail_missing(tarn_request *request, tarn_error *err)
+{
+    const Tarn__V1__GetTableRequest *message = request->message;
+    bool was_dropped = tarn_pg_row_count(tarn_request_rows(request, 0)) > 0;
+
+    return tarn_fail(err, TARN_NOT_FOUND, "there is no table \"%s\"%s", message->name,
+                     was_dropped ? ": it was dropped, and undrop brings it back" : "");
+}
+
+static tarn_status look_among_dropped(tarn_request *request, tarn_error *err)
+{
+    const Tarn__V1__GetTableRequest *message = request->message;
+    tarn_qualified_name name;
+
+    TARN_TRY(tarn_name_split(request->arena, message->name, &name, err));
+    TARN_PG_QUEUE(request->session, &WAS_DROPPED, tarn_pg_text(name.namespace_name),
+                  tarn_pg_text(name.table));
+    return tarn_request_await(request, fail_missing);
+}
+
 static tarn_status found_table(tarn_request *request, tarn_error *err)
 {
     const Tarn__V1__GetTableRequest *message = request->message;
@@ -126,7 +149,7 @@ static tarn_status found_table(tarn_request *request, tarn_error *err)
     if (!table)
         return tarn_fail_no_memory(err);
     if (*message->name && tarn_pg_row_count(rows) == 0)
-        return tarn_fail(err, TARN_NOT_FOUND, "there is no table \"%s\"", message->name);
+        return look_among_dropped(request, err);
     TARN_TRY(tarn_table_row_require(request->arena, rows, message->table_id, table, err));
 
     tarn_pg_param id = tarn_pg_int8(table->message.id);

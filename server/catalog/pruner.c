@@ -53,15 +53,8 @@ typedef struct {
 static void look_up_bounds(void *context, size_t column, tarn_bounds *out)
 {
     const file_bounds *file = context;
-    tarn_cursor packed = tarn_cursor_over(file->packed);
-    tarn_bounds bounds;
 
-    for (int32_t id; tarn_wire_bounds_next(&packed, &id, &bounds);) {
-        if (id == file->schema->children[column].id) {
-            *out = bounds;
-            return;
-        }
-    }
+    *out = tarn_wire_bounds_find(file->packed, &file->schema->children[column]);
 }
 
 tarn_status tarn_pruner_keeps(tarn_pruner *pruner, const Tarn__V1__PlannedFile *file,

@@ -88,9 +88,13 @@ def new_table(bench):
         return json.load(response)["table"]["id"]
 
 
-def load(bench, *arguments):
+def load_each(bench, *arguments):
     figures = output_of(BUILD / "bench/catalog_load", *arguments, env=os.environ | bench.daemon.env)
-    return Speed(*map(float, figures.split()))
+    return [Speed(*map(float, line.split())) for line in figures.splitlines()]
+
+
+def load(bench, *arguments):
+    return load_each(bench, *arguments)[0]
 
 
 def by_turns(best, measure, *ways):
@@ -129,12 +133,9 @@ def memory(bench):
 def long_history(bench):
     table, commits = new_table(bench), bench.scaled(1_000_000)
     load(bench, "commit", table, 128, commits)
-    old, new = by_turns(
-        min,
-        "median_seconds",
-        lambda: load(bench, "commit", table, 1, 2000),
-        lambda: load(bench, "commit", new_table(bench), 1, 2000),
-    )
+    # The tables take one commit each by turns, so both meet the same checkpoints and vacuums.
+    speeds = load_each(bench, "pair", table, new_table(bench), 12_000)
+    old, new = (speed.median_seconds for speed in speeds)
     bench.compare(f"median commit after {commits:,}", old, "a new table", new, 1 / 1.2)
 
 

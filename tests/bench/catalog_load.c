@@ -4,6 +4,7 @@
  *
  *     catalog_load commit TABLE WRITERS COMMITS    one call each, one file, one partition
  *     catalog_load prepare TABLE WRITERS COMMITS   the same as Prepare and then Commit
+ *     catalog_load pair TABLE OTHER COMMITS        one writer, to each by turns; a line for each
  *     catalog_load fill TABLE FILES COMMITS        FILES in each, all in partitions of their own
  *     catalog_load plan TABLE FILES REPEATS WHERE  every page; there must be FILES
  *
@@ -37,7 +38,7 @@ typedef struct {
 } writer;
 
 typedef struct {
-    int64_t table_id;
+    int64_t table_ids[2]; /* which commits go to by turns */
     size_t files_per_commit;
     bool in_two_calls;
     bool spreads_out;
@@ -106,7 +107,7 @@ static void describe_file(tarn_arena *arena, const char *commit_id, size_t numbe
     file->bounds =
         needed(tarn_wire_new_list(arena, &tarn__v1__column_bounds__descriptor, BOUNDED_COLUMNS));
     for (int32_t i = 0; i < BOUNDED_COLUMNS; i++)
-        tarn_wire_bounds_encode(i + 1, &bounds, file->bounds[i]);
+        tarn_wire_bounds_encode(i + 1, tarn_type_simple(TARN_TYPE_INT64), &bounds, file->bounds[i]);
 }
 
 static void post_commit(writer *self, Tarn__V1__Manifest *manifest)
@@ -138,7 +139,7 @@ static void begin_commit(load *work, writer *self)
     part.files = needed(tarn_wire_new_list(&arena, &tarn__v1__file__descriptor, part.n_files));
     for (size_t i = 0; i < part.n_files; i++, work->next_partition += work->spreads_out)
         describe_file(&arena, self->commit_id, i, work->next_partition, part.files[i]);
-    change.table_id = work->table_id;
+    change.table_id = work->table_ids[(work->begun - 1) % 2];
     change.n_parts = manifest.n_changes = 1;
     change.parts = (Tarn__V1__Part *[]){&part};
     manifest.changes = (Tarn__V1__Change *[]){&change};
@@ -250,7 +251,7 @@ static void run_plans(load *work, size_t expected_files, char *where)
         errx(EXIT_FAILURE, "%s", error.message);
     for (; work->done < work->count; work->done++) {
         double began = now();
-        size_t files = plan_once(rpc, work->table_id, where);
+        size_t files = plan_once(rpc, work->table_ids[0], where);
         work->seconds[work->done] = now() - began;
         if (files != expected_files)
             errx(EXIT_FAILURE, "planned %zu files, not %zu", files, expected_files);
@@ -263,14 +264,29 @@ static int compare_seconds(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
+static double median_seconds(const load *work, size_t first, size_t stride)
+{
+    double *chosen = needed(calloc(work->count, sizeof *chosen));
+    size_t count = 0;
+
+    for (size_t i = first; i < work->count; i += stride)
+        chosen[count++] = work->seconds[i];
+    qsort(chosen, count, sizeof *chosen, compare_seconds);
+    double median = chosen[count / 2];
+    free(chosen);
+    return median;
+}
+
 int main(int argc, char **argv)
 {
     if (argc < 5 || strtoul(argv[4], NULL, 10) == 0)
-        errx(2, "usage: catalog_load commit|prepare|fill|plan TABLE WRITERS|FILES COUNT [WHERE]");
+        errx(2, "usage: catalog_load commit|prepare|pair|fill|plan TABLE WRITERS|OTHER|FILES COUNT "
+                "[WHERE]");
 
     size_t size = strtoul(argv[3], NULL, 10);
     bool fills = strcmp(argv[1], "fill") == 0;
-    load work = {.table_id = strtoll(argv[2], NULL, 10),
+    bool pairs = strcmp(argv[1], "pair") == 0;
+    load work = {.table_ids = {strtoll(argv[2], NULL, 10), strtoll(argv[2 + pairs], NULL, 10)},
                  .files_per_commit = fills ? size : 1,
                  .in_two_calls = strcmp(argv[1], "prepare") == 0,
                  .spreads_out = fills,
@@ -281,10 +297,11 @@ int main(int argc, char **argv)
     if (strcmp(argv[1], "plan") == 0)
         run_plans(&work, size, argc > 5 ? argv[5] : "");
     else
-        run_commits(&work, fills ? 1 : size);
+        run_commits(&work, fills || pairs ? 1 : size);
     double rate = (double)work.count / (now() - began);
-    qsort(work.seconds, work.count, sizeof *work.seconds, compare_seconds);
-    printf("%.1f %.9f\n", rate, work.seconds[work.count / 2]);
+    size_t stride = pairs ? 2 : 1;
+    for (size_t first = 0; first < stride; first++)
+        printf("%.1f %.9f\n", rate, median_seconds(&work, first, stride));
     free(work.seconds);
     return EXIT_SUCCESS;
 }

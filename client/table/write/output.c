@@ -111,7 +111,8 @@ static tarn_status describe_columns(file_sink *self, const tarn_bounds *written,
         const tarn_bounds *bounds = self->output->has[column] ? written++ : &lacking;
         if (tarn_definition_is_key(stored->definition, column) ||
             (!tarn_type_is_nested(&field->type) && others++ < BOUNDED_COLUMNS))
-            tarn_wire_bounds_encode(field->id, bounds, file->bounds[file->n_bounds++]);
+            tarn_wire_bounds_encode(field->id, &field->type, bounds,
+                                    file->bounds[file->n_bounds++]);
     }
     return TARN_OK;
 }

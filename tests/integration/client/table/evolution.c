@@ -152,6 +152,33 @@ TEST(a_widened_key_and_partition_keep_their_rows_together)
     test_lake_end(lake);
 }
 
+TEST_EACH(a_column_becomes_another_kind_of_number_and_pruning_stays_sound, 2)
+{
+    test_lake *lake = test_lake_start();
+    const char *old = "id int8, n int64, f int32, u uint32, d decimal(4,1)";
+    const char *first = "1,-9223372036854775808.00,-2147483648.0,4294967295,-999.900";
+    tarn_table *table = create(lake, _i, old);
+
+    test_write(lake, table, old, "1,-9223372036854775808,-2147483648,4294967295,-999.9");
+    tarn_transaction *late = begin_write(lake, table, old, "2,5,5,5,5");
+    ALTER(table, WIDEN("f", "float64"), WIDEN("u", "uint64"));
+    test_commit(
+        begin_write(lake, table, "id int8, n decimal(3,2), d decimal(3,3)", "3,0.25,0.125"));
+    ck_assert_str_eq(columns(lake),
+                     "id int8, n decimal(21,2), f float64, u uint64, d decimal(6,3)");
+    ck_assert_str_eq(test_read(lake, table, "n < 0 AND f < 0 AND u = 4294967295 AND d = -999.9"),
+                     first);
+    test_commit(late);
+    for (int compacted = 0; compacted < 2; compacted++) {
+        if (compacted)
+            compact(table);
+        ck_assert_str_eq(test_read(lake, table, "n = 5 AND f = 5 AND u = 5 AND d = 5"),
+                         "2,5.00,5.0,5,5.000");
+        ck_assert_str_eq(test_read(lake, table, "n = 0.25"), "3,0.25,null,null,0.125");
+    }
+    test_lake_end(lake);
+}
+
 TEST(a_table_with_a_sequence_takes_whole_rows_of_any_age)
 {
     test_lake *lake = test_lake_start();

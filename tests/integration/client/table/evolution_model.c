@@ -33,7 +33,7 @@ static const char *const FLAT_TYPES[][4] = {
     [NOTHING] = {"null"},
     [INTEGER] = {"int8", "int16", "int32", "int64"},
     [REAL] = {"float16", "float32", "float64"},
-    [DECIMAL] = {"decimal(4,2)", "decimal(9,2)", "decimal(18,2)", "decimal(30,2)"},
+    [DECIMAL] = {"decimal(4,2)", "decimal(9,2)", "decimal(18,3)", "decimal(30,4)"},
     [TEXT] = {"string"},
 };
 
@@ -396,7 +396,7 @@ static size_t plan_add(model *self, tarn_alteration *out, bool may_sum)
     return 1;
 }
 
-static size_t plan_widen(model *self, tarn_alteration *out)
+static size_t plan_widen(model *self, tarn_alteration *out, bool is_evolving)
 {
     schema *s = &self->now.schema;
     size_t index = pick(self, 6) == 0 ? KEY : any_field(self);
@@ -405,6 +405,9 @@ static size_t plan_widen(model *self, tarn_alteration *out)
     if (chosen->shape == NOTHING && has_room(self)) {
         while (chosen->shape == NOTHING)
             give_shape(self, index, 1);
+    } else if (chosen->shape == INTEGER && index != KEY && !chosen->sums && pick(self, 3) == 0) {
+        chosen->shape = !is_evolving && chosen->width < 3 && pick(self, 2) ? REAL : DECIMAL;
+        chosen->width = chosen->shape == REAL ? chosen->width : 3;
     } else if (chosen->shape < STRUCT && chosen->width < 3 &&
                FLAT_TYPES[chosen->shape][chosen->width + 1]) {
         chosen->width++;
@@ -453,7 +456,7 @@ static void alter(model *self)
 
     for (size_t tries = 1 + pick(self, 3); tries > 0; tries--)
         count += pick(self, 2) ? plan_add(self, &steps[count], self->keyed)
-                               : plan_widen(self, &steps[count]);
+                               : plan_widen(self, &steps[count], false);
     if (pick(self, 3) > 0)
         count += plan_drop_or_rename(self, &steps[count]);
     OK(tarn_table_alter(self->table, steps, count, NULL, &result, &err));
@@ -504,7 +507,7 @@ static void write_evolving(model *self)
 
     end_write(self);
     plan_add(self, &unused, false);
-    plan_widen(self, &unused);
+    plan_widen(self, &unused, true);
     begin_write(self, true);
     end_write(self);
 }

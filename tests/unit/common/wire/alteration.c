@@ -149,7 +149,11 @@ TEST(what_cannot_be_done_is_refused_with_its_reason)
         {STEP(WIDEN, "n", "int16"), "it is int32, and int16 cannot hold every such value"},
         {STEP(WIDEN, "n", "uint32"), "uint32 cannot hold"},
         {STEP(WIDEN, "n", "string"), "int32 does not widen to string"},
-        {STEP(WIDEN, "id", "float64"), "int32 does not widen to float64"},
+        {STEP(WIDEN, "id", "float64"), "its rows would belong in other buckets"},
+        {STEP(WIDEN, "p", "decimal(9,2)"), "partitioned by it"},
+        {STEP(WIDEN, "s.b", "float32"), "drop the constraint first"},
+        {STEP(WIDEN, "n", "float32"), "int32 does not widen to float32"},
+        {STEP(WIDEN, "d", "decimal(9,3)"), "decimal(9,3) cannot hold"},
         {STEP(WIDEN, "s", "struct<a int64>"), "cannot hold every such value"},
         {STEP(WIDEN, "f", "float64"), "drop the constraint first"},
         {STEP(DROP_NOT_NULL, "id"), "part of the key"},
@@ -175,6 +179,9 @@ TEST(an_input_needs_only_what_can_be_added_or_widened)
 {
     static const char *const cases[][2] = {
         {COLUMNS, ""},
+        {"n float64, d int64, id decimal(20,2)", ""},
+        {"n decimal(3,2), d decimal(5,4)", "widen n to decimal(12,2); widen d to decimal(11,4)"},
+        {"d decimal(38,37)", ""},
         {"ID int8, n string, d float64, f float64, s null, _change string, m list<int64>", ""},
         {"id int64, p uint8, d decimal(12,1)",
          "widen id to int64; widen p to int16; widen d to decimal(13,2)"},
