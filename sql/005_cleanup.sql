@@ -441,37 +441,48 @@ RETURNS TABLE (versions bigint, files bigint, bytes bigint, purged boolean) LANG
     WHERE h.table_id = id
 $$;
 
--- What keeps files that the latest version of a location's table does not have.
+-- Whether a table's latest version has the file of a membership, which may be another table's.
+CREATE FUNCTION has_file_now(id bigint, m membership) RETURNS boolean LANGUAGE sql STABLE AS $$
+    SELECT coalesce(
+        (SELECT true FROM membership f
+         WHERE f.table_id = id AND f.table_id = coalesce(m.origin_table_id, m.table_id)
+            AND f.membership_id = coalesce(m.origin_membership_id, m.membership_id)
+            AND coalesce(f.removed_version, 0) = 0),
+        (SELECT true FROM membership c
+         WHERE c.origin_membership_id IS NOT NULL AND c.location_id = m.location_id AND c.key = m.key
+            AND c.table_id = id AND coalesce(c.removed_version, 0) = 0 LIMIT 1),
+        false)
+$$;
+
+-- What keeps files that the latest version of a location's table does not have. It counts up to
+-- 10,000 files for each pin, as a busy table's history has millions.
 CREATE FUNCTION list_pins(place bigint, retain_ms bigint) RETURNS TABLE (
     kind text, name text, version bigint, files bigint, bytes bigint, until timestamptz
-) LANGUAGE sql SET enable_nestloop = off AS $$
+) LANGUAGE sql AS $$
     WITH owner AS MATERIALIZED (
-        SELECT table_id AS id, dropped_at, adopted_location_id, h.version AS latest, h.committed_at,
-            h.oldest_version, oldest_by_age(table_id, ms_ago(retain_ms)) AS aged
+        SELECT table_id AS id, CASE WHEN dropped_at IS NULL THEN table_id END AS live_id, dropped_at,
+            adopted_location_id, h.version AS latest, h.committed_at, h.oldest_version,
+            oldest_by_age(table_id, ms_ago(retain_ms)) AS aged
         FROM table_info JOIN table_head h USING (table_id) WHERE location_id = place
-    ), held AS MATERIALIZED (
-        SELECT m.location_id, m.key, m.size_bytes, m.removed_version IS NULL AS is_latest,
-            int8range(m.added_version, m.removed_version) AS versions
-        FROM membership m WHERE m.table_id = (SELECT id FROM owner)
-    ), current AS MATERIALIZED (
-        SELECT location_id, key FROM held WHERE is_latest AND (SELECT dropped_at IS NULL FROM owner)
-    ), old AS MATERIALIZED (
-        SELECT * FROM held h
-        WHERE NOT EXISTS (SELECT FROM current c WHERE (c.location_id, c.key) = (h.location_id, h.key))
-    ), keeper AS (
+    ), keeper AS MATERIALIZED (
         SELECT 'retention' AS kind, CASE WHEN dropped_at IS NULL THEN '' ELSE 'dropped' END AS name,
-            aged AS version, true AS onward,
+            aged AS version, latest AS last_version,
             coalesce(dropped_at, committed_at) + retain_ms * interval '1 millisecond' AS until
         FROM owner WHERE aged <= latest
         UNION ALL
-        SELECT p.kind, p.name, p.version, p.onward, p.until FROM pin p, owner
-        WHERE p.table_id = id AND NOT has_lapsed(p.kind, p.name, p.until)
+        SELECT p.kind, p.name, p.version, CASE WHEN p.onward THEN latest ELSE p.version END, p.until
+        FROM pin p, owner
+        WHERE p.table_id = (SELECT id FROM owner) AND NOT has_lapsed(p.kind, p.name, p.until)
             AND (NOT p.onward OR p.version >= oldest_version) AND (aged <= latest OR p.kind = 'read')
     )
     SELECT k.kind, k.name, k.version, count(*), sum(f.size_bytes)::bigint, k.until
-    FROM keeper k, LATERAL (
-        SELECT DISTINCT location_id, key, size_bytes FROM old
-        WHERE versions && int8range(k.version, CASE WHEN NOT k.onward THEN k.version END, '[]')
+    FROM owner, keeper k, LATERAL (
+        SELECT DISTINCT location_id, key, size_bytes FROM (
+            SELECT location_id, key, size_bytes FROM membership m
+            WHERE table_id = id AND membership_id < (k.last_version + 1) * 10000000
+                AND coalesce(removed_version > k.version, live_id IS NULL)
+                AND NOT has_file_now(live_id, m)
+            LIMIT 10000) old
     ) f
     GROUP BY k.kind, k.name, k.version, k.until
     UNION ALL
@@ -481,7 +492,7 @@ CREATE FUNCTION list_pins(place bigint, retain_ms bigint) RETURNS TABLE (
         SELECT DISTINCT table_id, key, size_bytes FROM membership m
         WHERE origin_membership_id IS NOT NULL AND location_id = place
             AND table_id IS DISTINCT FROM (SELECT id FROM owner)
-            AND NOT EXISTS (SELECT FROM current c WHERE (c.location_id, c.key) = (place, m.key))
+            AND NOT has_file_now((SELECT live_id FROM owner), m)
     ) c
     GROUP BY c.table_id
     UNION ALL

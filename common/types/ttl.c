@@ -10,6 +10,7 @@
 #define LONGEST_YEARS 200
 #define LONGEST_MS (HOUR_MS * 24 * 366 * LONGEST_YEARS)
 #define FORCE " force"
+#define UNDER_AN_HOUR "keeping less than an hour can fail reads and writes that are under way"
 
 static tarn_status check_range(int64_t ms, tarn_error *err)
 {
@@ -22,9 +23,7 @@ tarn_status tarn_retention_check(int64_t ms, bool force, tarn_error *err)
 {
     TARN_TRY(check_range(ms, err));
     if (ms < HOUR_MS && !force)
-        return tarn_fail(err, TARN_INVALID,
-                         "keeping less than an hour can fail reads and writes that are under way, "
-                         "so it takes force");
+        return tarn_fail(err, TARN_INVALID, UNDER_AN_HOUR ", so it takes --force");
     return TARN_OK;
 }
 
@@ -42,10 +41,9 @@ tarn_status tarn_retention_parse(const char *text, int64_t *ms, tarn_error *err)
     snprintf(duration, sizeof duration, "%.*s", (int)(whole.len - (force ? word : 0)), whole.data);
     TARN_TRY(tarn_parse_duration(duration, &parsed, err));
     TARN_TRY(check_range(parsed, err));
-    if (tarn_retention_check(parsed, force, err) != TARN_OK) {
-        tarn_error_prefix(err, "write '%s" FORCE "' if you mean it", duration);
-        return TARN_INVALID;
-    }
+    if (parsed < HOUR_MS && !force)
+        return tarn_fail(err, TARN_INVALID, UNDER_AN_HOUR "; write '%s" FORCE "' if you mean it",
+                         duration);
     *ms = parsed;
     return TARN_OK;
 }

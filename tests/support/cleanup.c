@@ -81,9 +81,8 @@ const char *test_read_version(test_lake *lake, tarn_table *table, int64_t versio
 tarn_transaction *test_upload(test_lake *lake, tarn_table *table, const char *schema,
                               const char *rows, tarn_write_mode mode)
 {
-    tarn_transaction *transaction = NULL;
+    tarn_transaction *transaction = test_begin(lake);
 
-    OK(tarn_transaction_begin(lake->client, NULL, &transaction, &err));
     OK(tarn_transaction_write(transaction, table, test_rows(lake, schema, rows),
                               &(tarn_write_options){.mode = mode}, &err));
     return transaction;

@@ -5,8 +5,6 @@
 #include "tests/support/lake.h"
 
 #define TEST_KEEP_NOTHING (&(tarn_vacuum_options){.retain = "0", .force = true})
-#define TEST_PAIRS(...) \
-    ((tarn_pairs){(const tarn_pair[]){__VA_ARGS__}, TARN_COUNT(((const tarn_pair[]){__VA_ARGS__}))})
 
 /* A lake on a daemon that the test has started. */
 test_lake *test_lake_on(test_daemon *daemon);

@@ -76,7 +76,7 @@ TEST(less_than_an_hour_takes_force)
     test_overwrite(lake, table, ROWS, "1,1");
     test_overwrite(lake, table, ROWS, "2,2");
     FAILS(tarn_table_vacuum(table, &(tarn_vacuum_options){.retain = "59m"}, NULL, NULL, &err),
-          TARN_INVALID, "takes force");
+          TARN_INVALID, "takes --force");
     FAILS(tarn_table_vacuum(table, &(tarn_vacuum_options){.retain = "7"}, NULL, NULL, &err),
           TARN_INVALID, "retain");
     FAILS(tarn_vacuum(lake->client, "", TEST_KEEP_NOTHING, NULL, NULL, &err), TARN_INVALID,

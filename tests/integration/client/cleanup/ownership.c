@@ -183,3 +183,23 @@ TEST(restore_replaces_tables_only_by_force_and_only_with_a_whole_backup)
     ck_assert(stat(backup, &info) == 0 && info.st_size > 0);
     test_lake_end(lake);
 }
+
+/* A stand-in for pg_dump records what it was given. */
+TEST(a_password_reaches_pg_dump_but_not_its_arguments)
+{
+    const char *directory = test_printf("%s", test_directory());
+    const char *path = test_printf("%s/pg_dump", directory);
+    const char *backup = test_printf("%s/out", directory);
+    FILE *script = fopen(path, "w");
+
+    REQUIRE(script, "cannot create %s", path);
+    fputs("#!/bin/sh\necho \"$PGPASSWORD: $*\"\n", script);
+    ck_assert(fclose(script) == 0 && chmod(path, 0700) == 0);
+    setenv("PATH", directory, 1);
+    setenv("TARN_URL", "http://127.0.0.1:1", 1);
+    setenv("TARN_TOKEN", "unused", 1);
+    setenv("TARN_POSTGRES", "postgresql://ann:s%40cret@127.0.0.1:1/lake", 1);
+    test_output(TEST_ARGUMENTS(test_program("tarn"), "backup", backup));
+    ck_assert_str_eq(test_read_text(backup), "s@cret: --format=custom --schema=tarn --strict-names "
+                                             "--dbname postgresql://ann@127.0.0.1:1/lake\n");
+}

@@ -1,4 +1,5 @@
 #include "tests/support/cleanup.h"
+#include "tests/support/orphans.h"
 
 #define ROWS "p int64, v int64"
 #define BY_P (&(tarn_table_options){.partition_by = TEST_STRINGS("p")})
@@ -97,5 +98,31 @@ TEST(an_update_fails_if_only_a_tag_holds_the_version_that_it_read)
     tarn_transaction_close(update);
     ck_assert_str_eq(test_read(lake, table, NULL), "1,1; 1,2");
     test_verify(lake, true);
+    test_lake_end(lake);
+}
+
+TEST(adopted_files_are_never_deleted_even_with_names_like_ours)
+{
+    test_lake *lake = test_lake_start();
+    const char *folder = test_printf("%s", test_directory());
+    const char *path = test_printf("%s/%s-0.parquet", folder, test_old_id(9));
+
+    test_write(lake, test_lake_create(lake, "source", ROWS, NULL), ROWS, "1,1");
+    test_output(TEST_ARGUMENTS("cp", TEST_QUERY(lake, "SELECT path FROM files"), path));
+    OK(tarn_table_adopt(lake->client, "t", folder, NULL, NULL, NULL, &err));
+    const char *later = test_put_file(folder, test_printf("%s-0.parquet", test_old_id(9)));
+    tarn_table *table = test_lake_open(lake, "t", (tarn_client_options){0});
+    clone(lake, table, NULL, "copy");
+    test_verify(lake, true);
+
+    test_overwrite(lake, table, ROWS, "2,2");
+    ck_assert_str_eq(test_vacuum(lake, "t").pins, test_printf("adopted,%s,null,null", folder));
+    OK(tarn_table_drop(lake->client, "t", &err));
+    OK(tarn_table_drop(lake->client, "copy", &err));
+    TEST_QUERY(lake, "UPDATE location SET swept_at = '2000-01-01'");
+    ck_assert_uint_eq(test_vacuum(lake, NULL).counts.files_deleted, 1);
+    test_vacuum(lake, NULL);
+    ck_assert(test_exists(path) && test_exists(later));
+    ck_assert_str_eq(TEST_QUERY(lake, "SELECT count(*) FROM location"), "1");
     test_lake_end(lake);
 }

@@ -45,7 +45,7 @@ TEST(expiry_takes_bounded_steps_and_can_stop_after_any)
 
     request.table_id = plan.table_id = id;
     request.retention = &retention;
-    FAILS(test_call(rpc, &request, NULL, &err), TARN_INVALID, "takes force");
+    FAILS(test_call(rpc, &request, NULL, &err), TARN_INVALID, "takes --force");
     retention.force = true;
     OK(test_call(rpc, &request, &step, &err));
     ck_assert(step->more);
