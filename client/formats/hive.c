@@ -31,11 +31,13 @@ static bool ends_with(const char *text, const char *suffix)
 
 bool tarn_hive_is_hidden(const char *path)
 {
+    if (ends_with(path, ".crc") || ends_with(path, "._COPYING_") || ends_with(path, "_$folder$"))
+        return true;
     /* A partition column's name may begin with an underscore. */
     for (const char *part = path; part; part = next_part(part))
         if (*part == '.' || (*part == '_' && name_length(part) == 0))
             return true;
-    return ends_with(path, ".crc") || ends_with(path, "._COPYING_") || ends_with(path, "_$folder$");
+    return false;
 }
 
 const char *tarn_hive_table_format(const char *path)

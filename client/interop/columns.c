@@ -118,8 +118,24 @@ static tarn_status infer(tarn_census *census, shape_list shapes, const tarn_sche
     for (size_t part = 0; part < census->part_count; part++)
         TARN_TRY(add_partition_column(census, part, err));
     TARN_TRY(apply_given(&census->schema, given, err));
-    census->stored = census->schema;
-    return tarn_schema_check(&census->schema, err);
+    TARN_TRY(tarn_schema_check(&census->schema, err));
+    return tarn_type_copy(&census->arena, &census->schema, &census->stored, err);
+}
+
+/* The files cannot be changed, but the table can call their columns anything. */
+static tarn_status rename_reserved(tarn_census *census, tarn_error *err)
+{
+    for (size_t i = 0; i < census->schema.child_count; i++) {
+        tarn_field *column = &census->schema.children[i];
+        const char *name = column->name;
+        if (!tarn_column_name_is_reserved(name))
+            continue;
+        if (!(column->name = tarn_arena_printf(&census->arena, "adopted%s", name)))
+            return tarn_fail_no_memory(err);
+        TARN_NOTICE(census, "column '%s' is called '%s', since Tarn reserves its name", name,
+                    column->name);
+    }
+    return TARN_OK;
 }
 
 /* The daemon gives out the real ids. These only pair up fields here. */
@@ -199,6 +215,7 @@ tarn_status tarn_columns_settle(tarn_census *census, const tarn_schema *given, t
     TARN_TRY(list_shapes(census, &shapes, err));
     if (!census->is_delta)
         TARN_TRY(infer(census, shapes, given, err));
+    TARN_TRY(rename_reserved(census, err));
     if (census->file_count > 0 && census->files[0].rows == 0) {
         census->file_count = 0;
         return TARN_OK;

@@ -4,6 +4,7 @@
 #include "common/types/partition.h"
 #include "common/wire/bounds.h"
 #include "common/wire/message.h"
+#include "server/catalog/names.h"
 #include "server/catalog/new_table.h"
 #include "server/commit/manifest.h"
 
@@ -13,9 +14,6 @@
 #define S3_SCHEME "s3://"
 #define PATH_MAX_BYTES 1024
 #define FINGERPRINT_MAX_BYTES 64
-#define MESSAGE_MAX_BYTES (16 * TARN_KIB)
-/* Small enough that the sum over a version cannot overflow. */
-#define FILE_MAX_ROWS INT64_C(500000000000)
 
 typedef Tarn__V1__AdoptTableRequest adopt_request;
 
@@ -99,7 +97,7 @@ static tarn_status check_file(const Tarn__V1__AdoptedFile *file,
                          PATH_MAX_BYTES);
     if (previous && strcmp(previous->key, file->key) >= 0)
         return tarn_fail(err, TARN_INVALID, "it is there twice, or out of order");
-    if (file->rows <= 0 || file->rows > FILE_MAX_ROWS || file->size <= 0)
+    if (file->rows <= 0 || file->rows > TARN_FILE_MAX_ROWS || file->size <= 0)
         return tarn_fail(err, TARN_INVALID, "it cannot have %" PRId64 " rows in %" PRId64 " bytes",
                          file->rows, file->size);
     if (file->fingerprint.len == 0 || file->fingerprint.len > FINGERPRINT_MAX_BYTES)
@@ -157,8 +155,9 @@ tarn_status tarn_adoption_part_read(tarn_arena *arena, const adopt_request *requ
     if (request->part >= TARN_CHANGE_MAX_FILES)
         return tarn_fail(err, TARN_TOO_LARGE, "an adoption has at most %d parts",
                          TARN_CHANGE_MAX_FILES);
-    if (strlen(request->message) > MESSAGE_MAX_BYTES)
-        return tarn_fail(err, TARN_TOO_LARGE, "a message has at most %zu bytes", MESSAGE_MAX_BYTES);
+    if (strlen(request->message) > TARN_MESSAGE_MAX_BYTES)
+        return tarn_fail(err, TARN_TOO_LARGE, "a message has at most %zu bytes",
+                         TARN_MESSAGE_MAX_BYTES);
     TARN_TRY(define(arena, request, &definition, err));
     TARN_TRY(pack_adoption(arena, request, &definition.schema, &out->adoption, err));
     TARN_TRY(hash_subject(arena, request, &out->subject, err));

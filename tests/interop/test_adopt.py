@@ -130,6 +130,18 @@ def test_given_types_settle_what_widening_cannot(lake, name, tmp_path):
     assert table.scan(where="n = 1").to_arrow().to_pylist() == [{"n": 1.0, "s": "old"}]
 
 
+def test_more_files_than_one_call_carries(lake, name, tmp_path):
+    count = 21_000
+    pq.write_table(pa.table({"id": [1]}), tmp_path / "_seed")
+    for number in range(count):
+        folder = tmp_path / f"p={number % 7}"
+        folder.mkdir(exist_ok=True)
+        (folder / str(number)).hardlink_to(tmp_path / "_seed")
+    table = lake.adopt(name, tmp_path)
+    assert len(table.files()) == count
+    assert table.scan(where="p = 6").to_arrow().num_rows == count // 7
+
+
 @pytest.fixture(scope="module")
 def deltas(tmp_path_factory):
     directory = tmp_path_factory.mktemp("delta")

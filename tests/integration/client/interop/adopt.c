@@ -6,6 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+TEST_SHARE_DAEMON()
+
 #define PAIRS "id int64, v string"
 
 static tarn_table *adopt(test_lake *lake, const char *name, const char *folder,
@@ -21,12 +23,11 @@ static tarn_table *adopt(test_lake *lake, const char *name, const char *folder,
 
 static const char *columns_of(test_lake *lake, tarn_table *table)
 {
-    char *text = test_sql(lake->daemon->postgres_url,
-                          "SELECT string_agg(n || ' ' || t, ', ') FROM table_schema,"
-                          " unnest(column_names, column_types) c (n, t)"
-                          " WHERE table_id = %d AND since_version = 0",
-                          (int)tarn_table_id(table));
-    return text;
+    return test_sql(lake->daemon->postgres_url,
+                    "SELECT string_agg(n || ' ' || t, ', ') FROM table_schema,"
+                    " unnest(column_names, column_types) c (n, t)"
+                    " WHERE table_id = %d AND since_version = 0",
+                    (int)tarn_table_id(table));
 }
 
 static size_t files_read(test_lake *lake, tarn_table *table, const char *where)
@@ -98,6 +99,20 @@ TEST(a_hive_folder_is_read_in_place_with_its_partitions_and_pruned)
     REFUSED(folder, &(tarn_adopt_options){.types = "zap int32"}, TARN_INVALID, "zap");
     REFUSED(folder, &(tarn_adopt_options){.types = "v int32"}, TARN_INVALID,
             "000000_0: column 'v'");
+    test_lake_end(lake);
+}
+
+TEST(empty_files_give_an_empty_table_and_a_reserved_name_gets_a_prefix)
+{
+    test_lake *lake = test_lake_start();
+    const char *folder = test_directory();
+
+    test_folder_parquet(folder, "a", "id int64, _version int8", "");
+    tarn_table *table = adopt(lake, "empty", folder, NULL);
+    ck_assert_str_eq(columns_of(lake, table), "id int64, adopted_version int8");
+    ck_assert_str_eq(test_read(lake, table, NULL), "");
+    test_folder_parquet(folder, "b", "id int64, _version int8", "1,2");
+    ck_assert_str_eq(test_read(lake, adopt(lake, "t", folder, NULL), "adopted_version = 2"), "1,2");
     test_lake_end(lake);
 }
 
@@ -181,7 +196,8 @@ TEST(a_folder_that_would_lose_or_invent_rows_is_refused)
     ck_assert_int_eq(notices, 1);
     ck_assert_int_eq(symlink(test_directory(), test_folder_path(folder, "a=3")), 0);
     REFUSED(folder, &skipping, TARN_UNSUPPORTED, "a=3 is a link");
-    ck_assert_str_eq(test_sql(lake->daemon->postgres_url, "SELECT count(*) FROM table_info"), "1");
+    FAILS(tarn_table_open(lake->client, "refused", &(tarn_table *){NULL}, &err), TARN_NOT_FOUND,
+          "refused");
     test_lake_end(lake);
 }
 
@@ -201,8 +217,8 @@ TEST(a_file_that_changed_or_vanished_is_an_error)
 
     test_folder_parquet(folder, "a", "id int64", "1; 70; 90; 999");
     FAILS(read_all(table, &err), TARN_CORRUPT, "adopted_check=footer");
-    test_sql(lake->daemon->postgres_url,
-             "UPDATE table_info SET properties = '{\"adopted_check\": \"footer\"}'");
+    OK(tarn_table_set_properties(table, TEST_PAIRS({"adopted_check", "footer"}), (tarn_strings){0},
+                                 &err));
     OK(read_all(table, &err));
     ck_assert_uint_eq(test_folder_parquet(folder, "a", "id int64", "2; 70; 90; 998"), size);
     FAILS(read_all(table, &err), TARN_CORRUPT, "put it back");

@@ -108,6 +108,13 @@ TEST(updates_rollback_and_vacuum_never_touch_the_folder)
     OK(tarn_table_vacuum(table, &all, NULL, NULL, &err));
     ck_assert_uint_eq(test_stored_files(lake), 0);
     ck_assert_str_eq(test_read(lake, table, NULL), "2,a2,b2,null,7");
+    tarn_verify_result checked;
+    OK(tarn_verify(lake->client, "t", &(tarn_verify_options){.deep = true}, &checked, NULL, &err));
+    ck_assert(checked.files == 1 && checked.bad_files == 0 && checked.orphans == 0);
+
+    OK(tarn_table_drop(lake->client, "t", &err));
+    OK(tarn_vacuum(lake->client, NULL, &all, NULL, NULL, &err));
+    ck_assert_str_eq(test_sql(lake->daemon->postgres_url, "SELECT count(*) FROM membership"), "0");
     ck_assert_str_eq(folder_state(lake), before);
     test_lake_end(lake);
 }
