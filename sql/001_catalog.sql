@@ -175,6 +175,7 @@ CREATE TABLE partition_info (
 COMMENT ON TABLE partition_info IS
     'Every partition that has had a file. Whoever deletes a row must raise the table''s revision.';
 COMMENT ON COLUMN partition_info.partition IS 'Its values as order bytes, which sort as they do.';
+COMMENT ON COLUMN partition_info.description IS 'For people, in the column names of that time.';
 COMMENT ON COLUMN partition_info.spec_version IS 'The table_schema row whose partitioning made it.';
 
 -- A file has no row of its own: that would double what a commit writes, and add a join to every

@@ -91,6 +91,10 @@ static tarn_status number_children(merger *m, tarn_field *owner, bool is_entries
 {
     bool is_map = owner->type.kind == TARN_TYPE_MAP;
 
+    if (owner->type.kind == TARN_TYPE_STRUCT && owner->type.child_count == 0)
+        return tarn_fail(m->err, TARN_INVALID,
+                         "\"%.200s\" is a struct with no fields, which Parquet cannot hold",
+                         owner->name);
     for (size_t i = 0; i < owner->type.child_count; i++) {
         tarn_field *child = &owner->type.children[i];
         if (m->origin == FROM_INPUT && !is_map && !(is_entries && i == 0))
@@ -262,9 +266,8 @@ static tarn_status merge_flat(merger *m, tarn_field *field, const tarn_type *wan
 
     const char *obstacle = find_obstacle(table, field, &joined);
     if (obstacle)
-        return tarn_fail(m->err, TARN_INVALID, "%.200s cannot go from %s to %s: %s",
-                         tarn_builder_string(&m->path), tarn_type_name(have).text,
-                         tarn_type_name(&joined).text, obstacle);
+        return tarn_fail(m->err, TARN_INVALID, "%.200s cannot become %s: %s",
+                         tarn_builder_string(&m->path), tarn_type_name(&joined).text, obstacle);
     field->type = joined;
     tell(m, "widen", " to ", &joined);
     return TARN_OK;

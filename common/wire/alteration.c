@@ -1,6 +1,7 @@
 #include "common/wire/alteration.h"
 
 #include "common/expr/constraint.h"
+#include "common/types/schema_index.h"
 #include "common/types/syntax.h"
 #include "common/wire/definition.h"
 
@@ -91,20 +92,37 @@ static tarn_status apply_some(tarn_evolution *evolution, const Tarn__V1__Change 
     return TARN_OK;
 }
 
+/* A writer has folded the rows of each key by the operators of its draft. */
+static tarn_status merge_draft(tarn_evolution *evolution, const Tarn__V1__Definition *message,
+                               tarn_error *err)
+{
+    const tarn_definition *table = &evolution->definition;
+    tarn_definition draft;
+    tarn_schema_index index;
+
+    TARN_TRY(tarn_wire_definition_decode(evolution->arena, message, &draft, err));
+    TARN_TRY(tarn_schema_index_build(evolution->arena, &draft.schema, &index, err));
+    for (size_t i = 0; i < table->schema.child_count; i++) {
+        const tarn_field *column = &table->schema.children[i];
+        const tarn_field *same = tarn_schema_index_find_id(&index, column->id);
+
+        if (same && draft.operators[same - draft.schema.children] != table->operators[i])
+            return tarn_fail(err, TARN_CONFLICT,
+                             "\"%.200s\" was given the operator %s while this write was adding it; "
+                             "nothing was changed, so run it again",
+                             column->name, tarn_merge_operator_name(table->operators[i]));
+    }
+    return tarn_evolve_merge_draft(evolution, &draft.schema, err);
+}
+
 tarn_status tarn_wire_alter(tarn_evolution *evolution, const tarn_definition *before,
                             const Tarn__V1__Change *change, int64_t version, tarn_error *err)
 {
     if (change->n_alterations + change->n_drafts > TARN_ALTERATIONS_MAX)
         return tarn_fail(err, TARN_TOO_LARGE, "one version takes at most %d schema changes",
                          TARN_ALTERATIONS_MAX);
-    for (size_t i = 0; i < change->n_drafts; i++) {
-        const Tarn__V1__Definition *draft = change->drafts[i];
-        tarn_schema schema;
-
-        TARN_TRY(tarn_wire_schema_decode(evolution->arena, draft->fields, draft->n_fields, &schema,
-                                         err));
-        TARN_TRY(tarn_evolve_merge_draft(evolution, &schema, err));
-    }
+    for (size_t i = 0; i < change->n_drafts; i++)
+        TARN_TRY(merge_draft(evolution, change->drafts[i], err));
     /* New constraints come last, when the columns have the names that they will keep. */
     TARN_TRY(apply_some(evolution, change, false, version, err));
     TARN_TRY(tarn_evolution_finish(evolution, err));

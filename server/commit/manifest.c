@@ -1,6 +1,6 @@
 #include "server/commit/manifest.h"
 
-#include "common/base/ascii.h"
+#include "common/types/file_key.h"
 #include "common/wire/bounds.h"
 #include "common/wire/message.h"
 #include "server/catalog/names.h"
@@ -8,8 +8,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#define KEY_MAX_BYTES 200
-#define KEY_SUFFIX ".parquet"
 #define PART_ID_MAX_BYTES 128
 #define OPERATION_MAX_BYTES 64
 #define OFFSETS_MAX_BYTES TARN_MIB
@@ -39,17 +37,9 @@ tarn_status tarn_manifest_check_part_id(const char *part_id, tarn_error *err)
 
 static bool is_key_of(const char *key, const char *commit_id)
 {
-    const size_t id_len = TARN_UUID_TEXT_BYTES - 1;
-    size_t len = strlen(key);
+    tarn_uuid named;
 
-    if (len > KEY_MAX_BYTES || len <= id_len + strlen(KEY_SUFFIX) ||
-        memcmp(key, commit_id, id_len) != 0 || key[id_len] != '-' ||
-        strcmp(key + len - strlen(KEY_SUFFIX), KEY_SUFFIX) != 0)
-        return false;
-    for (const char *c = key + id_len; *c; c++)
-        if (!tarn_ascii_is_letter(*c) && !tarn_ascii_is_digit(*c) && !strchr("-_.", *c))
-            return false;
-    return true;
+    return tarn_file_key_parse(key, &named) && strncmp(key, commit_id, strlen(commit_id)) == 0;
 }
 
 static tarn_status check_file(const Tarn__V1__File *file, const char *commit_id, tarn_error *err)
@@ -59,8 +49,8 @@ static tarn_status check_file(const Tarn__V1__File *file, const char *commit_id,
     if (!is_key_of(file->key, commit_id))
         return tarn_fail(err, TARN_INVALID,
                          "its name must be \"%s-\", then letters, digits, - _ or ., then "
-                         "\"" KEY_SUFFIX "\", in at most %d bytes",
-                         commit_id, KEY_MAX_BYTES);
+                         "\"" TARN_FILE_KEY_SUFFIX "\", in at most %d bytes",
+                         commit_id, TARN_FILE_KEY_MAX_BYTES);
     if (file->rows < 0 || file->rows > TARN_FILE_MAX_ROWS || file->size <= 0)
         return tarn_fail(err, TARN_INVALID, "it cannot have %" PRId64 " rows in %" PRId64 " bytes",
                          file->rows, file->size);

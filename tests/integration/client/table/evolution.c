@@ -22,6 +22,8 @@
     (const tarn_alteration[]){__VA_ARGS__}, TARN_COUNT(((const tarn_alteration[]){__VA_ARGS__}))
 #define ALTER(table, ...) OK(tarn_table_alter(table, STEPS(__VA_ARGS__), NULL, NULL, &err))
 
+TEST_SHARE_DAEMON()
+
 /* Tests that run twice use a table with a key the second time. */
 static tarn_table *create(test_lake *lake, bool keyed, const char *schema)
 {
@@ -211,7 +213,8 @@ TEST(two_writers_that_add_one_column_share_it_at_the_wider_type)
     ck_assert_str_eq(columns(lake), "id int16, c int16, s struct<a int8, b string>");
     ck_assert_str_eq(test_read(lake, table, NULL), "1,200,{1,null}; 300,-2,{null,x}");
     ck_assert_str_eq(ask(lake, "SELECT max(version) FROM history"), "2");
-    ck_assert_str_eq(ask(lake, "SELECT count(*) FROM drafted_field"), "0");
+    ck_assert_str_eq(ask(lake, "SELECT count(*) FROM drafted_field JOIN tables USING (table_id)"),
+                     "0");
     test_lake_end(lake);
 }
 
@@ -235,6 +238,26 @@ TEST(an_evolving_write_follows_what_became_of_its_column)
     tarn_transaction_close(displaced);
     ck_assert_str_eq(columns(lake), "id int8, d int8, z int64, c string, b int8");
     ck_assert_str_eq(test_read(lake, table, NULL), "1,null,10,null,null; 2,null,null,null,null");
+    test_lake_end(lake);
+}
+
+TEST(a_new_column_brings_its_merge_operator)
+{
+    test_lake *lake = test_lake_start();
+    tarn_table *table = create(lake, true, "id int8");
+    tarn_transaction *folded_by_last = begin_write(lake, table, "id int8, n int8", "1,1; 1,2");
+    tarn_alteration add = {TARN_ALTER_ADD, "n", "int8", .merge = "sum"};
+
+    test_write(lake, table, "id int8", "1");
+    ALTER(table, add);
+    FAILS(tarn_transaction_commit(folded_by_last, &err), TARN_CONFLICT, "given the operator sum");
+    tarn_transaction_close(folded_by_last);
+    FAILS(tarn_table_alter(table, &add, 1, NULL, NULL, &err), TARN_EXISTS, "there already");
+    add.may_exist = true;
+    ALTER(table, add);
+    test_write(lake, table, "id int8, n int8", "1,100; 1,100");
+    test_write(lake, table, "id int8, n int8", "1,100");
+    ck_assert_str_eq(test_read(lake, table, NULL), "1,300");
     test_lake_end(lake);
 }
 

@@ -141,6 +141,7 @@ TEST(what_cannot_be_done_is_refused_with_its_reason)
         {STEP(DROP, "m.x"), "say key or value"},
         {STEP(ADD, "N", "int64"), "\"n\" is there already, as int32"},
         {STEP(ADD, "c", "int8 NOT NULL"), "NOT NULL cannot come with the type"},
+        {STEP(ADD, "c", "list<struct<>>"), "a struct with no fields"},
         {STEP(ADD, "_change", "string"), "reserved"},
         {STEP(ADD, "x.y", "string"), "put the name in double quotes"},
         {STEP(ADD, "", "string"), "cannot be empty"},
