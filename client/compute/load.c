@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #define PARALLEL_ROWS 8192
+#define ARRANGED_PART_ROWS 32768
 #define COLUMN_OVERHEAD_BYTES 256
 /* A row's group, its place in the order, and its share of the sorts that run at once. */
 #define ROW_OVERHEAD_BYTES 24
@@ -77,14 +78,12 @@ static tarn_status group_part(void *context, size_t index, tarn_error *err)
 
 /* A counting sort, which keeps each group's rows in the order that they came. */
 static tarn_status order_by_group(tarn_load *load, const uint32_t *ids, size_t group_count,
-                                  tarn_error *err)
+                                  uint32_t *order, tarn_error *err)
 {
-    load->order = tarn_buffer_new(load->rows * (sizeof(uint32_t) + 1));
     load->group_ends = calloc(group_count + 1, sizeof(size_t));
-    if (!load->order || !load->group_ends)
+    if (!load->group_ends)
         return tarn_fail_no_memory(err);
 
-    uint32_t *order = (uint32_t *)load->order->data;
     size_t *next = load->group_ends;
     for (size_t row = 0; row < load->rows; row++)
         next[ids[row] + 1]++;
@@ -132,12 +131,6 @@ done:
     return status;
 }
 
-static tarn_status join_column(void *context, size_t column, tarn_error *err)
-{
-    const tarn_load *load = context;
-    return join_pieces(load, column, &load->joined->children[column], err);
-}
-
 static size_t group_start(const tarn_load *load, size_t group)
 {
     return group ? load->group_ends[group - 1] : 0;
@@ -148,137 +141,198 @@ size_t tarn_load_group_rows(const tarn_load *load, size_t group)
     return load->group_ends[group] - group_start(load, group);
 }
 
-static tarn_ordering ordering_of(const tarn_load *load, size_t start, size_t count)
+/* Where a stretch of about `rows` ends, so that it cuts no key's rows apart. */
+static size_t stretch_end(const tarn_load *load, size_t start, size_t rows, size_t limit)
 {
-    uint8_t *order = load->order->data;
-    return (tarn_ordering){(uint32_t *)order + start, order + load->rows * sizeof(uint32_t) + start,
-                           count};
+    size_t end = TARN_MIN(start + rows, limit);
+
+    while (load->repeats && end < limit && load->repeats->data[end])
+        end++;
+    return end;
 }
+
+static void free_parts(part *parts, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        tarn_column_release(parts[i].batch);
+        tarn_column_release(parts[i].keys);
+    }
+    free(parts);
+}
+
+typedef struct {
+    tarn_load *load;
+    tarn_pool *pool;
+    uint32_t *order;
+    tarn_column *keys; /* joined */
+    part *parts;       /* the new ones */
+    size_t part_count;
+} arrangement;
 
 static tarn_status sort_group(void *context, size_t group, tarn_error *err)
 {
-    const tarn_load *load = context;
-    tarn_ordering rows =
-        ordering_of(load, group_start(load, group), tarn_load_group_rows(load, group));
+    const arrangement *job = context;
+    size_t start = group_start(job->load, group);
+    tarn_ordering rows = {job->order + start, job->load->repeats->data + start,
+                          tarn_load_group_rows(job->load, group)};
 
-    return tarn_sort(load->keys, (tarn_sorted_span){0}, load->pool, &rows, err);
+    return tarn_sort(job->keys, (tarn_sorted_span){0}, job->pool, &rows, err);
 }
 
-/* Leaves the keys only if they are a lone text column, which is then joined already. */
-static tarn_status sort_groups(tarn_load *load, size_t group_count, tarn_pool *pool,
-                               tarn_error *err)
-{
-    const part *first = &load->parts[0];
-    size_t key_column = definition_of(load)->key[0];
-    bool column_is_keys = first->keys == first->batch->children[key_column];
-
-    TARN_TRY(join_pieces(load, first->batch->child_count, &load->keys, err));
-    for (size_t i = 0; column_is_keys && i < load->part_count; i++) {
-        tarn_column_release(load->parts[i].batch->children[key_column]);
-        load->parts[i].batch->children[key_column] = NULL;
-    }
-    TARN_TRY(tarn_pool_run(pool, sort_group, load, group_count, err));
-    if (!column_is_keys) {
-        tarn_column_release(load->keys);
-        load->keys = NULL;
-    }
-    return TARN_OK;
-}
-
-static tarn_status fetch_column(void *context, size_t column, tarn_column **out, tarn_error *err)
-{
-    tarn_load *load = context;
-
-    if (column != definition_of(load)->key[0] || !load->keys)
-        return join_pieces(load, column, out, err);
-    *out = load->keys;
-    load->keys = NULL;
-    return TARN_OK;
-}
-
-/* A partial fold leaves one row of each key. */
-static void count_keys(tarn_load *load, size_t group_count, const uint8_t *repeats)
-{
-    for (size_t group = 0, row = 0, keys = 0; group < group_count; group++) {
-        for (; row < load->group_ends[group]; row++)
-            keys += !repeats[row];
-        load->group_ends[group] = keys;
-    }
-}
-
-/* All groups at once, so that each column is gathered from just after it is joined, in the cache.
+/* Keeps the joined keys only if they are a lone text column, which then need not be joined again.
  */
-static tarn_status fold_groups(tarn_load *load, size_t group_count, tarn_pool *pool,
-                               tarn_error *err)
+static tarn_status sort_groups(arrangement *job, size_t group_count, tarn_error *err)
 {
-    const tarn_stored *stored = load->goal->stored;
-    tarn_ordering ordering = ordering_of(load, 0, load->rows);
-    tarn_segment all = {load->rows, load->goal->wanted};
-    tarn_column *ops = NULL;
-    tarn_column *absent = NULL;
+    tarn_load *load = job->load;
+    const part *first = &load->parts[0];
+    bool column_is_keys = first->keys == first->batch->children[definition_of(load)->key[0]];
+
+    load->repeats = tarn_buffer_new(load->rows);
+    if (!load->repeats)
+        return tarn_fail_no_memory(err);
+    TARN_TRY(join_pieces(load, first->batch->child_count, &job->keys, err));
+    TARN_TRY(tarn_pool_run(job->pool, sort_group, job, group_count, err));
+    if (!column_is_keys) {
+        tarn_column_release(job->keys);
+        job->keys = NULL;
+    }
+    return TARN_OK;
+}
+
+/*
+ * A whole column at a time, since one fits in the cache where all do not. The new parts are small,
+ * so that they can take the memory that the old ones leave.
+ */
+static tarn_status arrange_column(void *context, size_t column, tarn_error *err)
+{
+    arrangement *job = context;
+    const tarn_definition *definition = definition_of(job->load);
+    tarn_column *joined = NULL;
     tarn_status status = TARN_OK;
 
-    TARN_TRY_DONE(sort_groups(load, group_count, pool, err));
-    TARN_TRY_DONE(join_pieces(load, stored->op, &ops, err));
-    TARN_TRY_DONE(join_pieces(load, stored->absent, &absent, err));
-    count_keys(load, group_count, ordering.repeats);
-    status =
-        tarn_fold(load->goal, &(tarn_window){&all, 1, ordering, ops, absent, fetch_column, load},
-                  pool, &load->joined, err);
-done:
-    tarn_column_release(absent);
-    tarn_column_release(ops);
-    tarn_buffer_release(load->order);
-    load->order = NULL;
+    if (definition->key_count > 0 && column == definition->key[0] && job->keys) {
+        joined = job->keys;
+        job->keys = NULL;
+    } else {
+        TARN_TRY(join_pieces(job->load, column, &joined, err));
+    }
+    for (size_t i = 0; joined && status == TARN_OK && i < job->part_count; i++) {
+        tarn_batch *batch = job->parts[i].batch;
+        status = tarn_column_take(joined, job->order + job->parts[i].first_row, batch->length,
+                                  &batch->children[column], err);
+    }
+    tarn_column_release(joined);
     return status;
 }
 
-tarn_status tarn_load_divide(tarn_load *load, tarn_groups *groups, tarn_error *err)
+static tarn_status arrange_rows(arrangement *job, tarn_error *err)
 {
+    tarn_load *load = job->load;
     const tarn_schema *schema = &load->goal->stored->schema;
-    tarn_pool *pool = load->rows >= PARALLEL_ROWS ? load->pool : NULL;
+    size_t capacity = tarn_divide_up(load->rows, ARRANGED_PART_ROWS);
+
+    job->parts = calloc(capacity, sizeof(part));
+    if (!job->parts)
+        return tarn_fail_no_memory(err);
+    for (size_t start = 0, end = 0; start < load->rows; start = end) {
+        part *next = &job->parts[job->part_count++];
+        end = stretch_end(load, start, ARRANGED_PART_ROWS, load->rows);
+        next->first_row = start;
+        TARN_TRY(tarn_column_new(schema, end - start, &next->batch, err));
+    }
+    for (size_t i = 0; job->keys && i < load->part_count; i++) {
+        tarn_column **text = &load->parts[i].batch->children[definition_of(load)->key[0]];
+        tarn_column_release(*text);
+        *text = NULL;
+    }
+    TARN_TRY(tarn_pool_run(job->pool, arrange_column, job, schema->child_count, err));
+    free_parts(load->parts, load->part_count);
+    load->parts = job->parts;
+    load->part_count = job->part_count;
+    load->part_capacity = capacity;
+    job->parts = NULL;
+    job->part_count = 0;
+    return TARN_OK;
+}
+
+static tarn_status divide(arrangement *job, tarn_groups *groups, tarn_error *err)
+{
+    tarn_load *load = job->load;
     tarn_buffer *ids = tarn_buffer_new(load->rows * sizeof(uint32_t));
 
     if (!ids)
         return tarn_fail_no_memory(err);
-    grouping job = {load, groups, (uint32_t *)ids->data};
-    tarn_status status = tarn_pool_run(pool, group_part, &job, load->part_count, err);
+    grouping by = {load, groups, (uint32_t *)ids->data};
+    tarn_status status = tarn_pool_run(job->pool, group_part, &by, load->part_count, err);
     if (status == TARN_OK)
-        status = order_by_group(load, job.ids, tarn_groups_count(groups), err);
+        status = order_by_group(load, by.ids, tarn_groups_count(groups), job->order, err);
     tarn_buffer_release(ids);
     if (status != TARN_OK || load->rows == 0)
         return status;
     if (definition_of(load)->key_count > 0)
-        return fold_groups(load, tarn_groups_count(groups), pool, err);
-    TARN_TRY(tarn_column_new(schema, load->rows, &load->joined, err));
-    return tarn_pool_run(pool, join_column, load, schema->child_count, err);
+        TARN_TRY(sort_groups(job, tarn_groups_count(groups), err));
+
+    /* An append in order of time often needs nothing moved. */
+    size_t in_place = 0;
+    while (!load->repeats && in_place < load->rows && job->order[in_place] == in_place)
+        in_place++;
+    return in_place == load->rows ? TARN_OK : arrange_rows(job, err);
 }
 
-static tarn_status gather(const tarn_load *load, size_t start, size_t count, tarn_batch **out,
-                          tarn_error *err)
+tarn_status tarn_load_divide(tarn_load *load, tarn_groups *groups, tarn_error *err)
 {
-    if (!load->order)
-        return tarn_column_slice(load->joined, start, count, out, err);
+    tarn_buffer *order = tarn_buffer_new(load->rows * sizeof(uint32_t));
 
-    const uint32_t *rows = ordering_of(load, start, count).rows;
-    if (rows[count - 1] - rows[0] == count - 1)
-        return tarn_column_slice(load->joined, rows[0], count, out, err);
-    return tarn_column_take(load->joined, rows, count, out, err);
+    if (!order)
+        return tarn_fail_no_memory(err);
+    arrangement job = {.load = load,
+                       .pool = load->rows >= PARALLEL_ROWS ? load->pool : NULL,
+                       .order = (uint32_t *)order->data};
+    tarn_status status = divide(&job, groups, err);
+    free_parts(job.parts, job.part_count);
+    tarn_column_release(job.keys);
+    tarn_buffer_release(order);
+    return status;
 }
 
-tarn_status tarn_load_write(const tarn_load *load, size_t group, size_t batch_rows, tarn_sink *sink,
-                            tarn_error *err)
+static tarn_status fetch_column(void *batch, size_t column, tarn_column **out, tarn_error *err)
 {
-    size_t end = load->group_ends[group];
-
-    for (size_t start = group_start(load, group); start < end; start += batch_rows) {
-        tarn_batch *batch = NULL;
-        TARN_TRY(gather(load, start, TARN_MIN(batch_rows, end - start), &batch, err));
-        tarn_status status = sink->write(sink, batch, err);
-        tarn_column_release(batch);
-        TARN_TRY(status);
-    }
+    (void)err;
+    *out = tarn_column_retain(((const tarn_batch *)batch)->children[column]);
     return TARN_OK;
+}
+
+static tarn_status fold_part(const tarn_load *load, const part *from, size_t start, size_t count,
+                             tarn_batch **out, tarn_error *err)
+{
+    const tarn_stored *stored = load->goal->stored;
+    uint32_t *rows = malloc(count * sizeof *rows);
+
+    if (!rows)
+        return tarn_fail_no_memory(err);
+    for (size_t i = 0; i < count; i++)
+        rows[i] = (uint32_t)(start - from->first_row + i);
+    tarn_window window = {
+        .segments = &(tarn_segment){from->batch->length, load->goal->wanted},
+        .segment_count = 1,
+        .ordering = {rows, load->repeats->data + start, count},
+        .ops = from->batch->children[stored->op],
+        .absent = from->batch->children[stored->absent],
+        .fetch = fetch_column,
+        .context = from->batch,
+    };
+    tarn_status status = tarn_fold(load->goal, &window, load->pool, out, err);
+    free(rows);
+    return status;
+}
+
+static const part *find_part(const tarn_load *load, size_t row)
+{
+    const part *found = load->parts;
+
+    for (size_t count = load->part_count; count > 1; count -= count / 2)
+        found += found[count / 2].first_row <= row ? count / 2 : 0;
+    return found;
 }
 
 typedef struct {
@@ -291,11 +345,20 @@ typedef struct {
 static tarn_status next_chunk(tarn_run *run, size_t rows, tarn_chunk *out, tarn_error *err)
 {
     group_run *self = (group_run *)run;
-    size_t count = TARN_MIN(rows, self->end - self->next);
+    const tarn_load *load = self->load;
+    size_t start = self->next;
 
     *out = (tarn_chunk){0};
-    self->next += count;
-    return count ? gather(self->load, self->next - count, count, &out->batch, err) : TARN_OK;
+    if (start == self->end)
+        return TARN_OK;
+    const part *from = find_part(load, start);
+    self->next =
+        stretch_end(load, start, rows, TARN_MIN(from->first_row + from->batch->length, self->end));
+
+    size_t count = self->next - start;
+    if (load->repeats && memchr(load->repeats->data + start, 1, count))
+        return fold_part(load, from, start, count, &out->batch, err);
+    return tarn_column_slice(from->batch, start - from->first_row, count, &out->batch, err);
 }
 
 static void close_run(tarn_run *run)
@@ -319,14 +382,8 @@ tarn_status tarn_load_open_run(const tarn_load *load, size_t group, tarn_run **o
 
 void tarn_load_clear(tarn_load *load)
 {
-    for (size_t i = 0; i < load->part_count; i++) {
-        tarn_column_release(load->parts[i].batch);
-        tarn_column_release(load->parts[i].keys);
-    }
-    free(load->parts);
-    tarn_column_release(load->joined);
-    tarn_column_release(load->keys);
-    tarn_buffer_release(load->order);
+    free_parts(load->parts, load->part_count);
+    tarn_buffer_release(load->repeats);
     free(load->group_ends);
     *load = (tarn_load){
         .goal = load->goal, .pool = load->pool, .rows_before = load->rows_before + load->rows};

@@ -97,6 +97,29 @@ static tarn_status finish_sink(sorter *s, size_t group, tarn_error *err)
     return sink ? tarn_sink_end(sink, TARN_OK, err) : TARN_OK;
 }
 
+/* Takes the run. */
+static tarn_status write_run(const sorter *s, tarn_run *run, tarn_sink *sink, tarn_error *err)
+{
+    tarn_status status = TARN_OK;
+
+    for (tarn_chunk chunk = {0}; status == TARN_OK; tarn_chunk_release(&chunk)) {
+        status = run->next(run, batch_rows(s), &chunk, err);
+        if (status != TARN_OK || !chunk.batch)
+            break;
+        status = sink->write(sink, chunk.batch, err);
+    }
+    tarn_run_close(run);
+    return status;
+}
+
+static tarn_status write_loaded(const sorter *s, size_t group, tarn_sink *sink, tarn_error *err)
+{
+    tarn_run *run = NULL;
+
+    TARN_TRY(tarn_load_open_run(&s->load, group, &run, err));
+    return write_run(s, run, sink, err);
+}
+
 typedef struct {
     tarn_sink sink;
     tarn_sink *next;
@@ -123,8 +146,8 @@ static tarn_status set_group_aside(sorter *s, size_t group, tarn_error *err)
     if (tarn_load_group_rows(&s->load, group) == 0)
         return TARN_OK;
     if (state->sink)
-        return tarn_load_write(&s->load, group, batch_rows(s), &copying.sink, err);
-    TARN_TRY(tarn_load_write(&s->load, group, batch_rows(s), &spilling.sink, err));
+        return write_loaded(s, group, &copying.sink, err);
+    TARN_TRY(write_loaded(s, group, &spilling.sink, err));
     tarn_builder_append(&state->runs, &(spilled_run){state->blocks.len, spilling.rows},
                         sizeof(spilled_run));
     return tarn_builder_check(&state->runs, err);
@@ -240,17 +263,10 @@ static tarn_status replay_group(sorter *s, size_t group, tarn_error *err)
 {
     const group_state *state = &s->states[group];
     tarn_run *run = NULL;
-    tarn_status status = tarn_spill_open_run(s->spill, &s->goal.stored->schema, s->goal.wanted,
-                                             tarn_builder_bytes(&state->blocks), &run, err);
 
-    for (tarn_chunk chunk = {0}; status == TARN_OK; tarn_chunk_release(&chunk)) {
-        status = run->next(run, batch_rows(s), &chunk, err);
-        if (status != TARN_OK || !chunk.batch)
-            break;
-        status = state->sink->write(state->sink, chunk.batch, err);
-    }
-    tarn_run_close(run);
-    return status;
+    TARN_TRY(tarn_spill_open_run(s->spill, &s->goal.stored->schema, s->goal.wanted,
+                                 tarn_builder_bytes(&state->blocks), &run, err));
+    return write_run(s, run, state->sink, err);
 }
 
 static tarn_status deliver_group(sorter *s, size_t group, tarn_error *err)
@@ -263,7 +279,7 @@ static tarn_status deliver_group(sorter *s, size_t group, tarn_error *err)
     if (is_spilled)
         TARN_TRY((s->is_keyed ? merge_group : replay_group)(s, group, err));
     if (is_loaded && !(is_spilled && s->is_keyed))
-        TARN_TRY(tarn_load_write(&s->load, group, batch_rows(s), s->states[group].sink, err));
+        TARN_TRY(write_loaded(s, group, s->states[group].sink, err));
     return finish_sink(s, group, err);
 }
 

@@ -3,6 +3,7 @@
 #define TARN_COMPUTE_SORTER_H
 
 #include "client/compute/load.h"
+#include "client/compute/sink.h"
 #include "common/base/interrupt.h"
 
 typedef struct {

@@ -176,7 +176,8 @@ static tarn_status append_block(tarn_spill *spill, gathering *bytes, tarn_builde
                                 tarn_error *err)
 {
     spill_file *file = lock_a_file(spill);
-    tarn_spill_block block = {(uint64_t)(file - spill->files), file->size, bytes->len};
+    tarn_spill_block block = {file->size, bytes->len & UINT64_MAX >> 8,
+                              (uint8_t)(file - spill->files)};
     tarn_status status = file->fd < 0 ? create_file(spill, file, err) : TARN_OK;
 
     if (status == TARN_OK)

@@ -10,10 +10,11 @@
 
 typedef struct tarn_spill tarn_spill;
 
+/* Small, since a write to many partitions keeps one for each of them and each load. */
 typedef struct {
-    uint64_t file;
     uint64_t offset;
-    uint64_t len;
+    uint64_t len : 56;
+    uint8_t file;
 } tarn_spill_block;
 
 /* Nameless, under $TMPDIR or /var/tmp, and created by the first write. Thread-safe. */
