@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdlib.h>
 
 enum {
     EXIT_DONE,
@@ -103,5 +104,10 @@ int main(int argc, char **argv)
     /* Ending by the signal tells a calling shell to stop its script too. */
     if (status != TARN_OK && cli_signal_caught())
         raise(cli_signal_caught());
+#ifndef TARN_SANITIZED
+    /* The TLS libraries would spend half a millisecond freeing their tables. */
+    fflush(NULL);
+    _Exit(exit_status);
+#endif
     return exit_status;
 }

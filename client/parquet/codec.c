@@ -6,6 +6,7 @@
 
 #include <brotli/decode.h>
 #include <brotli/encode.h>
+#include <dlfcn.h>
 #include <libdeflate.h>
 #include <lz4.h>
 #include <lz4frame.h>
@@ -16,6 +17,8 @@
 #include <strings.h>
 #define ZSTD_STATIC_LINKING_ONLY /* for ZSTD_compressSequences, which every libzstd 1.5 exports */
 #include <zstd.h>
+
+#define SNAPPY_LIBRARY "libsnappy.so.1"
 
 typedef struct {
     const char *name;
@@ -205,18 +208,27 @@ static tarn_status zstd_splice(int level, tarn_effort effort, tarn_bytes head, t
     return zstd_blocks(level, effort, body, out, err);
 }
 
-/* Given room for the worst case, the encoders below fail only for want of memory. */
-static bool snappy_encode(tarn_bytes in, tarn_builder *out)
+/* Linking libsnappy would load the C++ runtime too, a tenth of a small command's time. */
+static tarn_status snappy_encode(tarn_bytes in, tarn_builder *out, tarn_error *err)
 {
-    size_t len = snappy_max_compressed_length(in.len);
-    char *room = (char *)tarn_builder_reserve(out, len);
+    void *library = dlopen(SNAPPY_LIBRARY, RTLD_LAZY | RTLD_NODELETE);
 
-    if (!room || snappy_compress((const char *)in.data, in.len, room, &len) != SNAPPY_OK)
-        return false;
+    if (!library)
+        return tarn_fail(err, TARN_UNSUPPORTED, "cannot compress with Snappy: %s", dlerror());
+    __typeof__(snappy_max_compressed_length) *bound =
+        dlsym(library, "snappy_max_compressed_length");
+    __typeof__(snappy_compress) *compress = dlsym(library, "snappy_compress");
+    dlclose(library);
+
+    size_t len = bound(in.len);
+    char *room = (char *)tarn_builder_reserve(out, len);
+    if (!room || compress((const char *)in.data, in.len, room, &len) != SNAPPY_OK)
+        return tarn_fail_no_memory(err);
     out->len += len;
-    return true;
+    return TARN_OK;
 }
 
+/* Given room for the worst case, the encoders below fail only for want of memory. */
 static bool lz4_encode(int level, tarn_bytes in, tarn_builder *out)
 {
     int capacity = LZ4_compressBound((int)in.len);
@@ -272,8 +284,7 @@ static tarn_status compress_whole(tarn_compression compression, tarn_bytes in, t
     case TARN_CODEC_ZSTD:
         return zstd_frame(compression.level, TARN_EFFORT_FULL, in, out, err);
     case TARN_CODEC_SNAPPY:
-        encoded = snappy_encode(in, out);
-        break;
+        return snappy_encode(in, out, err);
     case TARN_CODEC_LZ4_RAW:
         encoded = lz4_encode(compression.level, in, out);
         break;
