@@ -124,6 +124,15 @@ static bool survives_float(tarn_bytes text, const tarn_numeral *numeral)
             significant_digits(&reread) == significant_digits(numeral));
 }
 
+static int64_t count_last_zeros(tarn_bytes digits)
+{
+    size_t len = digits.len;
+
+    while (len > 0 && digits.data[len - 1] == '0')
+        len--;
+    return (int64_t)(digits.len - len);
+}
+
 static void see_numeral(tarn_guess *guess, tarn_bytes text, const tarn_numeral *numeral)
 {
     bool below_one = numeral->whole.len == 1 && numeral->whole.data[0] == '0';
@@ -133,6 +142,9 @@ static void see_numeral(tarn_guess *guess, tarn_bytes text, const tarn_numeral *
 
     guess->whole_digits = (int)TARN_MAX(guess->whole_digits, TARN_MIN(whole, DIGITS_CAP));
     guess->scale = (int)TARN_MAX(guess->scale, TARN_MIN(scale, DIGITS_CAP));
+    if (scale > guess->places)
+        guess->places = (int)TARN_MAX(
+            guess->places, TARN_MIN(scale - count_last_zeros(numeral->fraction), DIGITS_CAP));
     guess->seen |= SEEN_NUMBER | (numeral->has_exponent ? SEEN_EXPONENT : 0);
     if (numeral->fraction.len > 0)
         guess->seen |= numeral->fraction.len == 3 && whole >= 1 && whole <= 3 ? SEEN_EITHER_POINT
@@ -332,6 +344,7 @@ static tarn_status merge(tarn_guess *into, const tarn_guess *later, bool is_nest
     into->seen |= later->seen;
     into->whole_digits = TARN_MAX(into->whole_digits, later->whole_digits);
     into->scale = TARN_MAX(into->scale, later->scale);
+    into->places = TARN_MAX(into->places, later->places);
     into->least = TARN_MIN(into->least, later->least);
     into->greatest = TARN_MAX(into->greatest, later->greatest);
     if (into->text_count == 0)

@@ -13,6 +13,7 @@ typedef struct tarn_guess {
     unsigned seen;
     int whole_digits;
     int scale;
+    int places;    /* the same, without zeros at the end */
     int64_t least; /* of 0 and the whole numbers */
     int64_t greatest;
     uint64_t typed_count;

@@ -15,15 +15,6 @@ typedef struct {
     bool knows_date_order;
 } chooser;
 
-static tarn_type roomy_decimal(int whole_digits, int scale)
-{
-    bool is_short = whole_digits + scale + SPARE_DIGITS <= INT64_SAFE_DIGITS;
-
-    return (tarn_type){.kind = TARN_TYPE_DECIMAL,
-                       .precision = is_short ? INT64_SAFE_DIGITS : TARN_DECIMAL_MAX_PRECISION,
-                       .scale = scale};
-}
-
 static tarn_type choose_number(const tarn_guess *guess)
 {
     int digits = guess->whole_digits + guess->scale;
@@ -37,25 +28,33 @@ static tarn_type choose_number(const tarn_guess *guess)
         return (tarn_type){.kind = TARN_TYPE_FLOAT64};
     if (!fits_decimal)
         return (tarn_type){.kind = TARN_TYPE_STRING};
-    return roomy_decimal(guess->whole_digits, guess->scale);
+    bool is_short = digits + SPARE_DIGITS <= INT64_SAFE_DIGITS;
+    return (tarn_type){.kind = TARN_TYPE_DECIMAL,
+                       .precision = is_short ? INT64_SAFE_DIGITS : TARN_DECIMAL_MAX_PRECISION,
+                       .scale = guess->scale};
 }
 
-/* It may still not hold them all: only so much can change with no file rewritten. */
-static tarn_type widen(const chooser *choice, const tarn_guess *guess, const char *name,
-                       const tarn_type *known)
+/* What the values need. Whether the column can change to it is for the table's rules to say. */
+static tarn_type widen(const tarn_guess *guess, const tarn_type *known)
 {
-    if ((tarn_type_is_integer(known) || known->kind == TARN_TYPE_DECIMAL) &&
-        guess->scale > known->scale)
-        tarn_reading_notice(choice->reading,
-                            "column '%s' stays %s, though values have up to %d decimal places; to "
-                            "keep more, `tarn alter` can add a column, and `tarn update` fill it",
-                            name, tarn_type_name(known).text, guess->scale);
-    if (tarn_type_is_integer(known) &&
-        (!tarn_value_fits(known, guess->least) || !tarn_value_fits(known, guess->greatest)))
-        return (tarn_type){.kind = TARN_TYPE_INT64};
-    if (known->kind == TARN_TYPE_DECIMAL && guess->whole_digits + known->scale > known->precision)
-        return roomy_decimal(guess->whole_digits, known->scale);
-    return *known;
+    bool is_integer = tarn_type_is_integer(known);
+
+    if (!is_integer && known->kind != TARN_TYPE_DECIMAL)
+        return *known;
+    int whole_digits = TARN_MAX(guess->whole_digits, tarn_type_whole_digits(known));
+    int scale = TARN_MAX(guess->places, known->scale);
+    if (whole_digits + scale > TARN_DECIMAL_MAX_PRECISION)
+        return *known;
+    if (is_integer && scale == 0) {
+        bool fits = tarn_value_fits(known, guess->least) && tarn_value_fits(known, guess->greatest);
+        return fits ? *known : (tarn_type){.kind = TARN_TYPE_INT64};
+    }
+    if (scale == known->scale && whole_digits == tarn_type_whole_digits(known))
+        return *known;
+    /* No more digits than are needed, so that there is room for more places later. */
+    return (tarn_type){.kind = TARN_TYPE_DECIMAL,
+                       .precision = TARN_MAX(whole_digits + scale, INT64_SAFE_DIGITS),
+                       .scale = scale};
 }
 
 static bool has_all(const tarn_guess *guess, unsigned bits)
@@ -175,7 +174,7 @@ static tarn_status choose(const chooser *choice, const tarn_guess *guess, const 
         return choose_fields(choice, guess, known, out, err);
     if (guess->items && (known ? known->kind == TARN_TYPE_LIST : kinds == SEEN_LIST))
         return choose_items(choice, guess, name, known, out, err);
-    *out = known ? widen(choice, guess, name, known) : choose_flat(choice, guess, name);
+    *out = known ? widen(guess, known) : choose_flat(choice, guess, name);
     return TARN_OK;
 }
 

@@ -51,6 +51,21 @@ static size_t find_end(const uint8_t *text, size_t len, size_t at)
     return 0;
 }
 
+/*
+ * The same, quickly, for a flat object that ends its line: no string holds a line feed, so the
+ * brace before one closes the only one that is open, or the text is invalid wherever it is cut.
+ */
+static size_t find_flat_end(const uint8_t *text, size_t len, size_t at)
+{
+    const uint8_t *end = memchr(text + at + 1, '{', len - at - 1);
+
+    if (!end || *--end != '\n')
+        return 0;
+    end -= end[-1] == '\r';
+    end -= end[-1] == ',';
+    return end[-1] == '}' ? (size_t)(end - text) : 0;
+}
+
 static tarn_status refuse_non_object(tarn_bytes text, tarn_error *err)
 {
     return tarn_fail(err, TARN_INVALID, "expected a JSON object for each row, but found '%.*s'",
@@ -98,7 +113,9 @@ static tarn_status cut_objects(tarn_piece *piece, size_t limit, tarn_error *err)
 
     while (at < chunk->len && piece->count < limit) {
         if (text[at] == '{') {
-            size_t end = find_end(text, chunk->len, at);
+            size_t end = find_flat_end(text, chunk->len, at);
+            if (end == 0)
+                end = find_end(text, chunk->len, at);
             if (end == 0 && !chunk->last)
                 break;
             add_record(piece, at, end ? end : chunk->len);

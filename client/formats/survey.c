@@ -3,11 +3,16 @@
 #include "client/formats/hive.h"
 #include "common/types/evolve.h"
 
+/* New fields get their real ids in the write. Until then theirs need only be apart from the rest.
+ */
+#define FIRST_SPARE_ID (TARN_FIELD_ID_MAX - TARN_SCHEMA_MAX_FIELDS)
+
 typedef struct {
     tarn_file_list *files;
     tarn_arena *arena;
     const tarn_target *target;
     tarn_definition found; /* it has no columns at first, unless it is a table's */
+    int32_t ids_used;
     tarn_guess text;       /* what every text file has shown */
     const char *text_file; /* the first of them */
 } survey;
@@ -35,10 +40,12 @@ static tarn_status take(survey *self, const tarn_schema *schema, tarn_error *err
     if (!*needs)
         goto done;
     TARN_TRY_DONE(tarn_type_copy(self->arena, schema, &kept, err));
-    TARN_TRY_DONE(tarn_evolution_open(&evolution, self->arena, &self->found, 0, NULL, 0, err));
+    TARN_TRY_DONE(tarn_evolution_open(&evolution, self->arena, &self->found,
+                                      FIRST_SPARE_ID + self->ids_used, NULL, 0, err));
     TARN_TRY_DONE(tarn_evolve_accept(&evolution, &kept, err));
     TARN_TRY_DONE(tarn_evolution_finish(&evolution, err));
     self->found = evolution.definition;
+    self->ids_used = evolution.last_field_id - FIRST_SPARE_ID;
 done:
     tarn_evolution_close(&evolution);
     tarn_arena_free(&scratch);

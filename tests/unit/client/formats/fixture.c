@@ -42,6 +42,8 @@ const char *test_file_read(const char *path, const char *schema, tarn_file_read_
 
     if (schema) {
         table.schema = *test_schema(&arena, schema);
+        for (size_t i = 0; i < table.schema.child_count; i++)
+            table.schema.children[i].id = (int32_t)i + 1;
         table.operators = TARN_ARENA_NEW(&arena, tarn_merge_operator, table.schema.child_count);
         table.key_count = strcmp(table.schema.children[0].name, "key") == 0;
     }

@@ -8,7 +8,12 @@ static const test_file_case evolutions[] = {
     {"a\n1234.5\n", "a decimal(5,2)", "a decimal(18,2): 1234.50", {0}},
     {"a\n7\n", "a string", "a string: 7", {0}},
     {"a\n2024-01-02\n", "a null", "a date: 2024-01-02", {0}},
-    {"a\n1.5\n", "a int64", "~column 'a' stays int64", {0}},
+    {"a\n1.50\n", "a int64", "a decimal(20,1): 1.5", {0}},
+    {"a\n2.0\n", "a int64", "a int64: 2", {0}},
+    {"a\n1.234\n", "a decimal(18,2)", "a decimal(19,3): 1.234", {0}},
+
+    {"a\n9999999999999999999\n", "a uint64", "a uint64: 9999999999999999999", {0}},
+    {"key\n1.5\n", "key int64", "~line 2: column 'key': '1.5'", {0}},
     {"key,_change,n\n1,delete,2\n",
      "key int64",
      "key int64, n int64, _change string: 1,2,delete",
