@@ -69,7 +69,7 @@ tarn_bytes tarn_hive_unescape(tarn_arena *arena, tarn_bytes text)
         int low = is_escape ? tarn_hex_digit(text.data[at + 2]) : -1;
 
         is_escape = high >= 0 && low >= 0;
-        plain[len++] = is_escape ? (uint8_t)(high << 4 | low) : text.data[at];
+        plain[len++] = (uint8_t)(is_escape ? high << 4 | low : text.data[at]);
         at += is_escape ? 2 : 0;
     }
     return (tarn_bytes){plain, len};

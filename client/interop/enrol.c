@@ -238,9 +238,10 @@ tarn_status tarn_enrol(tarn_client *client, tarn_census *census, const char *nam
         TARN_TRY_DONE(tarn_rpc_deliver(client->rpc, &census->arena, &request.base, &response,
                                        &delivery, err));
     }
-    if (!response->table)
+    if (response && response->table)
+        *out = response->table;
+    else
         status = tarn_fail(err, TARN_INTERNAL, "the daemon did not give the new table");
-    *out = response->table;
 done:
     if ((status == TARN_UNAVAILABLE || status == TARN_CANCELLED) && request.last &&
         delivery.in_doubt)

@@ -15,20 +15,21 @@ static bool holds(const tarn_type *wide, const tarn_type *narrow)
     if (has_unit && wide->kind == narrow->kind)
         return wide->unit >= narrow->unit && !wide->zone == !narrow->zone;
     return narrow->kind == TARN_TYPE_NULL || tarn_type_equal(narrow, wide) ||
-           tarn_type_widens(narrow, wide) ||
+           tarn_type_widens(narrow, wide) || tarn_type_converts(narrow, wide) ||
            (wide->kind == TARN_TYPE_STRING && narrow->kind == TARN_TYPE_JSON);
 }
 
 /* For two flat types of which neither holds the other. */
 static bool find_third(const tarn_type *a, const tarn_type *b, tarn_type *out)
 {
-    if (a->kind == TARN_TYPE_DECIMAL && b->kind == TARN_TYPE_DECIMAL) {
-        int scale = TARN_MAX(a->scale, b->scale);
-        int precision = scale + TARN_MAX(a->precision - a->scale, b->precision - b->scale);
+    int scale = TARN_MAX(a->scale, b->scale);
+    int precision = scale + TARN_MAX(tarn_type_whole_digits(a), tarn_type_whole_digits(b));
+
+    if (a->kind == TARN_TYPE_DECIMAL || b->kind == TARN_TYPE_DECIMAL) {
         *out = (tarn_type){.kind = TARN_TYPE_DECIMAL, .precision = precision, .scale = scale};
-        return precision <= TARN_DECIMAL_MAX_PRECISION;
+        return precision <= TARN_DECIMAL_MAX_PRECISION && holds(out, a) && holds(out, b);
     }
-    for (tarn_kind kind = TARN_TYPE_INT16; kind <= TARN_TYPE_INT64; kind++) {
+    for (tarn_kind kind = TARN_TYPE_INT16; kind <= TARN_TYPE_FLOAT64; kind++) {
         *out = *tarn_type_simple(kind);
         if (holds(out, a) && holds(out, b))
             return true;

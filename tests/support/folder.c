@@ -23,7 +23,8 @@ size_t test_folder_bytes(const char *directory, const char *key, tarn_bytes byte
 {
     FILE *file = fopen(test_folder_path(directory, key), "w");
 
-    REQUIRE(file && fwrite(bytes.data, 1, bytes.len, file) == bytes.len && fclose(file) == 0,
+    REQUIRE(file && (bytes.len == 0 || fwrite(bytes.data, bytes.len, 1, file) == 1) &&
+                fclose(file) == 0,
             "cannot write %s", key);
     return bytes.len;
 }

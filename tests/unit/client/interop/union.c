@@ -30,6 +30,7 @@ static const struct {
     {{"Id int8", "ID uint32"}, "Id int64"},
     {{"a null, b float64", "a list<string>, b float32"}, "a list<string>, b float64"},
     {{"a decimal(9,2)", "a decimal(6,4)"}, "a decimal(11,4)"},
+    {{"a int32, b int64", "a float32, b decimal(4,2)"}, "a float64, b decimal(21,2)"},
     {{"a timestamp(ms)", "a timestamp(ns)", "a timestamp(us)"}, "a timestamp(ns)"},
     {{"a list<struct<x int8, y bool>>", "a list<struct<z date, x int16>>"},
      "a list<struct<x int16, y bool, z date>>"},
