@@ -5,6 +5,7 @@
  */
 #include "client/parquet/writer.h"
 
+#include "client/parquet/write/copy.h"
 #include "client/parquet/write/file.h"
 
 #include <pthread.h>
@@ -219,12 +220,38 @@ static tarn_status add_batch(tarn_parquet_writer *writer, const tarn_batch *batc
     return TARN_OK;
 }
 
-static tarn_status finish(tarn_parquet_writer *writer, tarn_parquet_summary *out, tarn_error *err)
+static tarn_status flush(tarn_parquet_writer *writer, tarn_error *err)
 {
     if (writer->filling)
         TARN_TRY(start_group(writer, err));
     while (writer->oldest)
         TARN_TRY(retire_oldest(writer, err));
+    return TARN_OK;
+}
+
+static tarn_status copy_group(tarn_parquet_writer *writer, tarn_object *object,
+                              tarn_parquet_footer *footer, size_t group, tarn_error *err)
+{
+    uint64_t rows = tarn_parquet_footer_group_start(footer, group + 1) -
+                    tarn_parquet_footer_group_start(footer, group);
+    tarn_extent extent = tarn_chunks_extent(footer, group);
+
+    tarn_object_prefetch(object, &extent, 1);
+    tarn_status status = flush(writer, err);
+    for (size_t leaf = 0; status == TARN_OK && leaf < writer->plan.leaf_count; leaf++) {
+        tarn_encoded_chunk chunk = {0};
+        status = tarn_chunk_copy(object, footer, group, leaf, &chunk, err);
+        if (status == TARN_OK)
+            status = tarn_file_layout_add(&writer->file, &chunk, rows, err);
+        tarn_encoded_chunk_free(&chunk);
+    }
+    tarn_object_forget(object, extent);
+    return status;
+}
+
+static tarn_status finish(tarn_parquet_writer *writer, tarn_parquet_summary *out, tarn_error *err)
+{
+    TARN_TRY(flush(writer, err));
     return tarn_file_layout_finish(&writer->file, &writer->arena, &writer->options, out, err);
 }
 
@@ -287,6 +314,17 @@ tarn_status tarn_parquet_writer_write(tarn_parquet_writer *writer, const tarn_ba
 {
     if (writer->failure.status == TARN_OK && batch->length > 0)
         writer->failure.status = add_batch(writer, batch, &writer->failure);
+    return writer->failure.status == TARN_OK ? TARN_OK : tarn_error_copy(err, &writer->failure);
+}
+
+tarn_status tarn_parquet_writer_copy(tarn_parquet_writer *writer, tarn_object *object,
+                                     tarn_parquet_footer *footer, size_t group, bool *copied,
+                                     tarn_error *err)
+{
+    *copied =
+        writer->options.sorted_by_count == 0 && tarn_chunks_can_copy(&writer->plan, footer, group);
+    if (writer->failure.status == TARN_OK && *copied)
+        writer->failure.status = copy_group(writer, object, footer, group, &writer->failure);
     return writer->failure.status == TARN_OK ? TARN_OK : tarn_error_copy(err, &writer->failure);
 }
 

@@ -3,6 +3,7 @@
 #define TARN_PARQUET_WRITER_H
 
 #include "client/arrow/column.h"
+#include "client/parquet/footer.h"
 #include "common/base/pool.h"
 #include "common/types/order.h"
 
@@ -43,6 +44,14 @@ TARN_CHECKED tarn_status tarn_parquet_writer_open(const tarn_schema *schema,
  */
 TARN_CHECKED tarn_status tarn_parquet_writer_write(tarn_parquet_writer *writer,
                                                    const tarn_batch *batch, tarn_error *err);
+/*
+ * Adds a row group of another file as it is stored, with its own compression. That takes a file
+ * which Tarn wrote with the same schema, and an unsorted one; otherwise *copied is false, and the
+ * caller must write the rows.
+ */
+TARN_CHECKED tarn_status tarn_parquet_writer_copy(tarn_parquet_writer *writer, tarn_object *object,
+                                                  tarn_parquet_footer *footer, size_t group,
+                                                  bool *copied, tarn_error *err);
 /* The bytes given to the sink so far. */
 uint64_t tarn_parquet_writer_size(const tarn_parquet_writer *writer);
 TARN_CHECKED tarn_status tarn_parquet_writer_finish(tarn_parquet_writer *writer,

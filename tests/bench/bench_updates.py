@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 import subprocess
 from pathlib import Path
 
@@ -36,7 +37,9 @@ def in_delta(bench, data, asked):
         file.write(data)
     command = [CACHE / "delta/bin/python", Path(__file__).with_name("updater.py")]
     arguments = [directory / "rows.arrow", directory, str(bench.repeats), json.dumps(asked)]
-    reports = map(json.loads, subprocess.check_output([*command, *arguments]).splitlines())
+    # Each of its updates logs an error about a change feed, which these tables do not have.
+    output = subprocess.check_output([*command, *arguments], env=os.environ | {"RUST_LOG": "off"})
+    reports = map(json.loads, output.splitlines())
     return [(Timing(*timing), fingerprint(pl.read_parquet(paths))) for timing, paths in reports]
 
 

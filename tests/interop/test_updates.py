@@ -2,6 +2,8 @@
 
 import random
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from test_expressions import Expressions, random_rows
 
@@ -16,7 +18,7 @@ VALUES = {
     "b": "{C}",
 }
 LAYOUTS = {
-    "plain": {},
+    "plain": {"properties": {"row_group_rows": 8}},
     "partitioned": {"partition_by": ["b", "month(ts)"]},
     "keyed": {"key": "id", "merge": {"i": "max", "s": "last_non_null"}},
     "keyed and partitioned": {"key": "id", "partition_by": ["truncate(1000, id)"]},
@@ -68,3 +70,20 @@ def test_random_updates_agree_with_duckdb(lake, create, duck, layout):
         assert as_text(table.scan().to_arrow()) == as_text(expected), statements
         if r.random() < 0.2:
             table.compact()
+
+
+def test_other_readers_take_a_file_with_copied_row_groups(create, duck):
+    rows = random_rows(random.Random(1), 1000).drop_columns("f")
+    table = create(rows.schema, properties={"row_group_rows": 100})
+    table.write(rows)
+    table.set_properties({"compression": "snappy"})
+    table.delete("id BETWEEN 250 AND 309")
+
+    (path,) = (file["path"] for file in table.files())
+    footer = pq.read_metadata(path)
+    codecs = [footer.row_group(i).column(0).compression for i in range(footer.num_row_groups)]
+    assert codecs == ["ZSTD"] * 2 + ["SNAPPY"] * 2 + ["ZSTD"] * 6
+    expected = pa.concat_tables([rows[:250], rows[310:]])
+    assert pq.read_table(path, page_checksum_verification=True).equals(expected)
+    found = duck.read_parquet(path).filter("id IN (5, 260, 777)").to_arrow_table()
+    assert found.to_pylist() == rows.take([5, 777]).to_pylist()

@@ -3,9 +3,6 @@
 #include "client/include/tarn.h"
 #include "client/parquet/write/thrift.h"
 
-/* Java's reader distrusts the statistics of a writer whose name is not in this form. */
-#define CREATED_BY "tarn version " TARN_VERSION
-
 /* The numbers below are the field ids of parquet.thrift. */
 
 void tarn_metadata_put_page_header(const tarn_parquet_page_header *header, tarn_builder *out)
@@ -315,7 +312,7 @@ void tarn_metadata_put_footer(const tarn_file_record *file, tarn_builder *out)
         if (file->exact_schema.len > 0)
             put_pair("tarn:schema", file->exact_schema, out);
     }
-    tarn_thrift_put_binary(&footer, 6, tarn_bytes_of(CREATED_BY));
+    tarn_thrift_put_binary(&footer, 6, tarn_bytes_of(TARN_PARQUET_WRITER TARN_VERSION));
 
     /* Readers ignore bounds unless each column says that it is in its type's own order. */
     tarn_thrift_put_list(&footer, 7, TARN_THRIFT_STRUCT, plan->leaf_count);

@@ -4,6 +4,8 @@
 
 #include "client/parquet/write/extremes.h"
 
+/* The version follows. Java's reader distrusts the statistics of a writer named in another form. */
+#define TARN_PARQUET_WRITER "tarn version "
 #define TARN_ENCODING_COUNT (TARN_ENCODING_BYTE_STREAM_SPLIT + 1)
 
 /* What the footer says of a column chunk. `extremes` stands in for the chunk's statistics. */

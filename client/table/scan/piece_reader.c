@@ -57,6 +57,8 @@ static tarn_status open_source(piece_reader *self, source *from, tarn_run **out,
         .prefetch_bytes =
             TARN_MAX((size_t)(share * (double)self->reading->lane_bytes / 2), MIN_PREFETCH_BYTES),
     };
+    if (self->reading->rows)
+        options.rows = *self->reading->rows;
     return tarn_file_run_open(self->reading, &from->file, &options, out, err);
 }
 

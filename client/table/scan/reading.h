@@ -2,6 +2,7 @@
 #ifndef TARN_TABLE_SCAN_READING_H
 #define TARN_TABLE_SCAN_READING_H
 
+#include "client/parquet/reader.h"
 #include "client/table/scan/plan.h"
 #include "client/table/scan/query.h"
 #include "common/base/pool.h"
@@ -12,10 +13,11 @@ typedef struct {
     const tarn_query *query;
     tarn_pool *pool;
     const tarn_interrupt *interrupt;
-    size_t lanes;      /* pieces that are open at once */
-    size_t lane_bytes; /* for each of them */
-    uint64_t limit;    /* rows that the caller will take at most */
-    bool is_partial;   /* as in tarn_fold_goal */
+    size_t lanes;               /* pieces that are open at once */
+    size_t lane_bytes;          /* for each of them */
+    uint64_t limit;             /* rows that the caller will take at most */
+    bool is_partial;            /* as in tarn_fold_goal */
+    const tarn_row_range *rows; /* of a lone file; NULL: the share of its piece */
 } tarn_reading;
 
 /* As many lanes as there are threads and tasks, if each can have a fair part of the memory. */

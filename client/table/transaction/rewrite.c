@@ -2,6 +2,7 @@
 
 #include "client/arrow/select.h"
 #include "client/compute/evaluate.h"
+#include "client/table/scan/data_file.h"
 #include "client/table/scan/piece_reader.h"
 #include "common/wire/message.h"
 
@@ -136,24 +137,69 @@ done:
     return status;
 }
 
-static tarn_status rewrite_file(void *context, tarn_planned_file **file, size_t count,
+/* A NULL range is the whole file. */
+static tarn_status read_rows(tarn_reading reading, tarn_planned_file **file,
+                             const tarn_row_range *rows, tarn_sink *sink, tarn_error *err)
+{
+    tarn_piece piece = {file, 1, false, 0, 1, (uint64_t)(*file)->size};
+
+    reading.rows = rows;
+    return rows && rows->start == rows->end ? TARN_OK
+                                            : tarn_piece_read(&reading, &piece, sink, err);
+}
+
+/* Row groups in which no row passes are copied as they are stored, for as long as that works. */
+static tarn_status write_groups(const rewriting *job, tarn_planned_file **planned,
+                                const tarn_data_file *file, uint64_t passing, row_sink *changer,
+                                tarn_error *err)
+{
+    size_t group_count = tarn_parquet_footer_group_count(file->footer);
+    bool can_copy = (*planned)->fingerprint.len == 0 && passing < (uint64_t)(*planned)->rows;
+    row_sink matches = {.sink.write = count_rows};
+    tarn_row_range waiting = {0};
+
+    for (size_t group = 0; can_copy && group < group_count; group++) {
+        tarn_row_range rows = {waiting.end,
+                               tarn_parquet_footer_group_start(file->footer, group + 1)};
+        uint64_t before = matches.rows;
+        if (before < passing)
+            TARN_TRY(read_rows(job->matches, planned, &rows, &matches.sink, err));
+        if (matches.rows == before) {
+            TARN_TRY(read_rows(job->everything, planned, &waiting, &changer->sink, err));
+            TARN_TRY(
+                tarn_output_copy(changer->next, file->object, file->footer, group, &can_copy, err));
+            waiting.start = can_copy ? rows.end : rows.start;
+        }
+        waiting.end = rows.end;
+    }
+    waiting.end = tarn_parquet_footer_rows(file->footer);
+    return read_rows(job->everything, planned, &waiting, &changer->sink, err);
+}
+
+static tarn_status rewrite_file(void *context, tarn_planned_file **planned, size_t count,
                                 uint64_t *passed, tarn_error *err)
 {
     const rewriting *job = context;
-    tarn_piece piece = {file, count, false, 0, 1, (uint64_t)(*file)->size};
+    tarn_group group = {tarn_wire_bytes((*planned)->partition), (*planned)->bucket};
     row_sink matches = {.sink.write = count_rows};
     row_sink changer = {.sink.write = write_changed, .job = job};
+    tarn_data_file file = {0};
+    tarn_status status = TARN_OK;
 
-    TARN_TRY(tarn_piece_read(&job->matches, &piece, &matches.sink, err));
+    (void)count;
+    TARN_TRY(read_rows(job->matches, planned, NULL, &matches.sink, err));
     *passed += matches.rows;
-    job->is_touched[file - job->selection->plan.files] = matches.rows > 0;
-    if (matches.rows == 0 || (!job->assignments && matches.rows == (uint64_t)(*file)->rows))
+    job->is_touched[planned - job->selection->plan.files] = matches.rows > 0;
+    if (matches.rows == 0 || (!job->assignments && matches.rows == (uint64_t)(*planned)->rows))
         return TARN_OK;
-    TARN_TRY(tarn_output_open(&job->selection->operation->output,
-                              (tarn_group){tarn_wire_bytes((*file)->partition), (*file)->bucket},
-                              job->everything.lane_bytes, &changer.next, err));
-    return tarn_sink_end(changer.next,
-                         tarn_piece_read(&job->everything, &piece, &changer.sink, err), err);
+    TARN_TRY_DONE(tarn_data_file_load(&job->everything, *planned, &file, err));
+    TARN_TRY_DONE(tarn_output_open(&job->selection->operation->output, group,
+                                   job->everything.lane_bytes, &changer.next, err));
+    status = tarn_sink_end(changer.next,
+                           write_groups(job, planned, &file, matches.rows, &changer, err), err);
+done:
+    tarn_data_file_close(&file);
+    return status;
 }
 
 tarn_status tarn_rewrite_files(const tarn_selection *selection, const tarn_assignments *assignments,

@@ -189,6 +189,11 @@ done:
     return status;
 }
 
+static bool is_full(const file_sink *self)
+{
+    return tarn_parquet_writer_size(self->writer) >= tarn_output_target_bytes(self->output->table);
+}
+
 static tarn_status write_batch(tarn_sink *sink, const tarn_batch *batch, tarn_error *err)
 {
     file_sink *self = (file_sink *)sink;
@@ -200,8 +205,8 @@ static tarn_status write_batch(tarn_sink *sink, const tarn_batch *batch, tarn_er
                       !tarn_stored_is_blank(batch->children[stored->absent], 0, batch->length);
 
     TARN_TRY(tarn_interrupt_check(self->output->interrupt, err));
-    if (self->writer && (has_ops != self->has_ops || has_absent != self->has_absent ||
-                         tarn_parquet_writer_size(self->writer) >= tarn_output_target_bytes(table)))
+    if (self->writer &&
+        (has_ops != self->has_ops || has_absent != self->has_absent || is_full(self)))
         TARN_TRY(end_file(self, err));
     self->has_ops = has_ops;
     self->has_absent = has_absent;
@@ -211,6 +216,19 @@ static tarn_status write_batch(tarn_sink *sink, const tarn_batch *batch, tarn_er
     }
     TARN_TRY(note_key(&table->definition, batch, batch->length - 1, &self->last_key, err));
     return write_to_file(self, batch, err);
+}
+
+tarn_status tarn_output_copy(tarn_sink *sink, tarn_object *object, tarn_parquet_footer *footer,
+                             size_t row_group, bool *copied, tarn_error *err)
+{
+    file_sink *self = (file_sink *)sink;
+
+    TARN_TRY(tarn_interrupt_check(self->output->interrupt, err));
+    if (self->writer && is_full(self))
+        TARN_TRY(end_file(self, err));
+    if (!self->writer)
+        TARN_TRY(begin_file(self, err));
+    return tarn_parquet_writer_copy(self->writer, object, footer, row_group, copied, err);
 }
 
 static tarn_status finish_sink(tarn_sink *sink, tarn_error *err)

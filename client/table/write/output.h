@@ -19,6 +19,11 @@ typedef struct {
 TARN_CHECKED tarn_status tarn_output_open(const tarn_output *output, tarn_group group,
                                           size_t memory_bytes, tarn_sink **out, tarn_error *err);
 
+/* As tarn_parquet_writer_copy(), for such a sink of a table without a key. */
+TARN_CHECKED tarn_status tarn_output_copy(tarn_sink *sink, tarn_object *object,
+                                          tarn_parquet_footer *footer, size_t row_group,
+                                          bool *copied, tarn_error *err);
+
 /* Reads stored rows of any groups, in any order, to their end. */
 TARN_CHECKED tarn_status tarn_output_write(const tarn_output *output, tarn_stream *rows,
                                            size_t memory_bytes, tarn_error *err);
