@@ -12,7 +12,7 @@
 #define MIN_MEMORY_BYTES (64 * TARN_KIB)
 #define DEFAULT_MEMORY_BYTES (352 * TARN_MIB)
 #define DEFAULT_THREAD_BYTES (96 * TARN_MIB)
-#define FOOTER_CACHE_BYTES (32 * TARN_MIB)
+#define FOOTER_CACHE_SHARE 10 /* it outlives an operation, but must not dwarf a small budget */
 
 /* A list that only grows, so that it needs no lock and fork() cannot catch it half changed. */
 typedef struct tarn_open_store {
@@ -69,7 +69,8 @@ tarn_status tarn_connect(const tarn_client_options *options, tarn_client **out, 
     TARN_TRY_DONE(choose_threads(options->threads, &client->threads, err));
     TARN_TRY_DONE(
         choose_memory(options->memory_bytes, client->threads, &client->memory_bytes, err));
-    TARN_TRY_DONE(tarn_footer_cache_new(FOOTER_CACHE_BYTES, &client->footers, err));
+    TARN_TRY_DONE(
+        tarn_footer_cache_new(client->memory_bytes / FOOTER_CACHE_SHARE, &client->footers, err));
     TARN_TRY_DONE(tarn_rpc_open(
         &(tarn_rpc_options){options->url, options->token, options->retry_ms, client->interrupt},
         &client->rpc, err));
