@@ -210,13 +210,16 @@ tarn_status tarn_table_write(tarn_table *table, struct ArrowArrayStream *rows,
     tarn_write_request request = tarn_write_request_of(rows, options);
     bool may_guess = request.options.mode != TARN_WRITE_OVERWRITE && !request.options.quarantine;
     tarn_table_memo *memo = may_guess ? tarn_table_recall(table) : NULL;
-    tarn_status status = write_knowing(table, memo, true, &request, result, err);
+    tarn_error failure;
+    tarn_status status = write_knowing(table, memo, true, &request, result, &failure);
 
     if (request.is_guess && request.replay.is_whole && may_blame_guess(status)) {
         tarn_replay_rewind(&request.replay);
         status = tarn_table_refresh(table, &memo, err);
         if (status == TARN_OK)
             status = write_knowing(table, memo, false, &request, result, err);
+    } else if (status != TARN_OK) {
+        tarn_error_copy(err, &failure);
     }
     tarn_write_request_release(&request);
     return status;

@@ -6,6 +6,7 @@
 #include "common/base/clock.h"
 #include "common/base/utf8.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #define ROW_OVERHEAD_BYTES 256
@@ -33,6 +34,7 @@ static tarn_status next_batch(tarn_stream *stream, tarn_batch **out, tarn_error 
     if (!self->run)
         TARN_TRY(tarn_spill_open_run(self->spill, &self->schema, NULL,
                                      tarn_builder_bytes(&self->blocks), &self->run, err));
+    assert(self->run);
     TARN_TRY(self->run->next(self->run, SIZE_MAX, &chunk, err));
     *out = chunk.batch;
     if (*out || tarn_appender_length(self->waiting) == 0)
