@@ -450,6 +450,11 @@ BEGIN
             WHERE table_id = id AND has_files_to_merge(id, partition));
     END IF;
     PERFORM lock_live_head(id);
+    IF wanted = 'compaction' THEN
+        -- So that they count as quiet, and are tidied however few their deltas.
+        PERFORM count_deltas(id);
+        DELETE FROM backlog WHERE table_id = id;
+    END IF;
     PERFORM request_job(wanted, id, partitions);
     UPDATE job SET due_at = now()
     WHERE table_id = id AND kind = wanted::job_kind AND lease_id IS NULL AND due_at > now();

@@ -264,6 +264,8 @@ tarn_status tarn_cluster_sort(const tarn_cluster_options *options, tarn_stream *
         status = learn_rankings(&self, preview, err);
     if (status == TARN_OK)
         status = sort_by_keys(&self, err);
+    /* The columns that the sink still holds have their types in the arena. */
+    status = tarn_sink_end(sink, status, err);
     for (size_t i = 0; i < options->columns.count; i++)
         tarn_ranking_free(self.rankings[i]);
     tarn_arena_free(&self.arena);

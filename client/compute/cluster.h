@@ -26,7 +26,7 @@ static inline bool tarn_cluster_can_order(const tarn_type *type)
 }
 
 /*
- * Writes stored batches to the sink, which it does not finish. Ties keep their order. `preview`
+ * Takes the sink, writes stored batches to it and finishes it. Ties keep their order. `preview`
  * gives the same rows with at least those columns, and is read first if there are several.
  */
 TARN_CHECKED tarn_status tarn_cluster_sort(const tarn_cluster_options *options,

@@ -18,7 +18,7 @@ typedef struct {
     const char *warehouse;
     struct tarn_feed *feed;
     struct tarn_committer *committer;
-    struct tarn_jobs *jobs;
+    struct tarn_waiters *waiters;
 } tarn_catalog;
 
 typedef struct tarn_request tarn_request;

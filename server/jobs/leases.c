@@ -113,7 +113,7 @@ static tarn_status reply_or_wait(tarn_request *request, tarn_error *err)
 
     int64_t pause_ms = choose_pause_ms(request);
     if (left_ms <= 0 ||
-        !tarn_waiters_add(request->catalog->jobs, &poll->waiter, TARN_MIN(pause_ms, left_ms)))
+        !tarn_waiters_add(request->catalog->waiters, &poll->waiter, TARN_MIN(pause_ms, left_ms)))
         return tarn_request_reply_empty(request, err);
     tarn_call_watch(request->call, on_hang_up, poll);
     return TARN_OK;
@@ -129,7 +129,7 @@ static tarn_status look_for_job(tarn_request *request, tarn_error *err)
         return tarn_request_reply_empty(request, err);
     for (size_t i = 0; i < message->n_kinds; i++)
         tarn_pg_array_add(&kinds, tarn_pg_text(message->kinds[i]));
-    tarn_waiters_mark(request->catalog->jobs, &poll->waiter);
+    tarn_waiters_mark(request->catalog->waiters, &poll->waiter);
     if (message->manual_table_id != 0)
         TARN_PG_QUEUE(request->session, &LEASE_MANUAL, poll->lease_id,
                       tarn_pg_text(message->worker), tarn_pg_int8(message->manual_table_id),
@@ -164,7 +164,10 @@ tarn_status tarn_serve_lease_job(tarn_request *request, tarn_error *err)
         return tarn_fail(err, TARN_INVALID, "name 1 to %d kinds of job, or else a table",
                          MAX_KINDS);
     *poll = (lease_poll){
-        .waiter = {message->kinds, message->n_kinds, on_wake, request},
+        .waiter = {.kinds = message->kinds,
+                   .kind_count = message->n_kinds,
+                   .wake = on_wake,
+                   .context = request},
         .deadline_ms = tarn_clock_steady_ms() + TARN_MIN(message->wait_ms, MAX_WAIT_MS),
     };
     TARN_TRY(read_lease_id(request, message->lease_id, &poll->lease_id, err));
@@ -201,7 +204,7 @@ static tarn_status reply_to_finish(tarn_request *request, tarn_error *err)
 
     response.held = tarn_pg_get_bool(tarn_request_rows(request, 0), 0, 0);
     if (response.held && message->end == TARN__V1__JOB_END__JOB_END_GIVEN_BACK)
-        tarn_waiters_wake_all(request->catalog->jobs);
+        tarn_waiters_wake_all(request->catalog->waiters);
     return tarn_request_reply(request, &response.base);
 }
 

@@ -33,7 +33,7 @@ static tarn_status reply_with_count(tarn_request *request, tarn_error *err)
     Tarn__V1__RequestJobResponse response = TARN__V1__REQUEST_JOB_RESPONSE__INIT;
 
     response.count = tarn_pg_get_int(tarn_request_rows(request, 0), 0, 0);
-    tarn_waiters_wake_all(request->catalog->jobs);
+    tarn_waiters_wake_all(request->catalog->waiters);
     return tarn_request_reply(request, &response.base);
 }
 

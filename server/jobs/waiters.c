@@ -10,7 +10,7 @@
 
 #define CHANNEL "tarn_jobs"
 
-struct tarn_jobs {
+struct tarn_waiters {
     struct event_base *loop;
     const char *url;
     tarn_pg_listener *listener;

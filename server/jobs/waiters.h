@@ -13,7 +13,7 @@
 
 struct event_base;
 
-typedef struct tarn_jobs tarn_waiters;
+typedef struct tarn_waiters tarn_waiters;
 
 /* The caller provides the storage, and keeps it from tarn_waiters_add() until `wake`. */
 typedef struct tarn_waiter {

@@ -65,7 +65,7 @@ tarn_status tarn_service_open(const tarn_service_options *options, tarn_service 
     TARN_TRY_DONE(
         tarn_feed_new(options->loop, options->pool, options->postgres_url, &catalog->feed, err));
     TARN_TRY_DONE(tarn_committer_new(options->loop, options->pool, &catalog->committer, err));
-    TARN_TRY_DONE(tarn_waiters_new(options->loop, options->postgres_url, &catalog->jobs, err));
+    TARN_TRY_DONE(tarn_waiters_new(options->loop, options->postgres_url, &catalog->waiters, err));
     TARN_TRY_DONE(tarn_pass_start(options->loop, options->pool, &service->pass, err));
     *out = service;
 done:
@@ -105,7 +105,7 @@ void tarn_service_handle(tarn_service *service, tarn_call *call)
 void tarn_service_drain(tarn_service *service)
 {
     tarn_feed_drain(service->catalog.feed);
-    tarn_waiters_drain(service->catalog.jobs);
+    tarn_waiters_drain(service->catalog.waiters);
 }
 
 void tarn_service_close(tarn_service *service)
@@ -113,7 +113,7 @@ void tarn_service_close(tarn_service *service)
     if (!service)
         return;
     tarn_pass_stop(service->pass);
-    tarn_waiters_free(service->catalog.jobs);
+    tarn_waiters_free(service->catalog.waiters);
     tarn_committer_free(service->catalog.committer);
     tarn_feed_free(service->catalog.feed);
     free(service->warehouse);

@@ -98,7 +98,8 @@ static void count_progress(piece_chain *chain, uint64_t rows)
 
     chain->rows_left -= rows;
     if (job && job->policy->progress && rows > 0)
-        job->policy->progress(job->policy->context, job->rows_done += rows, job->rows);
+        job->policy->progress(job->policy->context, atomic_fetch_add(&job->rows_done, rows) + rows,
+                              job->rows);
 }
 
 static void close_piece(tarn_stream *stream)
@@ -158,7 +159,7 @@ static tarn_status cluster_bucket(compacting *job, tarn_pieces pieces, tarn_grou
     tarn_status status = tarn_cluster_sort(&options, &sample.stream, &rows.stream, sink, err);
     tarn_stream_close(&sample.stream);
     tarn_stream_close(&rows.stream);
-    return tarn_sink_end(sink, status, err);
+    return status;
 }
 
 static tarn_status compact_bucket(void *context, size_t index, tarn_error *err)
