@@ -61,11 +61,10 @@ TEST(a_named_files_folders_give_only_the_columns_that_suit_the_table)
 TEST(files_of_one_keyed_write_may_each_carry_other_columns)
 {
     const char *directory = test_directory();
+    const char *script = "cd \"$0\"; echo 'key,a\n1,2' >1.csv;"
+                         "mkdir -p key=3/a=5; echo 'b\nx' >key=3/a=5/2.csv";
 
-    test_output(TEST_ARGUMENTS("sh", "-c",
-                               "cd \"$0\"; echo 'key,a\n1,2' >1.csv; mkdir a=5; echo 'b\nx' "
-                               ">a=5/2.csv; mkdir key=3; mv a=5 key=3",
-                               directory));
+    test_output(TEST_ARGUMENTS("sh", "-c", script, directory));
     ck_assert_str_eq(
         test_file_read(directory, "key int64, a int8, b string", (tarn_file_read_options){0}),
         "key int64, a int8, b string, _change string, _absent list<string>: "
