@@ -10,6 +10,8 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#define POLLS_FOR_A_JOB 100
+
 const char *test_warehouse(void)
 {
     const char *root = getenv("TARN_TEST_WAREHOUSE");
@@ -82,8 +84,21 @@ void test_janitors_start(test_janitors *janitors)
 
 void test_janitors_kill(test_janitors *janitors)
 {
+    struct pg_conn *catalog = test_sql_open(janitors->daemon->postgres_url);
+    const char *is_at_work = test_printf(
+        "SELECT EXISTS (SELECT FROM job WHERE lease_id IS NOT NULL AND worker LIKE '%%:%d')",
+        janitors->worker);
+
+    /* Each kill makes a job back off, and a test cannot wait for that. */
+    test_sql_on(catalog, "SELECT retry_jobs(); SELECT request_job('sweep', 0)");
+    for (int polls = 0; polls < POLLS_FOR_A_JOB && *test_sql_on(catalog, is_at_work) != 't';
+         polls++)
+        tarn_clock_sleep(1);
+    tarn_clock_sleep((int64_t)test_below(&janitors->seed, 5));
     kill(janitors->worker, SIGKILL);
     kill(janitors->vacuum, SIGKILL);
     ck_assert_int_eq(test_wait(janitors->worker), 128 + SIGKILL);
     ck_assert_int_eq(test_wait(janitors->vacuum), 128 + SIGKILL);
+    janitors->jobs_cut_short += *test_sql_on(catalog, is_at_work) == 't';
+    test_sql_close(catalog);
 }

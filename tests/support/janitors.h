@@ -9,14 +9,15 @@ typedef struct {
     uint64_t seed;
     pid_t worker;
     pid_t vacuum;
+    size_t jobs_cut_short;
 } test_janitors;
 
 /* $TARN_TEST_WAREHOUSE and a name of its own, or NULL for the daemon's default. */
 const char *test_warehouse(void);
 
-/* Set the first two. */
+/* Set the first two, and zero the rest. */
 void test_janitors_start(test_janitors *janitors);
-/* SIGKILL for both, which must not have ended by themselves. */
+/* SIGKILL, in the middle of a job if it can. They must not have ended by themselves. */
 void test_janitors_kill(test_janitors *janitors);
 /* Only the worker, which the caller ends. */
 pid_t test_worker_start(const test_daemon *daemon);

@@ -373,12 +373,13 @@ static void check_that_nothing_is_left(model *self)
         memset(table->has_tag, 0, sizeof table->has_tag);
     }
     pid_t worker = test_worker_start(lake->daemon);
-    EVENTUALLY(*TEST_QUERY(lake,
-                           "SELECT pg_sleep(0.05); SELECT NOT EXISTS (SELECT FROM garbage)"
-                           " AND NOT EXISTS (SELECT FROM job WHERE kind = 'compaction')"
-                           " AND (SELECT count(*) FROM table_version) = %d"
-                           " AND (SELECT count(*) FROM membership) = (SELECT count(*) FROM files)",
-                           TABLES) == 't');
+    EVENTUALLY(
+        *TEST_QUERY(lake,
+                    "SELECT pg_sleep(0.05), retry_jobs(); SELECT NOT EXISTS (SELECT FROM garbage)"
+                    " AND NOT EXISTS (SELECT FROM job WHERE kind = 'compaction')"
+                    " AND (SELECT count(*) FROM table_version) = %d"
+                    " AND (SELECT count(*) FROM membership) = (SELECT count(*) FROM files)",
+                    TABLES) == 't');
     kill(worker, SIGKILL);
     test_wait(worker);
 
@@ -394,7 +395,7 @@ TEST(no_retained_version_ever_loses_a_file_and_no_garbage_is_left)
     size_t steps = given ? strtoul(given, NULL, 10) : 150;
     test_daemon *daemon = test_daemon_start(&(test_daemon_options){.warehouse = test_warehouse()});
     model self = {.lake = test_lake_on(daemon), .seed = test_seed(0)};
-    test_janitors janitors = {daemon, test_seed(1), 0, 0};
+    test_janitors janitors = {.daemon = daemon, .seed = test_seed(1)};
 
     for (size_t i = 0; i < TABLES; i++)
         start_table(&self, &self.tables[i], i % 2);
@@ -405,12 +406,13 @@ TEST(no_retained_version_ever_loses_a_file_and_no_garbage_is_left)
             continue;
         test_janitors_kill(&janitors);
         test_janitors_start(&janitors);
-        check_everything(&self);
         if (step % (size_t)(8 * STEPS_BETWEEN_KILLS) == 0)
             test_postgres_crash(daemon->directory);
+        check_everything(&self);
     }
     test_janitors_kill(&janitors);
     ck_assert_uint_ge(self.landed, steps / 4);
+    ck_assert_uint_gt(janitors.jobs_cut_short, 0);
     check_that_nothing_is_left(&self);
     test_lake_end(self.lake);
 }

@@ -203,3 +203,24 @@ TEST(a_password_reaches_pg_dump_but_not_its_arguments)
     ck_assert_str_eq(test_read_text(backup), "s@cret: --format=custom --schema=tarn --strict-names "
                                              "--dbname postgresql://ann@127.0.0.1:1/lake\n");
 }
+
+TEST(an_ordinary_role_can_clean_back_up_and_restore)
+{
+    test_postgres *postgres = test_postgres_start();
+    const char *url = test_printf("%s&user=plain&dbname=lake", postgres->url);
+
+    test_sql(postgres->url, "CREATE ROLE plain LOGIN");
+    test_sql(postgres->url, "CREATE DATABASE lake OWNER plain");
+    test_lake *lake = test_lake_on(test_daemon_start(&(test_daemon_options){.postgres = url}));
+    tarn_table *table = test_lake_create(lake, "t", ROWS, NULL);
+    test_write(lake, table, ROWS, "1");
+    test_overwrite(lake, table, ROWS, "2");
+    ck_assert_str_eq(TEST_QUERY(lake, "SELECT current_user, owner ~ 'port' FROM warehouse"),
+                     "plain|t");
+
+    assert_outcome(run_tarn(lake, "restore", back_up(lake), "--force"), 0, "Restored");
+    assert_paused(lake, "was restored");
+    assert_outcome(run_tarn(lake, "verify", "--resume", NULL), 0, "resumed");
+    ck_assert_uint_eq(test_vacuum(lake, NULL).counts.files_deleted, 1);
+    test_lake_end(lake);
+}

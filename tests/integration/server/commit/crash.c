@@ -215,7 +215,7 @@ TEST(every_acknowledged_commit_survives_once_and_whole)
         .routes = {route(to_daemon->url, daemons[1]->url, daemons[0]->token),
                    route(daemons[1]->url, to_daemon->url, daemons[0]->token)},
     };
-    test_janitors janitors = {daemons[1], test_seed(0), 0, 0};
+    test_janitors janitors = {.daemon = daemons[0], .seed = test_seed(0)};
 
     REQUIRE(self.journal != MAP_FAILED, "cannot map the journal");
     add_table(&self, daemons[0], 0);
