@@ -96,13 +96,6 @@ static void delete_files(tarn_client *client, Tarn__V1__StoredFile *const *files
     }
 }
 
-static void note_commit(tarn_client *client, const Tarn__V1__CommitResponse *response,
-                        tarn_commit_state *state)
-{
-    state->committed = response;
-    delete_files(client, response->unused_files, response->n_unused_files);
-}
-
 tarn_status tarn_protocol_abort(tarn_client *client, tarn_arena *arena, bool brief,
                                 tarn_commit_state *state, tarn_error *err)
 {
@@ -118,7 +111,7 @@ tarn_status tarn_protocol_abort(tarn_client *client, tarn_arena *arena, bool bri
         return TARN_OK;
     }
     if (response->outcome == TARN__V1__OUTCOME__OUTCOME_COMMITTED && response->commit) {
-        note_commit(client, response->commit, state);
+        state->committed = response->commit;
         return tarn_fail(err, TARN_CONFLICT, "commit %s has landed, so it cannot be aborted",
                          state->id);
     }
@@ -160,9 +153,13 @@ tarn_status tarn_protocol_offer(tarn_client *client, tarn_arena *arena,
     tarn_status status =
         tarn_rpc_deliver(client->rpc, arena, &request.base, &response, &delivery, err);
     state->is_in_doubt |= delivery.in_doubt;
-    if (status == TARN_OK)
-        note_commit(client, response, state);
-    return status;
+    TARN_TRY(status);
+    state->committed = response;
+    /* A prepared commit's are left to the sweep: if this catalog is a copy, the original may have
+     * published them (G4). */
+    if (manifest)
+        delete_files(client, response->unused_files, response->n_unused_files);
+    return TARN_OK;
 }
 
 tarn_status tarn_protocol_commit_prepared(tarn_client *client, tarn_arena *arena,

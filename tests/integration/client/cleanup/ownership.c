@@ -207,7 +207,7 @@ TEST(a_password_reaches_pg_dump_but_not_its_arguments)
 TEST(an_ordinary_role_can_clean_back_up_and_restore)
 {
     test_postgres *postgres = test_postgres_start();
-    const char *url = test_printf("%s&user=plain&dbname=lake", postgres->url);
+    const char *url = test_printf("%s?user=plain&dbname=lake", postgres->url);
 
     test_sql(postgres->url, "CREATE ROLE plain LOGIN");
     test_sql(postgres->url, "CREATE DATABASE lake OWNER plain");
@@ -223,4 +223,25 @@ TEST(an_ordinary_role_can_clean_back_up_and_restore)
     assert_outcome(run_tarn(lake, "verify", "--resume", NULL), 0, "resumed");
     ck_assert_uint_eq(test_vacuum(lake, NULL).counts.files_deleted, 1);
     test_lake_end(lake);
+}
+
+TEST(a_copy_keeps_the_outputs_of_a_compaction_that_only_the_original_used)
+{
+    test_lake *original = test_lake_start();
+    tarn_table *table = test_lake_create(original, "t", ROWS, NULL);
+    struct ArrowArrayStream results;
+
+    test_write(original, table, ROWS, "1");
+    test_write(original, table, ROWS, "2");
+    tarn_transaction *compaction = test_compact_run(table, 0, 2);
+    OK(tarn_transaction_prepare(compaction, &err));
+    test_lake *copy = by_backup(original);
+    test_overwrite(copy, test_lake_open(copy, "t", (tarn_client_options){0}), ROWS, "9");
+    OK(tarn_commit(copy->client, tarn_transaction_id(compaction), &results, &err));
+    results.release(&results);
+
+    test_commit(compaction);
+    ck_assert_str_eq(test_read(original, table, NULL), "1; 2");
+    test_lake_end(copy);
+    test_lake_end(original);
 }
