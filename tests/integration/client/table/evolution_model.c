@@ -107,7 +107,7 @@ static size_t next_child(const schema *s, size_t parent, size_t after)
 }
 
 #define EACH_CHILD(i, s, parent) \
-    for (size_t i = next_child(s, parent, 0); i; i = next_child(s, parent, i))
+    for (size_t i = next_child(s, parent, 0); (i); (i) = next_child(s, parent, i))
 
 static void spell_type(const schema *s, size_t index, tarn_builder *out)
 {
@@ -589,8 +589,8 @@ static void play(model *self)
     self->now.schema.fields[ROOT] = (field){.shape = STRUCT};
     self->now.schema.fields[KEY] = (field){.exists = true, .name = 'a', .shape = INTEGER};
     self->field_count = 2;
-    for (char name = 'b'; name < 'e'; name++)
-        new_field(self, ROOT, name, 2);
+    for (const char *name = "bcd"; *name; name++)
+        new_field(self, ROOT, *name, 2);
     self->table = test_lake_create(self->lake, test_printf("t%" PRIu64, self->seed),
                                    type_text(self, &self->now.schema, ROOT), &options);
     self->versions[0] = self->now;

@@ -19,7 +19,7 @@ static tarn_table *create_history(test_lake *lake, const char *name)
     tarn_table_options options = {.key = TEST_STRINGS("id"), .buckets = 1};
     tarn_table *table = test_lake_create(lake, name, COLUMNS, &options);
 
-    for (char letter = 'a'; letter <= 'e'; letter++)
+    for (int letter = 'a'; letter <= 'e'; letter++)
         test_write(lake, table, COLUMNS, test_printf("1,%c", letter));
     ask(lake, "UPDATE table_version SET committed_at = '2019-12-31 00:00Z'::timestamptz + version "
               "* interval '24 hours'");
