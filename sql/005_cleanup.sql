@@ -36,8 +36,9 @@ DECLARE
     place text;
 BEGIN
     IF has_function_privilege('pg_stat_file(text)', 'EXECUTE') THEN
-        place := format('files of %s in %s', extract(epoch FROM (pg_stat_file('PG_VERSION')).change),
-                        (SELECT setting FROM pg_settings WHERE name = 'data_directory'));
+        place := format('files of %s in %s',
+            extract(epoch FROM (pg_stat_file('PG_VERSION')).change),
+            (SELECT setting FROM pg_settings WHERE name = 'data_directory'));
     ELSE
         place := format('address %s, port %s', inet_server_addr(), current_setting('port'));
     END IF;
@@ -106,7 +107,8 @@ BEGIN
         RETURN;
     END IF;
 
-    UPDATE warehouse SET stamped = true WHERE url = place AND NOT stamped AND cardinality(shown) > 0;
+    UPDATE warehouse SET stamped = true
+    WHERE url = place AND NOT stamped AND cardinality(shown) > 0;
     IF renew THEN
         -- A slow caller may yet show a stamp that has been replaced, so each is known for a day.
         UPDATE warehouse_stamp SET seen_at = now() WHERE url = place AND stamp = ANY (shown);
@@ -449,8 +451,8 @@ CREATE FUNCTION has_file_now(id bigint, m membership) RETURNS boolean LANGUAGE s
             AND f.membership_id = coalesce(m.origin_membership_id, m.membership_id)
             AND coalesce(f.removed_version, 0) = 0),
         (SELECT true FROM membership c
-         WHERE c.origin_membership_id IS NOT NULL AND c.location_id = m.location_id AND c.key = m.key
-            AND c.table_id = id AND coalesce(c.removed_version, 0) = 0 LIMIT 1),
+         WHERE c.origin_membership_id IS NOT NULL AND c.location_id = m.location_id
+            AND c.key = m.key AND c.table_id = id AND coalesce(c.removed_version, 0) = 0 LIMIT 1),
         false)
 $$;
 
@@ -460,8 +462,8 @@ CREATE FUNCTION list_pins(place bigint, retain_ms bigint) RETURNS TABLE (
     kind text, name text, version bigint, files bigint, bytes bigint, until timestamptz
 ) LANGUAGE sql AS $$
     WITH owner AS MATERIALIZED (
-        SELECT table_id AS id, CASE WHEN dropped_at IS NULL THEN table_id END AS live_id, dropped_at,
-            adopted_location_id, h.version AS latest, h.committed_at, h.oldest_version,
+        SELECT table_id AS id, CASE WHEN dropped_at IS NULL THEN table_id END AS live_id,
+            dropped_at, adopted_location_id, h.version AS latest, h.committed_at, h.oldest_version,
             oldest_by_age(table_id, ms_ago(retain_ms)) AS aged
         FROM table_info JOIN table_head h USING (table_id) WHERE location_id = place
     ), keeper AS MATERIALIZED (
@@ -473,7 +475,8 @@ CREATE FUNCTION list_pins(place bigint, retain_ms bigint) RETURNS TABLE (
         SELECT p.kind, p.name, p.version, CASE WHEN p.onward THEN latest ELSE p.version END, p.until
         FROM pin p, owner
         WHERE p.table_id = (SELECT id FROM owner) AND NOT has_lapsed(p.kind, p.name, p.until)
-            AND (NOT p.onward OR p.version >= oldest_version) AND (aged <= latest OR p.kind = 'read')
+            AND (NOT p.onward OR p.version >= oldest_version)
+            AND (aged <= latest OR p.kind = 'read')
     )
     SELECT k.kind, k.name, k.version, count(*), sum(f.size_bytes)::bigint, k.until
     FROM owner, keeper k, LATERAL (
@@ -512,8 +515,9 @@ CREATE INDEX table_info_location ON table_info (location_id);
 
 -- Above every commit id that was made by that time.
 CREATE FUNCTION commit_id_after(moment timestamptz) RETURNS uuid LANGUAGE sql IMMUTABLE
-RETURN rpad(lpad(to_hex(greatest(floor(extract(epoch FROM moment - 'epoch') * 1000) + 1, 0)::bigint),
-                 12, '0'), 32, '0')::uuid;
+RETURN rpad(lpad(
+    to_hex(greatest(floor(extract(epoch FROM moment - 'epoch') * 1000) + 1, 0)::bigint),
+    12, '0'), 32, '0')::uuid;
 
 -- Whether a commit that has not been prepared could still bring files.
 CREATE FUNCTION is_open(id uuid) RETURNS boolean LANGUAGE sql STABLE
@@ -566,10 +570,12 @@ BEGIN
                     AND c.location_id = place AND c.key = f.key LIMIT 1)
                 OR (SELECT true FROM garbage g WHERE g.location_id = place AND g.key = f.key) THEN 0
             ELSE 2 END AS verdict
-        FROM unnest(commit_ids, keys, sizes, unfinished) WITH ORDINALITY f (id, key, size, is_upload, n)
+        FROM unnest(commit_ids, keys, sizes, unfinished)
+            WITH ORDINALITY f (id, key, size, is_upload, n)
     ), claimed AS (
         INSERT INTO garbage (table_id, location_id, key, size_bytes)
-        SELECT owner, place, key, size FROM judged WHERE verdict = 2 AND NOT is_upload AND NOT dry_run
+        SELECT owner, place, key, size FROM judged
+        WHERE verdict = 2 AND NOT is_upload AND NOT dry_run
         ON CONFLICT DO NOTHING
     )
     SELECT verdict FROM judged ORDER BY n;

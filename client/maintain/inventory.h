@@ -35,17 +35,16 @@ typedef struct {
     bool is_short; /* memory ran out */
 } tarn_inventory;
 
-TARN_CHECKED tarn_status tarn_inventory_take(tarn_inventory *inventory, tarn_error *err);
-void tarn_inventory_free(tarn_inventory *inventory);
+TARN_CHECKED tarn_status tarn_inventory_take(tarn_inventory *self, tarn_error *err);
+void tarn_inventory_free(tarn_inventory *self);
 
 /* NULL if it is not there. */
-tarn_found_file *tarn_inventory_find(const tarn_inventory *inventory, const char *key);
+tarn_found_file *tarn_inventory_find(const tarn_inventory *self, const char *key);
 /* Finds a file that the catalog listed, and notes that it did. */
-tarn_found_file *tarn_inventory_tick(tarn_inventory *inventory, const Tarn__V1__ListedFile *file);
+tarn_found_file *tarn_inventory_tick(tarn_inventory *self, const Tarn__V1__ListedFile *file);
 
 /* Has the catalog give a verdict on each file that was not ticked, as ClaimOrphans does. */
-TARN_CHECKED tarn_status tarn_inventory_judge(tarn_inventory *inventory,
-                                              Tarn__V1__Retention *retention, bool dry_run,
-                                              tarn_error *err);
+TARN_CHECKED tarn_status tarn_inventory_judge(tarn_inventory *self, Tarn__V1__Retention *retention,
+                                              bool dry_run, tarn_error *err);
 
 #endif
