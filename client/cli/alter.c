@@ -179,7 +179,7 @@ const cli_command cli_alter = {
                "  add COL TYPE               a column, NULL in the rows that exist\n"
                "  drop COL\n"
                "  rename OLD NEW\n"
-               "  widen COL TYPE             a larger integer or float, or more decimal digits\n"
+               "  widen COL TYPE             to a number that holds every value exactly\n"
                "  add-check NAME CONDITION   no row may make it false, now or later\n"
                "  drop-check NAME\n"
                "  add-not-null COL\n"

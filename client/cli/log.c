@@ -107,7 +107,8 @@ const cli_command cli_log = {
     .max_operands = 1,
     .summary = "Show a table's commits, newest first",
     .details = "With --follow, it shows the last 10 oldest first, then each new one as it lands,\n"
-               "and --json gives one object a line.\n",
+               "and --json gives one object a line. Its counts are of stored rows: in a table\n"
+               "with a key, a delete stores one too.\n",
     .flags =
         (const cli_flag[]){
             {.name = "limit", .letter = 'n', .value = "N", .help = "only the last N commits"},
@@ -115,5 +116,6 @@ const cli_command cli_log = {
             CLI_JSON_FLAG,
             {0},
         },
+    .examples = "  tarn log shop.orders -n 5\n",
     .run = run_log,
 };

@@ -106,5 +106,6 @@ const cli_command cli_files = {
             {0},
         },
     .version_flags = cli_version_flags,
+    .examples = "  tarn files events --where \"ts >= '2027-01-02'\"\n",
     .run = run_files,
 };

@@ -46,8 +46,10 @@ static tarn_status commit(cli_call *call, tarn_transaction *transaction, bool re
     cli_progress_stop();
     if (!result.changed)
         cli_say("%s: %s stays at version %" PRId64 ".",
-                replayed ? "This checkpoint is already committed" : "No rows to write", name,
-                result.version);
+                replayed                      ? "This checkpoint is already committed"
+                : result.rows_quarantined > 0 ? "No row is good"
+                                              : "No rows to write",
+                name, result.version);
     else if (cli_has(call, "delete"))
         cli_say("Deleted %" PRIu64 " key%s from %s: version %" PRId64 ".", CLI_COUNTED(result.rows),
                 name, result.version);

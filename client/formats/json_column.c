@@ -79,16 +79,15 @@ static tarn_status append_null(const slot *into, tarn_error *err)
 static tarn_status append_text(tarn_json_column *column, const slot *into, tarn_bytes text,
                                bool is_string, tarn_error *err)
 {
+    const tarn_spelling json_spelling = {.could_evolve = column->spelling->could_evolve};
     tarn_value value = {.bytes = text};
     int64_t integer;
 
     if (into->type->kind == TARN_TYPE_INT64 && !is_string && tarn_parse_int64(text, &integer))
         value.integer = integer;
-    else if (!tarn_type_is_text(into->type) && (is_string || into->type->kind == TARN_TYPE_NULL))
-        TARN_TRY(
-            tarn_spelling_parse(column->spelling, &column->arena, into->type, text, &value, err));
     else if (!tarn_type_is_text(into->type))
-        TARN_TRY(tarn_value_parse(&column->arena, into->type, text, &value, err));
+        TARN_TRY(tarn_spelling_parse(is_string ? column->spelling : &json_spelling, &column->arena,
+                                     into->type, text, &value, err));
     tarn_appender_value(into->appender, &value);
     return TARN_OK;
 }

@@ -82,9 +82,11 @@ const char *tarn_spelling_number_option(tarn_bytes text)
         {{{.thousands = ','}, {.decimal_comma = true}}, "--thousands , or --decimal-comma"},
         {{{.thousands = ','}, {.thousands = ','}}, "--thousands ,"},
         {{{.decimal_comma = true}, {.decimal_comma = true}}, "--decimal-comma"},
-        {{{true, '.', 0}, {true, '.', 0}}, "--decimal-comma --thousands ."},
+        {{{.decimal_comma = true, .thousands = '.'}, {.decimal_comma = true, .thousands = '.'}},
+         "--decimal-comma --thousands ."},
         {{{.thousands = ' '}, {.thousands = ' '}}, "--thousands ' '"},
-        {{{true, ' ', 0}, {true, ' ', 0}}, "--decimal-comma --thousands ' '"},
+        {{{.decimal_comma = true, .thousands = ' '}, {.decimal_comma = true, .thousands = ' '}},
+         "--decimal-comma --thousands ' '"},
         {{{.thousands = '\''}, {.thousands = '\''}}, "--thousands \"'\""},
     };
     tarn_spelling_room room;
@@ -223,6 +225,7 @@ static tarn_status parse_number(const tarn_spelling *spelling, tarn_arena *arena
 {
     tarn_spelling_room room;
     tarn_bytes plain = tarn_spelling_number(spelling, text, &room);
+    tarn_numeral numeral;
 
     if (plain.len == 0 && tarn_spelling_has_plain_numbers(spelling))
         plain = text;
@@ -235,6 +238,12 @@ static tarn_status parse_number(const tarn_spelling *spelling, tarn_arena *arena
     if (option)
         return tarn_fail(err, TARN_INVALID, "'%.*s' is not a valid %s; to read it, pass %s",
                          TARN_QUOTED(text), tarn_type_name(type).text, option);
+    if (status == TARN_INVALID && spelling->could_evolve && !tarn_type_is_float(type) &&
+        tarn_parse_numeral(plain, &numeral))
+        return tarn_fail(
+            err, TARN_INVALID,
+            "'%.*s' is not a valid %s: it is out of range or would be rounded; see --evolve",
+            TARN_QUOTED(text), tarn_type_name(type).text);
     return status;
 }
 

@@ -9,6 +9,7 @@ typedef struct {
     bool decimal_comma;
     char thousands; /* 0: none */
     tarn_date_order date_order;
+    bool could_evolve; /* the types are a table's, and the write was not asked to widen them */
 } tarn_spelling;
 
 typedef struct {

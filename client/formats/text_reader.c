@@ -275,7 +275,8 @@ static tarn_status start(text_reader *reader, tarn_format format, const tarn_tar
                                       target, &reader->parser, err));
     reader->parser->file = tarn_file_input_name(reader->input);
     reader->parser->spelling =
-        (tarn_spelling){options->decimal_comma, options->thousands, options->date_order};
+        (tarn_spelling){options->decimal_comma, options->thousands, options->date_order,
+                        target && target->is_table && !reader->reading->evolves};
     if (reader->parser->has_semicolons &&
         tarn_spelling_has_plain_numbers(&reader->parser->spelling))
         return check_points(reader, target, err);

@@ -78,7 +78,7 @@ static const test_file_case refusals[] = {
      "~a.csv, line 4: column 'id': 'x' is not a valid int64",
      {0}},
     {"id,day\n1,bad\nx,\n", TABLE, "~line 2: column 'day'", {0}},
-    {"id\n1.5\n", TABLE, "~would be rounded", {0}},
+    {"id\n1.5\n", TABLE, "~would be rounded; see --evolve", {0}},
     {"a\n2147483648\n", "a int32", "~out of range", {0}},
     {"id,name\n1\n", TABLE, "~line 2: '1' has 1 field, but the header has 2", {0}},
     {"a,b\nx,y,z\nu,v,w\n", NULL, "~line 2: 'x,y,z' has 3 fields", {0}},
