@@ -19,13 +19,18 @@
 #define ARGUMENTS(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define POLL_MS 10
 
-/* The lock is the one that migrations take. The administrator's tokens outlast the old catalog. */
+/*
+ * The advisory lock is the one that migrations take. A running daemon locks tables in its own
+ * order, so this lets go of them all and tries again. The administrator's tokens outlast the old
+ * catalog.
+ */
 static const char BEFORE_RESTORE[] =
     "BEGIN;\n"
     "SET client_min_messages = error;\n"
     "SELECT pg_advisory_xact_lock(x'7461726e'::int8), set_config('tarn.force', :'force', true);\n"
     "CREATE TEMPORARY TABLE kept_token (hash bytea);\n"
-    "DO $$ BEGIN\n"
+    "SET lock_timeout = '100ms';\n"
+    "DO $$ BEGIN FOR tries IN 1..300 LOOP BEGIN\n"
     "    IF to_regclass('tarn.table_info') IS NOT NULL THEN\n"
     "        LOCK tarn.table_info;\n"
     "        IF EXISTS (SELECT FROM tarn.table_info) AND current_setting('tarn.force') = 'no' "
@@ -34,8 +39,13 @@ static const char BEFORE_RESTORE[] =
     "        END IF;\n"
     "        INSERT INTO kept_token SELECT hash FROM tarn.token WHERE principal = 'admin';\n"
     "    END IF;\n"
-    "END $$;\n"
-    "DROP SCHEMA IF EXISTS tarn CASCADE;\n";
+    "    DROP SCHEMA IF EXISTS tarn CASCADE;\n"
+    "    RETURN;\n"
+    "EXCEPTION WHEN lock_not_available OR deadlock_detected THEN\n"
+    "    PERFORM pg_sleep(0.01);\n"
+    "END; END LOOP;\n"
+    "RAISE 'the catalog is kept locked by another session';\n"
+    "END $$;\n";
 /* New revisions make a running daemon forget what it knew of the tables. */
 static const char AFTER_RESTORE[] =
     "\nINSERT INTO tarn.token (hash, principal) SELECT hash, 'admin' FROM pg_temp.kept_token\n"
