@@ -4,7 +4,6 @@
 #include "client/arrow/import.h"
 #include "client/table/write/checks.h"
 #include "common/wire/definition.h"
-#include "common/wire/message.h"
 
 #include <stdlib.h>
 
@@ -126,20 +125,6 @@ static tarn_status new_handle(tarn_client *client, tarn_arena *arena, const tarn
     return TARN_OK;
 }
 
-static tarn_status encode_pairs(tarn_arena *arena, tarn_pairs pairs, Tarn__V1__Pair ***out,
-                                size_t *count, tarn_error *err)
-{
-    *out = tarn_wire_new_list(arena, &tarn__v1__pair__descriptor, pairs.count);
-    if (!*out)
-        return tarn_fail_no_memory(err);
-    for (size_t i = 0; i < pairs.count; i++) {
-        (*out)[i]->name = tarn_request_text(pairs.items[i].name);
-        (*out)[i]->value = tarn_request_text(pairs.items[i].value);
-    }
-    *count = pairs.count;
-    return TARN_OK;
-}
-
 /* Only what the merge rules allow. Whatever else is wrong with the options, the daemon says. */
 static tarn_status vet_checks(tarn_arena *arena, const tarn_schema *schema,
                               const tarn_table_options *options, tarn_error *err)
@@ -188,10 +173,10 @@ static tarn_status create(tarn_client *client, tarn_arena *arena, const char *na
     TARN_TRY(tarn_request_id(id, err));
     TARN_TRY(tarn_import_schema(arena, arrow, &schema, err));
     TARN_TRY(tarn_wire_schema_encode(arena, &schema, &request.fields, &request.n_fields, err));
-    TARN_TRY(encode_pairs(arena, options->merge, &request.merge, &request.n_merge, err));
-    TARN_TRY(
-        encode_pairs(arena, options->properties, &request.properties, &request.n_properties, err));
-    TARN_TRY(encode_pairs(arena, options->checks, &request.checks, &request.n_checks, err));
+    TARN_TRY(tarn_request_pairs(arena, options->merge, &request.merge, &request.n_merge, err));
+    TARN_TRY(tarn_request_pairs(arena, options->properties, &request.properties,
+                                &request.n_properties, err));
+    TARN_TRY(tarn_request_pairs(arena, options->checks, &request.checks, &request.n_checks, err));
     if (options->checks.count > 0 && options->merge.count > 0)
         TARN_TRY(vet_checks(arena, &schema, options, err));
     request.name = tarn_request_text(name);

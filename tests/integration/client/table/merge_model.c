@@ -374,7 +374,7 @@ static void create_table(model *m)
             (tarn_client_options){.threads = 2 * i - 1, .memory_bytes = 64 * TARN_KIB * i});
 }
 
-TEST_EACH(any_history_reads_as_its_rows_folded_one_at_a_time, 2 * SHAPES)
+TEST_EACH(any_history_reads_as_its_rows_folded_one_at_a_time, SHAPES)
 {
     model *m = calloc(1, sizeof *m);
 

@@ -191,23 +191,46 @@ TEST_EACH(a_write_to_many_buckets_or_partitions_stays_within_the_budget, 3)
     test_lake_end(lake);
 }
 
+#define DELTAS 1000
+/* Each delta mostly waits for the disk. */
+#define DELTA_WRITERS 8
+
+typedef struct {
+    tarn_table *table;
+    const char *id;
+    struct ArrowArrayStream *rows[DELTAS];
+    tarn_blob receipts[DELTAS];
+} deltas;
+
+static tarn_status write_delta(void *context, size_t i, tarn_error *err)
+{
+    deltas *all = context;
+    return tarn_part_write(all->table, all->id, all->rows[i], NULL, &all->receipts[i], err);
+}
+
 TEST(a_thousand_deltas_merge_within_the_budget)
 {
-    const int64_t deltas = 1000;
+    const int64_t half = DELTAS / 2;
     test_lake *lake = test_lake_start();
+    tarn_transaction *transaction = test_begin(lake);
     size_t peak = 0;
-    tarn_table *table = create_with_budget(
-        lake, &(tarn_table_options){.key = TEST_STRINGS("id"), .buckets = 1}, &peak);
-    tarn_transaction *transaction = NULL;
+    deltas all = {.id = tarn_transaction_id(transaction)};
+    tarn_pool *pool = NULL;
 
+    all.table = create_with_budget(
+        lake, &(tarn_table_options){.key = TEST_STRINGS("id"), .buckets = 1}, &peak);
     /* Each of the later half replaces one of the earlier, and all of their key ranges overlap. */
-    OK(tarn_transaction_begin(lake->client, NULL, &transaction, &err));
-    for (int64_t i = 0; i < deltas; i++) {
-        recipe delta = {i % (deltas / 2), deltas / 2, 300, i / (deltas / 2), 0, PADDING_BYTES};
-        OK(tarn_transaction_write(transaction, table, rows_of(lake, delta), NULL, &err));
+    for (int64_t i = 0; i < DELTAS; i++)
+        all.rows[i] = rows_of(lake, (recipe){i % half, half, 300, i / half, 0, PADDING_BYTES});
+    OK(tarn_pool_new(DELTA_WRITERS, &pool, &err));
+    OK(tarn_pool_run(pool, write_delta, &all, DELTAS, &err));
+    tarn_pool_free(pool);
+    for (size_t i = 0; i < DELTAS; i++) {
+        OK(tarn_transaction_add_part(transaction, &all.receipts[i], &err));
+        free(all.receipts[i].data);
     }
     test_commit(transaction);
-    expect_ids_below(table, deltas / 2 * 300, deltas / 2 * 300);
+    expect_ids_below(all.table, half * 300, half * 300);
     expect_within_budget(peak);
     test_lake_end(lake);
 }
