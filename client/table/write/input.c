@@ -1,5 +1,6 @@
 #include "client/table/write/input.h"
 
+#include "client/arrow/select.h"
 #include "client/compute/cast.h"
 #include "client/compute/evaluate.h"
 #include "client/table/write/checks.h"
@@ -178,6 +179,38 @@ static tarn_status mark_absent(conformer *self, tarn_error *err)
     return status == TARN_OK ? finished : status;
 }
 
+/* Filters and bounds see a lone file's values as stored, so what a row lacks must be NULL there. */
+static tarn_status clear_absent(conformer *self, size_t column, uint32_t *picks, tarn_error *err)
+{
+    const tarn_column *absent = self->batch->children[self->stored->absent];
+    int32_t id = self->stored->schema.children[column].id;
+    tarn_column *values = self->batch->children[column];
+    bool hides_values = false;
+
+    for (uint32_t row = 0; values && row < values->length; row++) {
+        bool lacks = tarn_absent_has(tarn_column_bytes(absent, row), id);
+        picks[row] = lacks ? TARN_NULL_ROW : row;
+        hides_values |= lacks && tarn_column_is_valid(values, row);
+    }
+    if (!hides_values)
+        return TARN_OK;
+    TARN_TRY(tarn_column_take_or_null(values, picks, values->length, &self->batch->children[column],
+                                      err));
+    tarn_column_release(values);
+    return TARN_OK;
+}
+
+static tarn_status clear_all_absent(conformer *self, tarn_error *err)
+{
+    uint32_t *picks = malloc(self->batch->length * sizeof *picks);
+    tarn_status status = picks ? TARN_OK : tarn_fail_no_memory(err);
+
+    for (size_t column = 0; status == TARN_OK && column < self->stored->op; column++)
+        status = clear_absent(self, column, picks, err);
+    free(picks);
+    return status;
+}
+
 /* A put may be a key's first row, so it must carry whatever cannot be NULL. */
 static tarn_status check_column(conformer *self, size_t column, tarn_error *err)
 {
@@ -238,6 +271,8 @@ static tarn_status conform(conformer *self, tarn_error *err)
     TARN_TRY(mark_deletes(self, err));
     if (self->mapping.absent != TARN_NO_COLUMN)
         TARN_TRY(mark_absent(self, err));
+    if (self->batch->children[self->stored->absent])
+        TARN_TRY(clear_all_absent(self, err));
     for (size_t column = 0; column < self->stored->op; column++)
         TARN_TRY(check_column(self, column, err));
     TARN_TRY(tarn_checks_enforce(&self->checks, self->batch, true, referee, err));

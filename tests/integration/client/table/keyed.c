@@ -32,6 +32,22 @@ TEST(a_filter_never_finds_a_value_that_was_replaced_or_deleted)
     test_lake_end(lake);
 }
 
+TEST(a_filter_never_sees_a_value_that_its_row_calls_absent)
+{
+    test_lake *lake = test_lake_start();
+    tarn_table *table = create_keyed(lake, "t", "id int64, v int64");
+    const char *input = "id int64, v int64, _absent list<string>";
+
+    test_write(lake, table, input, "1,5,[v]; 2,5,[]");
+    ck_assert_str_eq(test_read(lake, table, "v = 5"), "2,5");
+    ck_assert_str_eq(test_read(lake, table, "v IS NULL"), "1,null");
+    FAILS(tarn_table_write(table, test_rows(lake, input, "3,5,[v]"),
+                           &(tarn_write_options){.mode = TARN_WRITE_OVERWRITE, .where = "v = 5"},
+                           NULL, &err),
+          TARN_INVALID, "outside the filter");
+    test_lake_end(lake);
+}
+
 TEST(later_rows_of_one_write_win_even_when_the_sort_spills)
 {
     test_lake *lake = test_lake_start();
