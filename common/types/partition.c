@@ -290,6 +290,10 @@ tarn_status tarn_partition_format(const tarn_definition *definition, tarn_bytes 
         tarn_builder_text(out, part ? ", " : "");
         tarn_partition_part_format(definition, part, out);
         tarn_builder_byte(out, '=');
+        /* The catalog keeps this as text, which cannot hold a NUL. */
+        if (!value->is_null && tarn_type_is_text(type) &&
+            memchr(value->bytes.data, 0, value->bytes.len))
+            type = tarn_type_simple(TARN_TYPE_BINARY);
         if (value->is_null || !tarn_type_is_moment(type))
             tarn_value_format_literal(type, value, out);
         else if (transform == TARN_TRANSFORM_IDENTITY)

@@ -116,6 +116,22 @@ TEST(values_that_look_like_null_are_partitions_of_their_own)
     test_lake_end(lake);
 }
 
+TEST(text_that_holds_a_nul_can_be_a_partition)
+{
+    test_lake *lake = test_lake_start();
+    tarn_table *table = test_lake_create(lake, "t", "p string, n int8",
+                                         &(tarn_table_options){.partition_by = TEST_STRINGS("p")});
+    tarn_scan_options options = {.where = "p = X'610062'", .columns = &TEST_STRINGS("n")};
+
+    test_write(lake, table, "p binary, n int8", "610062,1; 61,2");
+    ck_assert_str_eq(test_sorted_text(lake, test_scan(lake, table, &options)), "1");
+    ck_assert_str_eq(test_sql(lake->daemon->postgres_url,
+                              "SELECT string_agg(description, ' ' ORDER BY partition) "
+                              "FROM partition_info"),
+                     "p='a' p=X'610062'");
+    test_lake_end(lake);
+}
+
 /* ICU gives the locale on a machine that has no others installed. */
 TEST(the_collation_of_the_database_does_not_decide_what_is_pruned)
 {
