@@ -94,12 +94,11 @@ static bool needs_source(const tarn_write_options *write, const tarn_definition 
 static tarn_status aim_at_table(file_stream *stream, const tarn_definition *table,
                                 const tarn_write_options *write, tarn_error *err)
 {
-    tarn_definition evolved = *table;
-
     if (stream->reading.evolves)
-        TARN_TRY(tarn_survey_evolve(&stream->files, table, &stream->arena, &evolved, err));
-    TARN_TRY(
-        tarn_target_of_table(&stream->arena, &evolved, stream->reading.mode, &stream->target, err));
+        TARN_TRY(tarn_survey_evolve(&stream->files, table, &stream->arena, &stream->target, err));
+    else
+        TARN_TRY(tarn_target_of_table(&stream->arena, table, stream->reading.mode, &stream->target,
+                                      err));
     stream->target.has_source = needs_source(write, table);
     return tarn_file_list_next(&stream->files, &stream->target, err);
 }

@@ -1,6 +1,7 @@
 #include "client/formats/survey.h"
 
 #include "client/formats/hive.h"
+#include "client/formats/mentions.h"
 #include "common/types/evolve.h"
 
 /* New fields get their real ids in the write. Until then theirs need only be apart from the rest.
@@ -10,7 +11,8 @@
 typedef struct {
     tarn_file_list *files;
     tarn_arena *arena;
-    const tarn_target *target;
+    const tarn_target *target; /* these two are for a table */
+    tarn_mentions *mentions;
     tarn_definition found; /* it has no columns at first, unless it is a table's */
     int32_t ids_used;
     tarn_guess text;       /* what every text file has shown */
@@ -36,6 +38,8 @@ static tarn_status take(survey *self, const tarn_schema *schema, tarn_error *err
 
     if (self->found.schema.child_count == 0)
         return take_first(self, schema, err);
+    if (self->mentions)
+        TARN_TRY(tarn_mentions_add(self->mentions, schema, err));
     TARN_TRY_DONE(tarn_evolve_needs(&scratch, &self->found, schema, &needs, err));
     if (!*needs)
         goto done;
@@ -111,6 +115,24 @@ static tarn_status see_folders(survey *self, const tarn_path *file, tarn_arena *
     return TARN_OK;
 }
 
+/* Those above the path that was given count too, if they name one of the table's columns. */
+static tarn_status mention_folders(survey *self, const tarn_path *file, tarn_arena *scratch,
+                                   tarn_error *err)
+{
+    tarn_hive_pair *pairs;
+    size_t count;
+
+    if (!self->mentions || tarn_hive_split(scratch, file->path, &pairs, &count, NULL) != TARN_OK)
+        return TARN_OK;
+    for (size_t i = 0; i < count; i++) {
+        tarn_schema one = {.kind = TARN_TYPE_STRUCT,
+                           .child_count = 1,
+                           .children = &(tarn_field){.name = pairs[i].name}};
+        TARN_TRY(tarn_mentions_add(self->mentions, &one, err));
+    }
+    return TARN_OK;
+}
+
 static tarn_status take_folders(survey *self, tarn_error *err)
 {
     const tarn_file_list *files = self->files;
@@ -118,8 +140,10 @@ static tarn_status take_folders(survey *self, tarn_error *err)
     tarn_arena scratch = {0};
     tarn_status status = TARN_OK;
 
-    for (const tarn_path *file = files->paths; file < files->paths + files->count; file++)
+    for (const tarn_path *file = files->paths; file < files->paths + files->count; file++) {
         TARN_TRY_DONE(in_file(see_folders(self, file, &scratch, &columns, err), file->path, err));
+        TARN_TRY_DONE(mention_folders(self, file, &scratch, err));
+    }
     if (columns.count > 0)
         status = take(self,
                       &(tarn_schema){.kind = TARN_TYPE_STRUCT,
@@ -159,15 +183,19 @@ tarn_status tarn_survey_schema(tarn_file_list *files, bool all, tarn_arena *aren
 }
 
 tarn_status tarn_survey_evolve(tarn_file_list *files, const tarn_definition *table,
-                               tarn_arena *arena, tarn_definition *out, tarn_error *err)
+                               tarn_arena *arena, tarn_target *out, tarn_error *err)
 {
     tarn_target target;
-    survey self = {files, arena, &target, .found = *table};
+    tarn_mentions mentions;
+    survey self = {files, arena, &target, &mentions, .found = *table};
 
     TARN_TRY(tarn_target_of_table(arena, table, files->reading->mode, &target, err));
+    TARN_TRY(tarn_mentions_start(arena, &table->schema, &mentions, err));
     tarn_status status = run(&self, true, err);
     tarn_file_list_restart(files);
-    if (status == TARN_OK)
-        *out = self.found;
-    return status;
+    TARN_TRY(status);
+    TARN_TRY(tarn_target_of_table(arena, &self.found, files->reading->mode, out, err));
+    /* Or the write would add again a column that has been dropped since the survey began. */
+    tarn_mentions_prune(&mentions, &out->known);
+    return tarn_schema_index_build(arena, &out->known, &out->index, err);
 }

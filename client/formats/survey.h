@@ -11,9 +11,11 @@
 TARN_CHECKED tarn_status tarn_survey_schema(tarn_file_list *files, bool all, tarn_arena *arena,
                                             tarn_schema *out, tarn_error *err);
 
-/* The table with the columns added and widened that every row needs. It uses the list up. */
+/*
+ * The table's columns that the files name, added to and widened as every row needs. The list is
+ * then back at its start.
+ */
 TARN_CHECKED tarn_status tarn_survey_evolve(tarn_file_list *files, const tarn_definition *table,
-                                            tarn_arena *arena, tarn_definition *out,
-                                            tarn_error *err);
+                                            tarn_arena *arena, tarn_target *out, tarn_error *err);
 
 #endif

@@ -61,6 +61,17 @@ TEST(a_write_evolves_the_table_and_sets_bad_rows_aside)
     test_shell("tarn read bad --where \"record = 'x,1,'\"", 0, "'x' is not a valid int8");
 }
 
+TEST(a_column_dropped_during_an_evolving_write_stays_dropped)
+{
+    test_shell_start();
+    /* The writer has read the table's columns by the time that it opens the pipe. */
+    test_shell_prints(
+        "tarn create t --schema 'a int8, gone int8' 2>log; mkfifo rows;"
+        "tarn write t rows --evolve 2>log & exec 3>rows; tarn alter t drop gone 2>log;"
+        "echo '{\"a\":1,\"b\":2}' >&3; exec 3>&-; wait $!; tarn read t",
+        "a,b\n1,2\n");
+}
+
 TEST(versions_are_tagged_restored_and_cloned)
 {
     test_shell_start();

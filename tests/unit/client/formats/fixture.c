@@ -31,6 +31,14 @@ static tarn_status describe(tarn_arena *arena, tarn_stream *stream, tarn_builder
     }
 }
 
+static void number_fields(tarn_type *type, int32_t *last_id)
+{
+    for (size_t i = 0; i < type->child_count; i++) {
+        type->children[i].id = ++*last_id;
+        number_fields(&type->children[i].type, last_id);
+    }
+}
+
 const char *test_file_read(const char *path, const char *schema, tarn_file_read_options options)
 {
     tarn_arena arena = {0};
@@ -42,8 +50,7 @@ const char *test_file_read(const char *path, const char *schema, tarn_file_read_
 
     if (schema) {
         table.schema = *test_schema(&arena, schema);
-        for (size_t i = 0; i < table.schema.child_count; i++)
-            table.schema.children[i].id = (int32_t)i + 1;
+        number_fields(&table.schema, &(int32_t){0});
         table.operators = TARN_ARENA_NEW(&arena, tarn_merge_operator, table.schema.child_count);
         table.key_count = strcmp(table.schema.children[0].name, "key") == 0;
     }

@@ -6,6 +6,20 @@ static const test_file_case evolutions[] = {
     {"a\n1\n128\n", "a int8", "a int64: 1; 128", {0}},
     {"a\n-1\n", "a uint32", "a int64: -1", {0}},
     {"a\n1234.5\n", "a decimal(5,2)", "a decimal(18,2): 1234.50", {0}},
+    {"{\"b\":[{\"y\":1}]}",
+     "a int8, b list<struct<x int8, y int8>>",
+     "b list<struct<y int8>>: [{1}]",
+     {0}},
+    {"{\"key\":1,\"b\":2}\n{\"key\":2}",
+     "key int8, a int8, b int8",
+     "key int8, b int8, _change string, _absent list<string>: 1,2,null,[]; 2,null,null,[b]",
+     {0}},
+    {"{\"b\":1}", "a int8 not null, b int8", "~there is no key 'a'", {0}},
+    {"b\n\"{\"\"y\"\":1}\"\n",
+     "b struct<x int8, y int8>",
+     "b struct<x int8, y int8>: {null,1}",
+     {0}},
+    {"", "a int8", "a int8", {.format = TARN_FORMAT_JSONL}},
     {"a\n7\n", "a string", "a string: 7", {0}},
     {"a\n2024-01-02\n", "a null", "a date: 2024-01-02", {0}},
     {"a\n1.50\n", "a int64", "a decimal(20,1): 1.5", {0}},
@@ -53,9 +67,11 @@ TEST(a_named_files_folders_give_only_the_columns_that_suit_the_table)
     const char *folder = test_printf("%s/run=1/a=x/b=7", test_directory());
 
     test_output(TEST_ARGUMENTS("sh", "-c", "mkdir -p \"$0\"; echo 'a\n1' >\"$0\"/1.csv", folder));
-    ck_assert_str_eq(test_file_read(test_printf("%s/1.csv", folder), "a int8, b int8",
-                                    (tarn_file_read_options){0}),
-                     "a int8, b int8: 1,7");
+    for (int evolve = 0; evolve < 2; evolve++) {
+        tarn_file_read_options options = {.write = TEST_WRITE(.evolve = evolve)};
+        ck_assert_str_eq(test_file_read(test_printf("%s/1.csv", folder), "a int8, b int8", options),
+                         "a int8, b int8: 1,7");
+    }
 }
 
 TEST(files_of_one_keyed_write_may_each_carry_other_columns)
