@@ -335,6 +335,18 @@ static const part *find_part(const tarn_load *load, size_t row)
     return found;
 }
 
+/* A fold also empties each delete, whose values would otherwise be stored and reach filters. */
+static bool needs_fold(const tarn_load *load, const part *from, size_t start, size_t count)
+{
+    const tarn_column *ops = from->batch->children[load->goal->stored->op];
+
+    if (!load->repeats)
+        return false;
+    return memchr(load->repeats->data + start, 1, count) ||
+           (ops && memchr((const uint8_t *)ops->values + (start - from->first_row), TARN_OP_DELETE,
+                          count));
+}
+
 typedef struct {
     tarn_run run;
     const tarn_load *load;
@@ -356,7 +368,7 @@ static tarn_status next_chunk(tarn_run *run, size_t rows, tarn_chunk *out, tarn_
         stretch_end(load, start, rows, TARN_MIN(from->first_row + from->batch->length, self->end));
 
     size_t count = self->next - start;
-    if (load->repeats && memchr(load->repeats->data + start, 1, count))
+    if (needs_fold(load, from, start, count))
         return fold_part(load, from, start, count, &out->batch, err);
     return tarn_column_slice(from->batch, start - from->first_row, count, &out->batch, err);
 }

@@ -48,6 +48,16 @@ TEST(a_filter_never_sees_a_value_that_its_row_calls_absent)
     test_lake_end(lake);
 }
 
+TEST(a_filter_cannot_fail_on_the_values_that_a_delete_came_with)
+{
+    test_lake *lake = test_lake_start();
+    tarn_table *table = create_keyed(lake, "t", "id int64, v int64 not null");
+
+    test_write(lake, table, "id int64, v int64, _change string", "1,0,delete; 2,5,insert");
+    ck_assert_str_eq(test_read(lake, table, "10 / v > 1"), "2,5");
+    test_lake_end(lake);
+}
+
 TEST(later_rows_of_one_write_win_even_when_the_sort_spills)
 {
     test_lake *lake = test_lake_start();
