@@ -27,7 +27,7 @@ def delta(path):
     def append():
         try:
             write_deltalake(table, ROW, mode="append", engine="rust")
-        except CommitFailedError:
+        except (CommitFailedError, OSError):  # listing its log races with other writers
             return False
         return True
 

@@ -14,7 +14,8 @@ COMMITS_EACH = 500
 DELTA_COMMITS_EACH = 25  # it slows as its log grows, so a short run is its best
 
 
-def commits_per_second(command, count, env):
+def commits_per_second(command, count, env, exact=True):
+    """Unless `exact`, a call that failed may have landed, and then counts."""
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "env": env}
     with contextlib.ExitStack() as stack:
         workers = [
@@ -27,8 +28,9 @@ def commits_per_second(command, count, env):
             print(file=worker.stdin, flush=True)
         landed = sum(int(worker.stdout.readline()) for worker in workers)
         seconds = time.perf_counter() - start
-    assert int(subprocess.check_output([*command, "0"], env=env)) == landed
-    return landed / seconds
+    stored = int(subprocess.check_output([*command, "0"], env=env))
+    assert stored == landed if exact else stored >= landed
+    return stored / seconds
 
 
 def in_tarn(bench):
@@ -39,7 +41,7 @@ def in_tarn(bench):
 def in_delta(bench):
     command = [CACHE / "delta/bin/python", appender.__file__, "delta", bench.directory()]
     subprocess.run([*command, "create"], check=True)
-    return commits_per_second(command, DELTA_COMMITS_EACH, os.environ)
+    return commits_per_second(command, DELTA_COMMITS_EACH, os.environ, exact=False)
 
 
 def run(bench):
