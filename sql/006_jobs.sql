@@ -157,7 +157,7 @@ BEGIN
     RETURN crossed;
 END $$;
 
--- The caller holds the head. Counting at every commit would cost a fifth of their rate, so this
+-- The caller holds the head. Counting at every commit would slow them all, so this
 -- also works out how long the trigger can sleep: until some partition could have enough deltas,
 -- and for a moment more if the table is waiting for a worker anyway. The periodic pass counts
 -- whatever the trigger has slept through.
@@ -211,7 +211,8 @@ WHEN (NEW.dropped_at IS NOT NULL) EXECUTE FUNCTION on_table_dropped();
 CREATE FUNCTION on_partitions_deleted() RETURNS trigger
 LANGUAGE plpgsql SET search_path = tarn AS $$
 BEGIN
-    DELETE FROM backlog b USING gone WHERE b.table_id = gone.table_id AND b.partition = gone.partition;
+    DELETE FROM backlog b USING gone
+    WHERE b.table_id = gone.table_id AND b.partition = gone.partition;
     DELETE FROM job j USING gone
     WHERE j.table_id = gone.table_id AND j.kind IN ('compaction', 'major_compaction')
         AND j.partition = gone.partition;
@@ -257,7 +258,10 @@ BEGIN
     LOOP
         seen := seen + 1;
         DELETE FROM backlog WHERE table_id = quiet.table_id AND partition = quiet.partition;
-        IF has_files_to_merge(quiet.table_id, quiet.partition) THEN
+        IF has_files_to_merge(quiet.table_id, quiet.partition) AND EXISTS (
+            SELECT FROM table_info
+            WHERE table_id = quiet.table_id AND compaction_deltas(properties) IS NOT NULL
+        ) THEN
             PERFORM request_job('compaction', quiet.table_id, ARRAY[quiet.partition]);
         END IF;
     END LOOP;
@@ -287,7 +291,7 @@ RETURN CASE WHEN failures < 1 THEN interval '0'
 -- A manual compaction first keeps the others from starting, and then only the major ones.
 CREATE VIEW leasable_job WITH (security_invoker) AS
 SELECT * FROM job j
-WHERE kind <> 'manual_compaction' AND (kind NOT IN ('compaction', 'major_compaction') OR NOT EXISTS (
+WHERE kind <> 'manual_compaction' AND NOT (kind IN ('compaction', 'major_compaction') AND EXISTS (
     SELECT FROM job m
     WHERE m.table_id = j.table_id AND m.kind = 'manual_compaction' AND m.leased_until > now()
         AND (m.fence_version IS NULL OR j.kind = 'major_compaction')));
@@ -339,7 +343,7 @@ BEGIN
 END $$;
 
 -- Call it until the job has a fence. A compaction that is running could still supersede this one,
--- so a young one is waited for and an old one is stopped. Of two manual ones, the later has the job.
+-- so a young one is waited for and an old one is stopped. Of two manual ones, the later wins.
 CREATE FUNCTION lease_manual_job(lease uuid, worker_name text, id bigint, lease_ms integer)
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
@@ -352,7 +356,8 @@ BEGIN
 
     UPDATE job SET lease_id = NULL, leased_until = NULL, attempts = attempts - 1, due_at = now()
     WHERE table_id = id AND leased_until > now()
-        AND (kind = 'major_compaction' OR kind = 'compaction' AND leased_at < now() - interval '5s');
+        AND (kind = 'major_compaction'
+            OR kind = 'compaction' AND leased_at < now() - interval '5 seconds');
     UPDATE job SET fence_version = CASE WHEN NOT EXISTS (
         SELECT FROM job WHERE table_id = id AND kind = 'compaction' AND leased_until > now()
     ) THEN latest END

@@ -11,8 +11,10 @@
 
 #define MAX_GROWTH 6.0
 #define MIN_GROWTH 1.5
-/* All is merged once the newer files amount to this part of the oldest. */
-#define MAJOR_PARTS 3
+/* All is merged once the newer files amount to one part in so many of the oldest. */
+#define MAJOR_PARTS 4.0
+#define MAJOR_MOST_PARTS 16.0
+#define NEWEST_RUNS 8
 /* In a quiet partition, files below this size count as equal. */
 #define TINY_BYTES (32 * TARN_KIB)
 /* Against the limit, opening a file is as much work as reading so many bytes. */
@@ -115,15 +117,36 @@ static bool continues_run(const tarn_planned_file *before, const tarn_planned_fi
            (before->added_version == file->added_version && tarn_file_precedes(before, file));
 }
 
-/* Rows count as well as bytes, since a delete is much smaller than the row that it frees. */
+static uint64_t rows_in(const choice *self, window runs)
+{
+    return self->runs[runs.end - 1].rows_through - self->runs[runs.first - 1].rows_through;
+}
+
+static double row_bytes_in(const choice *self, window runs)
+{
+    return (double)bytes_in(self, runs) / (double)TARN_MAX(rows_in(self, runs), 1);
+}
+
+/*
+ * Rows count as well as bytes, since a delete is much smaller than the row that it frees. A tiny
+ * delta is mostly footer, so writers of those have written several times what is left of them here:
+ * for the same share of their writes, the bucket can be merged that much sooner.
+ */
 static bool is_major_due(const choice *self)
 {
-    const run *oldest = &self->runs[1];
-    const run *newest = &self->runs[self->run_end - 1];
+    const window oldest = {1, 2};
+    const window newer = {2, self->run_end};
+    double parts = MAJOR_PARTS;
 
-    return self->run_end > 2 && oldest->first == 0 &&
-           ((newest->bytes_through - oldest->bytes) * MAJOR_PARTS >= oldest->bytes ||
-            (newest->rows_through - oldest->rows_through) * MAJOR_PARTS >= oldest->rows_through);
+    if (self->run_end <= 2 || self->runs[1].first != 0)
+        return false;
+    if (newer.end - newer.first >= NEWEST_RUNS && !self->rules->advice->quiet) {
+        const window newest = {newer.end - NEWEST_RUNS, newer.end};
+        double overhead = row_bytes_in(self, newest) / row_bytes_in(self, oldest);
+        parts = TARN_MIN(MAJOR_PARTS * TARN_MAX(overhead, 1), MAJOR_MOST_PARTS);
+    }
+    return (double)bytes_in(self, newer) * MAJOR_PARTS >= (double)bytes_in(self, oldest) ||
+           (double)rows_in(self, newer) * parts >= (double)rows_in(self, oldest);
 }
 
 /* Tries each run as the largest of the widest window around it, in linear time. */

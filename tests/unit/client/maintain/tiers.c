@@ -88,7 +88,19 @@ TEST(all_is_merged_once_the_deltas_are_a_good_part_of_the_bytes_or_the_rows)
     deleted->files[1]->rows = 45 * MB;
     ck_assert_str_eq(choice(deleted), "xx");
     ck_assert_str_eq(choice(bucket_of(true, "90 9 1")), "...");
-    ck_assert_str_eq(choice(bucket_of(true, "90 29 1")), "xxx");
+    ck_assert_str_eq(choice(bucket_of(true, "90 22 1")), "xxx");
+}
+
+TEST(all_is_merged_sooner_when_the_deltas_are_mostly_footer)
+{
+    bucket *self = bucket_of(true, "90 9");
+
+    for (int i = 0; i < 8; i++)
+        add_file(self, 3000, 3000);
+    ck_assert_str_eq(choice(self), "..xxxxxxxx");
+    for (size_t i = 2; i < self->count; i++)
+        self->files[i]->rows = 1000;
+    ck_assert_str_eq(choice(self), "xxxxxxxxxx");
 }
 
 TEST(the_outputs_of_one_compaction_count_as_one_file)
@@ -170,7 +182,7 @@ typedef struct {
 
 static const workload WORKLOADS[] = {
     {"upserts", true, 1e6, 1000000, 0, 8, 30},
-    {"uneven upserts", true, 1e7, 10000000, 8, 8, 50},
+    {"uneven upserts", true, 1e7, 10000000, 8, 9, 50},
     {"upserts of a few keys", true, 1000, 1000, 0, 4, 12},
     {"inserts", true, 0, 0, 0, 8, 45},
     {"appends", false, 0, 0, 0, 8, 45},
