@@ -12,8 +12,8 @@
 #define MAX_GROWTH 6.0
 #define MIN_GROWTH 1.5
 /* All is merged once the newer files amount to one part in so many of the oldest. */
-#define MAJOR_PARTS 4.0
-#define MAJOR_MOST_PARTS 16.0
+#define MAJOR_PARTS 4
+#define MAX_EAGERNESS 4.0
 #define NEWEST_RUNS 8
 /* In a quiet partition, files below this size count as equal. */
 #define TINY_BYTES (32 * TARN_KIB)
@@ -46,6 +46,7 @@ typedef struct {
     size_t file_count;
     run *runs; /* from index 1; the first is empty, for the totals */
     size_t run_end;
+    double eagerness;
     window best;
     double best_merit;
     double refused_merit; /* of the best that was past the limit */
@@ -105,7 +106,8 @@ static double merit_of(const choice *self, window runs, uint64_t largest_bytes)
 
     if (growth < MIN_GROWTH)
         return 0;
-    if (growth >= wanted || (!rules->is_keyed && bytes_in(self, runs) >= rules->target_bytes))
+    if (growth * TARN_MIN(self->eagerness, 2) >= wanted ||
+        (!rules->is_keyed && bytes_in(self, runs) >= rules->target_bytes))
         return (double)length;
     return length >= rules->deltas && growth >= wanted / 2 ? growth / wanted : 0;
 }
@@ -128,25 +130,29 @@ static double row_bytes_in(const choice *self, window runs)
 }
 
 /*
- * Rows count as well as bytes, since a delete is much smaller than the row that it frees. A tiny
- * delta is mostly footer, so writers of those have written several times what is left of them here:
- * for the same share of their writes, the bucket can be merged that much sooner.
+ * A tiny delta is mostly footer, so merging its rows writes several times less than its writer did.
+ * For the same share of the writes, a bucket of those can be merged that much more eagerly.
  */
+static double find_eagerness(const choice *self)
+{
+    if (self->run_end < 2 + NEWEST_RUNS || self->rules->advice->quiet)
+        return 1;
+
+    double overhead = row_bytes_in(self, (window){self->run_end - NEWEST_RUNS, self->run_end}) /
+                      row_bytes_in(self, (window){1, 2});
+    return TARN_MIN(TARN_MAX(overhead, 1), MAX_EAGERNESS);
+}
+
+/* Rows count as well as bytes, since a delete is much smaller than the row that it frees. */
 static bool is_major_due(const choice *self)
 {
     const window oldest = {1, 2};
     const window newer = {2, self->run_end};
-    double parts = MAJOR_PARTS;
 
-    if (self->run_end <= 2 || self->runs[1].first != 0)
-        return false;
-    if (newer.end - newer.first >= NEWEST_RUNS && !self->rules->advice->quiet) {
-        const window newest = {newer.end - NEWEST_RUNS, newer.end};
-        double overhead = row_bytes_in(self, newest) / row_bytes_in(self, oldest);
-        parts = TARN_MIN(MAJOR_PARTS * TARN_MAX(overhead, 1), MAJOR_MOST_PARTS);
-    }
-    return (double)bytes_in(self, newer) * MAJOR_PARTS >= (double)bytes_in(self, oldest) ||
-           (double)rows_in(self, newer) * parts >= (double)rows_in(self, oldest);
+    return self->run_end > 2 && self->runs[1].first == 0 &&
+           (bytes_in(self, newer) * MAJOR_PARTS >= bytes_in(self, oldest) ||
+            (double)rows_in(self, newer) * MAJOR_PARTS * self->eagerness >=
+                (double)rows_in(self, oldest));
 }
 
 /* Tries each run as the largest of the widest window around it, in linear time. */
@@ -164,6 +170,7 @@ static void choose_adjacent(choice *self, int64_t from_position, int64_t end_pos
             add_run(self, first, end - first);
     }
     total_runs(self);
+    self->eagerness = find_eagerness(self);
     if (is_major_due(self))
         consider(self, (window){1, self->run_end}, (double)self->run_end);
     for (size_t end = 1; end <= self->run_end; end++) {
@@ -251,6 +258,7 @@ tarn_status tarn_tiers_choose(const tarn_tier_rules *rules, tarn_planned_file *c
 {
     int64_t fence = rules->advice->fence_position;
     choice self = {.rules = rules,
+                   .eagerness = 1,
                    .files = files,
                    .file_count = count,
                    .runs = calloc(count + 2, sizeof(run))};

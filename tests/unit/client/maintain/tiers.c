@@ -181,10 +181,10 @@ typedef struct {
 } workload;
 
 static const workload WORKLOADS[] = {
-    {"upserts", true, 1e6, 1000000, 0, 8, 30},
+    {"upserts", true, 3e5, 300000, 0, 8, 15},
     {"uneven upserts", true, 1e7, 10000000, 8, 9, 50},
     {"upserts of a few keys", true, 1000, 1000, 0, 4, 12},
-    {"inserts", true, 0, 0, 0, 8, 45},
+    {"inserts", true, 0, 0, 0, 8, 25},
     {"appends", false, 0, 0, 0, 8, 45},
     {"uneven appends", false, 0, 0, 8, 8, 50},
 };
