@@ -60,11 +60,15 @@ END $$;
 CREATE TRIGGER record_warehouse AFTER INSERT ON location
 FOR EACH ROW WHEN (NOT NEW.adopted) EXECUTE FUNCTION record_warehouse();
 
+CREATE FUNCTION pause_notice(reason text, url text) RETURNS text LANGUAGE sql STABLE
+RETURN format('cleanup is paused: %s. If no other catalog is to use the warehouse %s, run '
+              '`tarn verify --resume`', reason, url);
+
 CREATE FUNCTION cleanup_paused() RETURNS text LANGUAGE sql SET search_path = tarn AS $$
-    SELECT CASE WHEN owner IS NULL
-        THEN format('another copy of this catalog has been using the warehouse %s', url)
-        ELSE format('this catalog is a copy, or was restored, and the warehouse %s may belong to '
-                    'the original', url) END
+    SELECT pause_notice(CASE WHEN owner IS NULL
+        THEN 'another copy of this catalog has been using the warehouse'
+        ELSE 'this catalog may be a copy: it was restored or moved, PostgreSQL failed over, or its '
+             'files changed owner or mode' END, url)
     FROM warehouse_in_use WHERE owner IS DISTINCT FROM (SELECT database_identity()) LIMIT 1
 $$;
 COMMENT ON FUNCTION cleanup_paused IS 'Why this catalog may delete nothing, or NULL if it may.';
@@ -74,7 +78,7 @@ DECLARE
     reason text := cleanup_paused();
 BEGIN
     IF reason IS NOT NULL THEN
-        RAISE 'cleanup is paused: %; see `tarn verify --help`', reason USING ERRCODE = 'TA006';
+        RAISE '%', reason USING ERRCODE = 'TA006';
     END IF;
 END $$;
 
@@ -99,8 +103,8 @@ BEGIN
             WHERE (SELECT true FROM warehouse_stamp WHERE url = place AND stamp = s) IS NULL);
         paused := cleanup_paused();
         IF paused IS NULL AND was_stamped AND cardinality(shown) = 0 THEN
-            paused := format('the warehouse %s has lost this catalog''s stamp, or is not mounted '
-                             'here', place);
+            paused := pause_notice(
+                'the warehouse is not mounted here, or has lost this catalog''s stamp', place);
         END IF;
     END IF;
     IF paused IS NOT NULL OR NOT (renew OR cardinality(shown) > 0) THEN
@@ -199,6 +203,28 @@ COMMENT ON COLUMN garbage.table_id IS 'The table that was the last to need it.';
 CREATE INDEX membership_copy ON membership (location_id, key, table_id)
     WHERE origin_membership_id IS NOT NULL;
 
+CREATE TABLE released_file (
+    table_id bigint NOT NULL REFERENCES table_info ON DELETE CASCADE,
+    origin_table_id bigint NOT NULL,
+    origin_membership_id bigint NOT NULL,
+    location_id bigint NOT NULL,
+    key text NOT NULL,
+    PRIMARY KEY (location_id, key, table_id)
+);
+CREATE INDEX released_file_table ON released_file (table_id);
+COMMENT ON TABLE released_file IS
+    'Files that a clone began with and has expired, until they are garbage. They keep nothing: '
+    'they let vacuum say which tables still have the clone''s old rows.';
+
+-- Every membership of one file, in any table. It takes the first one's ids.
+CREATE FUNCTION memberships_of(first_table bigint, first_id bigint, place bigint, name text)
+RETURNS SETOF membership LANGUAGE sql STABLE AS $$
+    SELECT * FROM membership WHERE table_id = first_table AND membership_id = first_id
+    UNION ALL
+    SELECT * FROM membership
+    WHERE origin_membership_id IS NOT NULL AND location_id = place AND key = name
+$$;
+
 -- The files of ours that have no memberships but these (D3).
 CREATE FUNCTION files_only_in(id bigint, membership_ids bigint[])
 RETURNS TABLE (location_id bigint, key text, size_bytes bigint) LANGUAGE sql STABLE AS $$
@@ -211,10 +237,7 @@ RETURNS TABLE (location_id bigint, key text, size_bytes bigint) LANGUAGE sql STA
     ) f
     WHERE NOT (SELECT adopted FROM location l WHERE l.location_id = f.location_id)
         AND f.named =
-            (SELECT count(*) FROM membership
-             WHERE table_id = f.first_table AND membership_id = f.first_id)
-            + (SELECT count(*) FROM membership c WHERE c.origin_membership_id IS NOT NULL
-                AND c.location_id = f.location_id AND c.key = f.key)
+            (SELECT count(*) FROM memberships_of(f.first_table, f.first_id, f.location_id, f.key))
 $$;
 
 -- ---- Expiry ----
@@ -307,8 +330,20 @@ LANGUAGE plpgsql AS $$
 DECLARE
     touched bytea[];
 BEGIN
-    INSERT INTO garbage (table_id, location_id, key, size_bytes)
-    SELECT id, * FROM files_only_in(id, membership_ids) ON CONFLICT DO NOTHING;
+    INSERT INTO released_file
+    SELECT id, origin_table_id, origin_membership_id, location_id, key FROM membership
+    WHERE table_id = id AND membership_id = ANY (membership_ids) AND added_version = 0
+        AND origin_table_id IS NOT NULL AND fingerprint IS NULL
+    ON CONFLICT DO NOTHING;
+    WITH unneeded AS (
+        INSERT INTO garbage (table_id, location_id, key, size_bytes)
+        SELECT id, * FROM files_only_in(id, membership_ids) ON CONFLICT DO NOTHING
+        RETURNING location_id, key
+    )
+    DELETE FROM released_file WHERE ctid = ANY (ARRAY(
+        SELECT r.ctid FROM unneeded u, LATERAL (
+            SELECT ctid FROM released_file WHERE location_id = u.location_id AND key = u.key OFFSET 0
+        ) r));
     WITH gone AS (
         DELETE FROM membership WHERE table_id = id AND membership_id = ANY (membership_ids)
         RETURNING partition
@@ -420,44 +455,84 @@ LANGUAGE sql AS $$
     SELECT count(*) = 10000 FROM gone
 $$;
 
-CREATE FUNCTION count_expirable(id bigint, retain_ms bigint)
-RETURNS TABLE (versions bigint, files bigint, bytes bigint, purged boolean) LANGUAGE sql AS $$
-    SELECT oldest - h.oldest_version, f.files, f.bytes, purges
-    FROM table_head h, oldest_to_keep(id, ms_ago(retain_ms)) oldest,
-        pinned_versions(id, false) pinned,
-        LATERAL (
-            SELECT oldest > h.version AND NOT EXISTS (
-                SELECT FROM version_hold WHERE table_id = id AND kind = 'read' AND until >= now())
-        ) p (purges),
-        LATERAL (
-            SELECT count(*), coalesce(sum(size_bytes), 0)::bigint FROM (
-                SELECT size_bytes FROM garbage WHERE table_id = id
-                UNION ALL
-                SELECT size_bytes FROM files_only_in(id, ARRAY(
-                    SELECT membership_id FROM membership
-                    WHERE table_id = id AND CASE WHEN oldest > h.version THEN purges ELSE
-                        removed_version <= oldest
-                            AND NOT pinned && int8range(added_version, removed_version) END))
-            ) s
-        ) f (files, bytes)
-    WHERE h.table_id = id
+-- Where a step that reads a table's memberships in order ends, or NULL if it reaches the last.
+CREATE FUNCTION end_of_step(id bigint, after bigint) RETURNS bigint LANGUAGE sql STABLE
+RETURN (SELECT membership_id FROM membership WHERE table_id = id AND membership_id > after
+        ORDER BY membership_id OFFSET 50000 LIMIT 1);
+
+-- A step of a dry run. The steps add up, and `resume_after` is NULL in the last.
+CREATE FUNCTION count_expirable(
+    id bigint, retain_ms bigint, after bigint,
+    OUT versions bigint, OUT files bigint, OUT bytes bigint, OUT purged boolean,
+    OUT resume_after bigint
+) LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    head table_head := (SELECT h FROM table_head h WHERE table_id = id);
+    oldest bigint := oldest_to_keep(id, ms_ago(retain_ms));
+    pinned int8multirange := pinned_versions(id, false);
+    is_purged boolean := oldest > head.version AND NOT EXISTS (
+        SELECT FROM version_hold WHERE table_id = id AND kind = 'read' AND until >= now());
+    last_id bigint := oldest * 10000000 - 1;
+BEGIN
+    IF oldest > head.version THEN
+        pinned := CASE WHEN is_purged THEN '{}' ELSE '{(,)}' END;
+    END IF;
+    resume_after := nullif(least(end_of_step(id, after), last_id), last_id);
+
+    -- A file is counted at its last membership, if all of them would go.
+    SELECT count(*), coalesce(sum(m.size_bytes), 0) INTO files, bytes FROM membership m
+    WHERE table_id = id AND membership_id > after AND fingerprint IS NULL
+        AND membership_id <= coalesce(resume_after, last_id)
+        AND coalesce(removed_version, head.version + 1) <= oldest
+        AND (SELECT bool_and(o.table_id = id AND o.membership_id <= m.membership_id
+                AND coalesce(o.removed_version, head.version + 1) <= oldest
+                AND NOT pinned && int8range(o.added_version, o.removed_version))
+             FROM memberships_of(coalesce(m.origin_table_id, id),
+                coalesce(m.origin_membership_id, m.membership_id), m.location_id, m.key) o);
+    IF after = 0 THEN
+        versions := oldest - head.oldest_version;
+        purged := is_purged;
+        SELECT files + count(*), bytes + coalesce(sum(size_bytes), 0) INTO files, bytes
+        FROM garbage WHERE table_id = id;
+    END IF;
+END $$;
+
+-- Whether a table's latest version has a file, given as to memberships_of().
+CREATE FUNCTION has_file_now(id bigint, first_table bigint, first_id bigint, place bigint, name text)
+RETURNS boolean LANGUAGE sql STABLE AS $$
+    SELECT EXISTS (
+        SELECT FROM (SELECT * FROM memberships_of(first_table, first_id, place, name) OFFSET 0) m
+        WHERE table_id = id AND removed_version IS NULL)
 $$;
 
--- Whether a table's latest version has the file of a membership, which may be another table's.
-CREATE FUNCTION has_file_now(id bigint, m membership) RETURNS boolean LANGUAGE sql STABLE AS $$
-    SELECT coalesce(
-        (SELECT true FROM membership f
-         WHERE f.table_id = id AND f.table_id = coalesce(m.origin_table_id, m.table_id)
-            AND f.membership_id = coalesce(m.origin_membership_id, m.membership_id)
-            AND coalesce(f.removed_version, 0) = 0),
-        (SELECT true FROM membership c
-         WHERE c.origin_membership_id IS NOT NULL AND c.location_id = m.location_id
-            AND c.key = m.key AND c.table_id = id AND coalesce(c.removed_version, 0) = 0 LIMIT 1),
-        false)
+-- The other tables that have files which this one had, and which its latest version has not.
+-- `live_id` is NULL if it was dropped, and both are if it was purged.
+CREATE FUNCTION other_holders(place bigint, id bigint, live_id bigint)
+RETURNS TABLE (holder bigint, is_source boolean, files bigint, bytes bigint)
+LANGUAGE sql STABLE AS $$
+    SELECT h.table_id, bool_or(h.table_id = f.origin_table_id), count(*), sum(h.size_bytes)::bigint
+    FROM (
+        SELECT origin_table_id, origin_membership_id, location_id, key FROM membership
+        WHERE origin_membership_id IS NOT NULL AND location_id = place
+            AND table_id IS DISTINCT FROM id
+        UNION
+        SELECT origin_table_id, origin_membership_id, location_id, key FROM membership
+        WHERE table_id = id AND membership_id < 10000000 AND origin_table_id IS NOT NULL
+            AND fingerprint IS NULL AND (removed_version IS NOT NULL OR live_id IS NULL)
+        UNION
+        SELECT origin_table_id, origin_membership_id, location_id, key FROM released_file
+        WHERE table_id = id
+    ) f, LATERAL (
+        SELECT DISTINCT table_id, size_bytes
+        FROM memberships_of(f.origin_table_id, f.origin_membership_id, f.location_id, f.key)
+        WHERE table_id IS DISTINCT FROM id
+    ) h
+    WHERE NOT has_file_now(live_id, f.origin_table_id, f.origin_membership_id, f.location_id, f.key)
+    GROUP BY h.table_id
 $$;
 
--- What keeps files that the latest version of a location's table does not have. It counts up to
--- 10,000 files for each pin, as a busy table's history has millions.
+-- What keeps files that the latest version of a location's table does not have. A busy table's
+-- history has millions, so for each pin it counts up to 10,000, among the next 100,000 removed.
 CREATE FUNCTION list_pins(place bigint, retain_ms bigint) RETURNS TABLE (
     kind text, name text, version bigint, files bigint, bytes bigint, until timestamptz
 ) LANGUAGE sql AS $$
@@ -481,23 +556,23 @@ CREATE FUNCTION list_pins(place bigint, retain_ms bigint) RETURNS TABLE (
     SELECT k.kind, k.name, k.version, count(*), sum(f.size_bytes)::bigint, k.until
     FROM owner, keeper k, LATERAL (
         SELECT DISTINCT location_id, key, size_bytes FROM (
-            SELECT location_id, key, size_bytes FROM membership m
-            WHERE table_id = id AND membership_id < (k.last_version + 1) * 10000000
-                AND coalesce(removed_version > k.version, live_id IS NULL)
-                AND NOT has_file_now(live_id, m)
+            SELECT location_id, key, size_bytes FROM (
+                SELECT * FROM membership
+                WHERE table_id = id AND removed_version IS NULL AND live_id IS NULL
+                UNION ALL
+                (SELECT * FROM membership WHERE table_id = id AND removed_version > k.version
+                 ORDER BY removed_version LIMIT 100000)
+            ) m
+            WHERE added_version <= k.last_version AND NOT has_file_now(live_id,
+                coalesce(origin_table_id, id), coalesce(origin_membership_id, membership_id),
+                location_id, key)
             LIMIT 10000) old
     ) f
     GROUP BY k.kind, k.name, k.version, k.until
     UNION ALL
-    SELECT 'clone', (SELECT t.name FROM table_at(c.table_id, NULL) t), NULL, count(*),
-        sum(c.size_bytes)::bigint, NULL
-    FROM (
-        SELECT DISTINCT table_id, key, size_bytes FROM membership m
-        WHERE origin_membership_id IS NOT NULL AND location_id = place
-            AND table_id IS DISTINCT FROM (SELECT id FROM owner)
-            AND NOT has_file_now((SELECT live_id FROM owner), m)
-    ) c
-    GROUP BY c.table_id
+    SELECT CASE WHEN is_source THEN 'source' ELSE 'clone' END,
+        (SELECT t.name FROM table_at(holder, NULL) t), NULL, files, bytes, NULL
+    FROM other_holders(place, (SELECT id FROM owner), (SELECT live_id FROM owner))
     UNION ALL
     SELECT 'prepared', commit_id::text, NULL, sum(file_count), NULL,
         max(prepared_at) + interval '7 days'
@@ -544,22 +619,30 @@ BEGIN
     END IF;
 END $$;
 
--- D6. A tarn.v1.Verdict for each file, from one snapshot. A dry run takes abort_unprepared() as
--- done.
+-- D6. A tarn.v1.Verdict for each file. A dry run takes abort_unprepared() as done. No index leads
+-- from a key to its first membership, as every commit would pay for it, so this reads the table's
+-- memberships a step at a time. A file that may be in a later step is undecided.
 CREATE FUNCTION claim_orphans(
     place bigint, commit_ids uuid[], keys text[], sizes bigint[], unfinished boolean[],
-    retain_ms bigint, dry_run boolean
-) RETURNS SETOF integer LANGUAGE plpgsql AS $$
+    retain_ms bigint, dry_run boolean, after bigint
+) RETURNS TABLE (verdict integer, resume_after bigint) LANGUAGE plpgsql AS $$
 DECLARE
     owner bigint := (SELECT table_id FROM table_info WHERE location_id = place);
     cutoff uuid := CASE WHEN dry_run THEN commit_id_after(ms_ago(retain_ms)) END;
 BEGIN
     IF (SELECT adopted FROM location WHERE location_id = place) IS NOT false THEN
         RAISE 'Tarn does not write to a location with id %', place USING ERRCODE = 'TA002';
+    ELSIF NOT dry_run THEN
+        PERFORM require_ownership();
     END IF;
     RETURN QUERY
-    WITH listed AS MATERIALIZED (
-        SELECT unnest(keys) AS key INTERSECT SELECT key FROM membership WHERE table_id = owner
+    WITH step AS MATERIALIZED (
+        SELECT end_of_step(owner, after) AS last_id
+    ), listed AS MATERIALIZED (
+        SELECT unnest(keys) AS key
+        INTERSECT
+        SELECT key FROM membership WHERE table_id = owner AND membership_id > after
+            AND membership_id <= coalesce((SELECT last_id FROM step), 9223372036854775807)
     ), judged AS MATERIALIZED (
         SELECT f.*, CASE
             WHEN is_prepared(f.id) THEN 0
@@ -569,16 +652,18 @@ BEGIN
                 OR (SELECT true FROM membership c WHERE c.origin_membership_id IS NOT NULL
                     AND c.location_id = place AND c.key = f.key LIMIT 1)
                 OR (SELECT true FROM garbage g WHERE g.location_id = place AND g.key = f.key) THEN 0
-            ELSE 2 END AS verdict
+            WHEN (SELECT last_id FROM step) IS NOT NULL THEN 3
+            ELSE 2 END AS judgement
         FROM unnest(commit_ids, keys, sizes, unfinished)
             WITH ORDINALITY f (id, key, size, is_upload, n)
     ), claimed AS (
         INSERT INTO garbage (table_id, location_id, key, size_bytes)
         SELECT owner, place, key, size FROM judged
-        WHERE verdict = 2 AND NOT is_upload AND NOT dry_run
+        WHERE judgement = 2 AND NOT is_upload AND NOT dry_run
         ON CONFLICT DO NOTHING
     )
-    SELECT verdict FROM judged ORDER BY n;
+    SELECT judgement, CASE judgement WHEN 3 THEN (SELECT last_id FROM step) END
+    FROM judged ORDER BY n;
 END $$;
 
 -- Returns whether the location is now forgotten.

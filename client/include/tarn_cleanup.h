@@ -60,7 +60,7 @@ typedef struct {
     uint64_t tables;
     uint64_t files;
     uint64_t bytes;
-    uint64_t bad_files;        /* missing, of the wrong size or damaged */
+    uint64_t bad_files;        /* missing, of the wrong size, changed or damaged */
     uint64_t bad_latest_files; /* those of them that a latest version needs */
     uint64_t orphans;          /* unknown to the catalog: writes under way, failed or forgotten */
     bool resumed;
@@ -69,8 +69,8 @@ typedef struct {
 
 /*
  * Checks the files of every retained version against storage; a NULL name is every table. Bad
- * files are no failure: `findings` gets rows of table, problem (missing, wrong size, damaged or
- * orphan), path, latest, detail. It may be NULL.
+ * files are no failure: `findings` gets rows of table, problem (missing, wrong size, changed,
+ * damaged or orphan), path, latest, detail. It may be NULL.
  */
 TARN_CALL tarn_verify(tarn_client *client, const char *name, const tarn_verify_options *options,
                       tarn_verify_result *result, struct ArrowArrayStream *findings,

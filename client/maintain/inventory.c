@@ -109,13 +109,40 @@ tarn_found_file *tarn_inventory_tick(tarn_inventory *self, const Tarn__V1__Liste
     return found;
 }
 
+/* Leaves in the request, and in `asked`, the files that are still undecided. */
+static tarn_status take_step(tarn_client *client, Tarn__V1__ClaimOrphansRequest *request,
+                             tarn_found_file **asked, tarn_error *err)
+{
+    Tarn__V1__ClaimOrphansResponse *response = NULL;
+    tarn_arena arena = {0};
+    size_t undecided = 0;
+    tarn_status status;
+
+    TARN_TRY(tarn_interrupt_check(&client->interrupt, err));
+    TARN_TRY_DONE(tarn_client_call(client, &arena, &request->base, &response, err));
+    if (response->n_verdicts != request->n_files)
+        TARN_TRY_DONE(tarn_fail(err, TARN_INTERNAL, "the daemon judged %zu of %zu files",
+                                response->n_verdicts, request->n_files));
+    for (size_t i = 0; i < request->n_files; i++) {
+        asked[i]->verdict = response->verdicts[i];
+        if (response->verdicts[i] == TARN__V1__VERDICT__VERDICT_UNDECIDED) {
+            asked[undecided] = asked[i];
+            request->files[undecided++] = request->files[i];
+        }
+    }
+    request->n_files = undecided;
+    request->cursor = response->cursor;
+done:
+    tarn_arena_free(&arena);
+    return status;
+}
+
 /* Judges as many files from *next on as one call takes. */
 static tarn_status judge_some(tarn_inventory *self, tarn_arena *arena,
                               Tarn__V1__ClaimOrphansRequest request, size_t *next, tarn_error *err)
 {
     size_t most = TARN_MIN(self->count - *next, CLAIM_FILES);
     tarn_found_file **asked = TARN_ARENA_NEW(arena, tarn_found_file *, most);
-    Tarn__V1__ClaimOrphansResponse *response = NULL;
 
     request.files = tarn_wire_new_list(arena, &tarn__v1__found_file__descriptor, most);
     if (!asked || !request.files)
@@ -129,14 +156,8 @@ static tarn_status judge_some(tarn_inventory *self, tarn_arena *arena,
         request.files[request.n_files]->unfinished = self->of_uploads;
         asked[request.n_files++] = file;
     }
-    if (request.n_files == 0)
-        return TARN_OK;
-    TARN_TRY(tarn_client_call(self->client, arena, &request.base, &response, err));
-    if (response->n_verdicts != request.n_files)
-        return tarn_fail(err, TARN_INTERNAL, "the daemon judged %zu of %zu files",
-                         response->n_verdicts, request.n_files);
-    for (size_t i = 0; i < request.n_files; i++)
-        asked[i]->verdict = response->verdicts[i];
+    while (request.n_files > 0)
+        TARN_TRY(take_step(self->client, &request, asked, err));
     return TARN_OK;
 }
 

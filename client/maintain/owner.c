@@ -103,8 +103,7 @@ tarn_status tarn_owner_visit(tarn_client *client, tarn_owner_step step,
     for (size_t i = 0; i < list->n_warehouses && (!*paused || step == TARN_OWNER_RESUME); i++) {
         self.warehouse = list->warehouses[i];
         TARN_TRY_DONE(visit_warehouse(&self, step, err));
-        snprintf(paused, TARN_ERROR_MAX_BYTES, "%s%s",
-                 *self.answer->paused ? "cleanup is paused: " : "", self.answer->paused);
+        snprintf(paused, TARN_ERROR_MAX_BYTES, "%s", self.answer->paused);
     }
 done:
     tarn_builder_free(&self.keys);
@@ -118,6 +117,6 @@ tarn_status tarn_owner_require(tarn_client *client, tarn_owner_step step, tarn_e
 
     TARN_TRY(tarn_owner_visit(client, step, paused, err));
     if (*paused)
-        return tarn_fail(err, TARN_DENIED, "%s; see `tarn verify --help`", paused);
+        return tarn_fail(err, TARN_DENIED, "%s", paused);
     return TARN_OK;
 }

@@ -3,7 +3,9 @@
 #include "client/maintain/owner.h"
 #include "client/parquet/reader.h"
 #include "client/table/report.h"
+#include "client/table/scan/adopted.h"
 #include "common/base/pool.h"
+#include "common/wire/message.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -20,6 +22,7 @@ typedef struct {
     const char *name;
     tarn_pool *pool;
     tarn_appender *findings;
+    tarn_adoption adoption; /* for the page of files that is being checked */
     tarn_verify_result result;
 } verifier;
 
@@ -55,22 +58,30 @@ static tarn_status read_column(tarn_object *object, tarn_parquet_footer *footer,
     return status;
 }
 
-static tarn_status read_pages(const tarn_client *client, tarn_object *object, int64_t rows,
-                              tarn_error *err)
+static tarn_status read_pages(const tarn_client *client, tarn_object *object,
+                              tarn_parquet_footer *footer, int64_t rows, tarn_error *err)
 {
-    tarn_parquet_footer *footer = NULL;
-    tarn_status status = TARN_OK;
-
-    TARN_TRY(tarn_parquet_footer_load(object, &footer, err));
     if (tarn_parquet_footer_rows(footer) != (uint64_t)rows)
-        TARN_TRY_DONE(tarn_fail(err, TARN_CORRUPT, "it has %" PRIu64 " rows, not %" PRId64,
-                                tarn_parquet_footer_rows(footer), rows));
+        return tarn_fail(err, TARN_CORRUPT, "it has %" PRIu64 " rows, not %" PRId64,
+                         tarn_parquet_footer_rows(footer), rows);
     for (size_t i = 0; i < tarn_parquet_footer_schema(footer)->child_count; i++) {
-        TARN_TRY_DONE(tarn_interrupt_check(&client->interrupt, err));
-        TARN_TRY_DONE(read_column(object, footer, i, err));
+        TARN_TRY(tarn_interrupt_check(&client->interrupt, err));
+        TARN_TRY(read_column(object, footer, i, err));
     }
-done:
-    tarn_parquet_footer_release(footer);
+    return TARN_OK;
+}
+
+/* As a read would. The caller releases *footer, also after a failure. */
+static tarn_status load_adopted(const tarn_adoption *adoption, tarn_object *object,
+                                file_check *check, tarn_parquet_footer **footer, tarn_error *err)
+{
+    tarn_fingerprint found = {0};
+
+    TARN_TRY(tarn_adopted_load(object, &adoption->schema, footer, &found, err));
+    tarn_status status =
+        tarn_adopted_check(adoption, "it", found, tarn_wire_bytes(check->file->fingerprint), err);
+    if (status != TARN_OK)
+        check->problem = "changed";
     return status;
 }
 
@@ -79,6 +90,7 @@ static tarn_status examine(const verifier *self, file_check *check, tarn_error *
     const Tarn__V1__ListedFile *file = check->file;
     tarn_store *store = NULL;
     tarn_object *object = NULL;
+    tarn_parquet_footer *footer = NULL;
     tarn_status status = TARN_OK;
 
     TARN_TRY(tarn_interrupt_check(&self->client->interrupt, err));
@@ -89,9 +101,14 @@ static tarn_status examine(const verifier *self, file_check *check, tarn_error *
         check->problem = "wrong size";
         status = tarn_fail(err, TARN_CORRUPT, "it has %" PRIu64 " bytes, not %" PRId64,
                            tarn_object_size(object), file->size);
+    } else if (file->fingerprint.len > 0) {
+        status = load_adopted(&self->adoption, object, check, &footer, err);
     } else if (self->options->deep) {
-        status = read_pages(self->client, object, file->rows, err);
+        status = tarn_parquet_footer_load(object, &footer, err);
     }
+    if (status == TARN_OK && self->options->deep)
+        status = read_pages(self->client, object, footer, file->rows, err);
+    tarn_parquet_footer_release(footer);
     tarn_object_close(object);
     return status;
 }
@@ -163,6 +180,21 @@ static tarn_status report_bad_files(verifier *self, tarn_arena *arena,
     return TARN_OK;
 }
 
+/* A dropped table cannot be asked, so its adopted files are judged by their footers alone. */
+static tarn_status learn_adoption(verifier *self, tarn_arena *arena, int64_t table_id,
+                                  tarn_error *err)
+{
+    Tarn__V1__GetTableRequest request = TARN__V1__GET_TABLE_REQUEST__INIT;
+    Tarn__V1__GetTableResponse *response = NULL;
+
+    request.table_id = table_id;
+    tarn_status status = tarn_client_call(self->client, arena, &request.base, &response, err);
+    if (status == TARN_OK)
+        return tarn_adoption_decode(arena, response->table, &self->adoption, err);
+    self->adoption = (tarn_adoption){.schema.kind = TARN_TYPE_STRUCT, .ignores_stamps = true};
+    return status == TARN_NOT_FOUND ? TARN_OK : status;
+}
+
 /* A file that the listing showed at its size needs no request of its own. */
 static tarn_status check_page(verifier *self, tarn_arena *arena, tarn_inventory *inventory,
                               const Tarn__V1__ListFilesResponse *page, tarn_error *err)
@@ -170,6 +202,7 @@ static tarn_status check_page(verifier *self, tarn_arena *arena, tarn_inventory 
     const Tarn__V1__Location *location = inventory->location;
     file_check *checks = TARN_ARENA_NEW(arena, file_check, page->n_files);
     size_t count = 0;
+    bool has_adopted = false;
 
     if (!checks)
         return tarn_fail_no_memory(err);
@@ -177,12 +210,15 @@ static tarn_status check_page(verifier *self, tarn_arena *arena, tarn_inventory 
         const Tarn__V1__ListedFile *file = page->files[i];
         const tarn_found_file *found = tarn_inventory_tick(inventory, file);
 
+        has_adopted |= file->fingerprint.len > 0;
         self->result.files++;
         self->result.bytes += (uint64_t)file->size;
         if (self->options->deep || !found || found->size != file->size)
             checks[count++] = (file_check){
                 .file = file, .location = *file->location ? file->location : location->url};
     }
+    if (has_adopted)
+        TARN_TRY(learn_adoption(self, arena, location->table_id, err));
     tarn_status status =
         tarn_pool_run(self->pool, check_file, &(page_check){self, checks}, count, err);
     if (status == TARN_OK)
@@ -260,7 +296,8 @@ static tarn_status fill_findings(void *context, tarn_arena *scratch, tarn_append
     TARN_TRY(tarn_owner_visit(self->client, resumes ? TARN_OWNER_RESUME : TARN_OWNER_CHECK,
                               result->paused, err));
     result->resumed = resumes && !*result->paused;
-    return TARN_OK;
+    /* The jobs that failed for the pause may be backing off for an hour. */
+    return result->resumed ? tarn_job_retry(self->client, NULL, &(uint64_t){0}, err) : TARN_OK;
 }
 
 tarn_status tarn_verify(tarn_client *client, const char *name, const tarn_verify_options *options,

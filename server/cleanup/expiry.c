@@ -14,8 +14,8 @@ static const tarn_pg_statement FORGET = {"forget_expired",
                                          "SELECT * FROM forget_expired($1::int8, $2::int8)"};
 static const tarn_pg_statement FORGET_PARTS = {"forget_finished_parts",
                                                "SELECT forget_finished_parts($1::int8, $2::int8)"};
-static const tarn_pg_statement COUNT = {"count_expirable",
-                                        "SELECT * FROM count_expirable($1::int8, $2::int8)"};
+static const tarn_pg_statement COUNT = {
+    "count_expirable", "SELECT * FROM count_expirable($1::int8, $2::int8, $3::int8)"};
 static const tarn_pg_statement PINS = {
     "list_pins",
     "SELECT kind, name, coalesce(version, -1), coalesce(files, -1), coalesce(bytes, -1), until"
@@ -60,40 +60,50 @@ static tarn_status reply_with_counts(tarn_request *request, tarn_error *err)
     const tarn_pg_rows *rows = tarn_request_rows(request, 0);
     Tarn__V1__ExpireResponse *response = request->state;
 
-    if (tarn_pg_row_count(rows) > 0) {
-        response->versions = tarn_pg_get_int(rows, 0, 0);
-        response->files = tarn_pg_get_int(rows, 0, 1);
-        response->bytes = tarn_pg_get_int(rows, 0, 2);
-        response->purged = tarn_pg_get_bool(rows, 0, 3);
-    }
+    response->versions = tarn_pg_get_int(rows, 0, 0);
+    response->files = tarn_pg_get_int(rows, 0, 1);
+    response->bytes = tarn_pg_get_int(rows, 0, 2);
+    response->purged = tarn_pg_get_bool(rows, 0, 3);
+    response->cursor = tarn_pg_get_int(rows, 0, 4);
+    response->more = response->cursor != 0;
     return tarn_request_reply(request, &response->base);
 }
 
-static tarn_status reply_with_step(tarn_request *request, tarn_error *err)
+static tarn_status reply_after_parts(tarn_request *request, tarn_error *err)
+{
+    (void)err;
+    Tarn__V1__ExpireResponse *response = request->state;
+
+    response->more = tarn_pg_get_bool(tarn_request_rows(request, 0), 0, 0);
+    return tarn_request_reply(request, &response->base);
+}
+
+/* Finding parts reads all of them, so it waits for the last step. */
+static tarn_status end_step(tarn_request *request, tarn_error *err)
 {
     (void)err;
     const Tarn__V1__ExpireRequest *message = request->message;
-    const tarn_pg_rows *rows = tarn_request_rows(request, message->retention ? 1 : 0);
+    const tarn_pg_rows *rows = tarn_request_rows(request, 0);
     Tarn__V1__ExpireResponse *response = request->state;
 
     response->cursor = tarn_pg_get_int(rows, 0, 0);
-    response->more = tarn_pg_get_bool(rows, 0, 1) ||
-                     (message->retention && tarn_pg_get_bool(tarn_request_rows(request, 0), 0, 0));
+    response->more = tarn_pg_get_bool(rows, 0, 1);
     response->purged = tarn_pg_get_bool(rows, 0, 2);
-    return tarn_request_reply(request, &response->base);
+    if (response->more || !message->retention)
+        return tarn_request_reply(request, &response->base);
+    TARN_PG_QUEUE(request->session, &FORGET_PARTS, tarn_pg_int8(message->table_id),
+                  tarn_pg_int8(message->retention->ms));
+    return tarn_request_await(request, reply_after_parts);
 }
 
 static tarn_status forget(tarn_request *request)
 {
     const Tarn__V1__ExpireRequest *message = request->message;
-    tarn_pg_param table = tarn_pg_int8(message->table_id);
 
-    if (message->retention)
-        TARN_PG_QUEUE(request->session, &FORGET_PARTS, table, tarn_pg_int8(message->retention->ms));
-    /* Last, as it may take the head. Nothing is removed before version 1. */
-    TARN_PG_QUEUE(request->session, &FORGET, table,
+    /* Nothing is removed before version 1. */
+    TARN_PG_QUEUE(request->session, &FORGET, tarn_pg_int8(message->table_id),
                   tarn_pg_int8(message->cursor > 0 ? message->cursor : 1));
-    return tarn_request_await(request, reply_with_step);
+    return tarn_request_await(request, end_step);
 }
 
 /* In a transaction of its own, so that commits wait only while the oldest version is raised. */
@@ -114,7 +124,8 @@ static tarn_status expire(tarn_request *request, tarn_error *err)
 
     TARN_TRY(choose_retention(request, message->retention, &ms, err));
     if (message->dry_run) {
-        TARN_PG_QUEUE(request->session, &COUNT, table, tarn_pg_int8(ms));
+        TARN_PG_QUEUE(request->session, &COUNT, table, tarn_pg_int8(ms),
+                      tarn_pg_int8(message->cursor));
         return tarn_request_await(request, reply_with_counts);
     }
     if (message->cursor > 0)

@@ -256,7 +256,7 @@ tarn_transaction *test_begin(const test_lake *lake)
     return transaction;
 }
 
-void test_commit(tarn_transaction *transaction)
+void test_finish(tarn_transaction *transaction)
 {
     OK(tarn_transaction_commit(transaction, &err));
     tarn_transaction_close(transaction);

@@ -62,7 +62,7 @@ const char *test_read(test_lake *lake, tarn_table *table, const char *where);
 tarn_transaction *test_compact_run(tarn_table *table, size_t first, size_t end);
 tarn_transaction *test_begin(const test_lake *lake);
 /* Commits and closes the transaction. */
-void test_commit(tarn_transaction *transaction);
+void test_finish(tarn_transaction *transaction);
 
 /* The Parquet files in the daemon's warehouse. */
 size_t test_stored_files(const test_lake *lake);

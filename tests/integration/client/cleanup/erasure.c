@@ -62,7 +62,7 @@ TEST_EACH(a_person_can_be_erased_from_storage_and_from_the_catalog, KINDS)
     OK(tarn_tag_create(table, "audit", NULL, NULL, &err));
     tarn_transaction *prepared = test_upload(lake, table, ROWS, SECOND, TARN_WRITE_ROWS);
     OK(tarn_transaction_prepare(prepared, &err));
-    test_commit(prepared);
+    test_finish(prepared);
     tarn_transaction *stuck = test_upload(lake, table, ROWS, SECOND, TARN_WRITE_ROWS);
 
     OK(tarn_table_delete(table, "home = '" PERSON "'", NULL, NULL, &err));

@@ -163,7 +163,7 @@ TEST(a_prepared_update_keeps_its_files_and_the_version_that_it_read)
     const char *id = tarn_transaction_id(update);
     ck_assert_uint_eq(held.counts.files_deleted, 0);
     ck_assert_str_eq(held.pins, test_printf("prepared,%s,2,2; prepared,%s,null,1", id, id));
-    test_commit(update);
+    test_finish(update);
     ck_assert_str_eq(test_read(lake, table, NULL), "1,9; 2,2");
     ck_assert_uint_eq(test_vacuum(lake, NULL).counts.files_deleted, 3);
     ck_assert_str_eq(TEST_QUERY(lake, "SELECT count(*) FROM pin"), "0");

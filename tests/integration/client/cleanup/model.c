@@ -283,7 +283,7 @@ static void prepare_or_commit(model *self, model_table *table)
     tarn_error error;
 
     if (table->prepared && table->now.count < MOST_ROWS) {
-        test_commit(table->prepared);
+        test_finish(table->prepared);
         table->prepared = NULL;
         add_row(table, table->prepared_row);
     } else if (!table->prepared) {

@@ -97,14 +97,14 @@ TEST_EACH(a_copy_deletes_nothing_until_it_is_resumed_and_then_the_original_stops
     const char *id = test_printf("%s", tarn_transaction_id(prepared));
     OK(tarn_transaction_prepare(prepared, &err));
     test_lake *copy = COPIERS[_i](original);
-    test_commit(prepared);
+    test_finish(prepared);
     test_write(original, table, ROWS, "3");
 
     tarn_table *same = test_lake_open(copy, "t", (tarn_client_options){0});
     ck_assert_str_eq(test_read(copy, same, NULL), "1");
     for (int i = 0; i < 5; i++)
         test_overwrite(copy, same, ROWS, "9");
-    assert_paused(copy, COPIERS[_i] == by_perfect_twin ? "another copy" : "is a copy");
+    assert_paused(copy, COPIERS[_i] == by_perfect_twin ? "another copy" : "may be a copy");
     OK(tarn_abort(copy->client, id, &err));
     ck_assert_uint_eq(test_stored_files(original), 8);
     OK(tarn_vacuum(original->client, NULL, NULL, NULL, NULL, &err));
@@ -147,7 +147,15 @@ TEST(a_restart_or_a_crash_changes_nothing_but_a_recovery_pauses)
     test_postgres_stop(postgres);
     test_output(TEST_ARGUMENTS("touch", test_printf("%s/recovery.signal", data)));
     test_postgres_restart(postgres);
-    assert_paused(lake, "was restored");
+    assert_paused(lake, "failed over");
+
+    TEST_QUERY(lake, "SELECT request_job('sweep', 0)");
+    assert_outcome(run_tarn(lake, "worker", "--until-idle", "--quiet"), 0, "tarn verify --resume");
+    TEST_QUERY(lake, "UPDATE job SET due_at = now() + interval '1 hour'");
+    assert_outcome(run_tarn(lake, "jobs", NULL, NULL), 0, "tarn verify --resume");
+    ck_assert(resume(lake, false));
+    test_output(TEST_ARGUMENTS(test_program("tarn"), "worker", "--until-idle"));
+    ck_assert_str_eq(TEST_QUERY(lake, "SELECT count(*) FROM job WHERE error IS NOT NULL"), "0");
     test_lake_end(lake);
 }
 
@@ -240,7 +248,7 @@ TEST(a_copy_keeps_the_outputs_of_a_compaction_that_only_the_original_used)
     OK(tarn_commit(copy->client, tarn_transaction_id(compaction), &results, &err));
     results.release(&results);
 
-    test_commit(compaction);
+    test_finish(compaction);
     ck_assert_str_eq(test_read(original, table, NULL), "1; 2");
     test_lake_end(copy);
     test_lake_end(original);

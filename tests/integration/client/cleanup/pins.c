@@ -62,7 +62,9 @@ TEST(a_shared_file_goes_with_the_last_table_that_has_it)
     tarn_table *grandchild = clone(lake, child, NULL, "grandchild");
     test_overwrite(lake, child, ROWS, "3,3");
     OK(tarn_table_delete(table, "p = 1", NULL, NULL, &err));
-    ck_assert_str_eq(test_vacuum(lake, NULL).pins, "clone,default.grandchild,null,1");
+    ck_assert_str_eq(test_vacuum(lake, NULL).pins,
+                     "clone,default.grandchild,null,1; clone,default.grandchild,null,2; "
+                     "source,default.t,null,1");
 
     OK(tarn_table_drop(lake->client, "t", &err));
     OK(tarn_vacuum(lake->client, "t", &dropped, &result, &pins, &err));
@@ -77,6 +79,29 @@ TEST(a_shared_file_goes_with_the_last_table_that_has_it)
     test_overwrite(lake, grandchild, ROWS, "4,4");
     ck_assert_uint_eq(test_vacuum(lake, NULL).counts.files_deleted, 2);
     ck_assert_str_eq(TEST_QUERY(lake, "SELECT count(*) FROM location"), "2");
+    ck_assert_str_eq(TEST_QUERY(lake, "SELECT count(*) FROM released_file"), "0");
+    test_lake_end(lake);
+}
+
+TEST(a_clone_names_its_source_for_as_long_as_that_has_its_old_rows)
+{
+    test_lake *lake = test_lake_start();
+    tarn_table *table = test_lake_create(lake, "t", ROWS, BY_P);
+    struct ArrowArrayStream pins;
+
+    test_write(lake, table, ROWS, "1,1; 2,2");
+    tarn_table *copy = clone(lake, table, NULL, "copy");
+    ck_assert_str_eq(test_vacuum(lake, "copy").pins, "");
+    OK(tarn_table_delete(copy, "p = 1", NULL, NULL, &err));
+    OK(tarn_table_vacuum(copy, &(tarn_vacuum_options){.retain = "0", .dry_run = true}, NULL, &pins,
+                         &err));
+    ck_assert_str_eq(test_report_text(lake, &pins, 1, 4), "source,default.t,null,1");
+    ck_assert_str_eq(test_vacuum(lake, "copy").pins, "source,default.t,null,1");
+
+    OK(tarn_table_delete(table, "p = 1", NULL, NULL, &err));
+    ck_assert_str_eq(test_vacuum(lake, "copy").pins, "source,default.t,null,1");
+    ck_assert_uint_eq(test_vacuum(lake, "t").counts.files_deleted, 1);
+    ck_assert_str_eq(test_vacuum(lake, "copy").pins, "");
     test_lake_end(lake);
 }
 

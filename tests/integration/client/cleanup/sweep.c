@@ -1,6 +1,9 @@
+#include "client/maintain/inventory.h"
 #include "client/maintain/vacuum.h"
 #include "tests/support/cleanup.h"
 #include "tests/support/orphans.h"
+
+#include <stdlib.h>
 
 #define ROWS "p int64, v int64"
 
@@ -20,7 +23,7 @@ TEST(a_write_under_way_is_kept_by_default_and_refused_whole_when_swept)
     OK(tarn_vacuum(lake->client, NULL, &(tarn_vacuum_options){.retain = "0", .dry_run = true},
                    &result, NULL, &err));
     ck_assert_uint_eq(result.orphans, 2);
-    test_commit(kept);
+    test_finish(kept);
 
     tarn_transaction *swept = test_upload(lake, table, ROWS, "3,3; 4,4", TARN_WRITE_ROWS);
     tarn_transaction *elsewhere = test_upload(lake, other, ROWS, "5,5", TARN_WRITE_ROWS);
@@ -29,7 +32,7 @@ TEST(a_write_under_way_is_kept_by_default_and_refused_whole_when_swept)
     OK(tarn_transaction_write(swept, table, test_rows(lake, ROWS, "6,6"), NULL, &err));
     FAILS(tarn_transaction_commit(swept, &err), TARN_CONFLICT, "a vacuum deleted its files");
     tarn_transaction_close(swept);
-    test_commit(elsewhere);
+    test_finish(elsewhere);
     ck_assert_str_eq(test_read(lake, table, NULL), "1,1; 2,2");
     test_verify(lake, true);
     test_lake_end(lake);
@@ -74,6 +77,39 @@ TEST(a_sweep_takes_only_old_files_with_our_names_from_its_own_location)
     for (size_t i = 0; i < TARN_COUNT(others); i++)
         REQUIRE(test_exists(others[i]), "%s is gone", others[i]);
     test_verify(lake, true);
+    test_lake_end(lake);
+}
+
+/* The daemon reads 50,000 memberships in a step. The added ones have no files. */
+TEST(a_long_history_is_counted_and_searched_in_steps)
+{
+    test_lake *lake = test_lake_start();
+    tarn_table *table = test_lake_create(lake, "t", ROWS, NULL);
+    const char *location = TEST_QUERY(lake, "SELECT location FROM tables");
+    tarn_vacuum_result result;
+
+    test_write(lake, table, ROWS, "1,1");
+    test_overwrite(lake, table, ROWS, "2,2");
+    TEST_QUERY(lake, "INSERT INTO membership SELECT table_id, membership_id + n, position, 1, 2,"
+                     " NULL, NULL, location_id, 1, 1, 0, 1, partition, n, '', '', ''"
+                     " FROM membership, generate_series(1, 51000) n WHERE added_version = 1");
+    test_put_file(location, test_printf("%s-0.parquet", test_old_id(8)));
+    OK(tarn_table_vacuum(table, &(tarn_vacuum_options){.retain = "0", .dry_run = true}, &result,
+                         NULL, &err));
+    ck_assert(result.versions_expired == 2 && result.orphans == 1);
+    ck_assert_uint_eq(result.files_deleted, 51002);
+
+    /* With nothing ticked, the daemon alone must find the live file, which is in the last step. */
+    Tarn__V1__Location place = {
+        .id = strtol(TEST_QUERY(lake, "SELECT location_id FROM location"), NULL, 10),
+        .url = tarn_request_text(location)};
+    tarn_inventory files = {.client = lake->client, .location = &place};
+    OK(tarn_inventory_take(&files, &err));
+    OK(tarn_inventory_judge(&files, NULL, false, &err));
+    ck_assert_int_eq(files.files[0].verdict, TARN__V1__VERDICT__VERDICT_ORPHAN);
+    ck_assert_int_eq(files.files[2].verdict, TARN__V1__VERDICT__VERDICT_NEEDED);
+    ck_assert_str_eq(TEST_QUERY(lake, "SELECT key FROM garbage"), files.files[0].key);
+    tarn_inventory_free(&files);
     test_lake_end(lake);
 }
 

@@ -1,7 +1,9 @@
 #include "tests/support/cleanup.h"
+#include "tests/support/folder.h"
 #include "tests/support/orphans.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define ROWS "p int64, v int64"
@@ -53,5 +55,34 @@ TEST(verify_names_each_bad_file_once_and_changes_nothing)
                                  path_of(lake, 2)));
     ck_assert(test_exists(orphan));
     FAILS(tarn_verify(lake->client, "u", NULL, NULL, NULL, &err), TARN_NOT_FOUND, "no table");
+    test_lake_end(lake);
+}
+
+static const char *problems_of(test_lake *lake)
+{
+    struct ArrowArrayStream rows;
+
+    OK(tarn_verify(lake->client, NULL, NULL, NULL, &rows, &err));
+    return test_report_text(lake, &rows, 1, 1);
+}
+
+TEST(verify_finds_the_adopted_files_that_a_read_would_refuse)
+{
+    test_lake *lake = test_lake_start();
+    const char *folder = test_printf("%s", test_directory());
+    const struct timespec long_ago[2] = {{.tv_sec = 1}, {.tv_sec = 1}};
+    size_t size = test_folder_parquet(folder, "rewritten", ROWS, "1,1");
+
+    test_folder_parquet(folder, "touched", ROWS, "2,2");
+    OK(tarn_table_adopt(lake->client, "t", folder, NULL, NULL, NULL, &err));
+    ck_assert_str_eq(problems_of(lake), "");
+
+    ck_assert_uint_eq(test_folder_parquet(folder, "rewritten", ROWS, "3,3"), size);
+    ck_assert_int_eq(utimensat(AT_FDCWD, test_folder_path(folder, "touched"), long_ago, 0), 0);
+    ck_assert_str_eq(problems_of(lake), "changed; changed");
+    TEST_QUERY(lake, "UPDATE table_info SET properties = '{\"adopted_check\": \"footer\"}'");
+    ck_assert_str_eq(problems_of(lake), "changed");
+    OK(tarn_table_drop(lake->client, "t", &err));
+    ck_assert_str_eq(problems_of(lake), "changed");
     test_lake_end(lake);
 }

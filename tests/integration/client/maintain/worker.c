@@ -136,7 +136,7 @@ TEST_EACH(compaction_keeps_up_with_back_to_back_updates, 2)
         test_sql(lake->daemon->postgres_url,
                  "SELECT request_job('compaction', 1, array_agg(partition)) FROM partition_info");
         work(lake);
-        test_commit(update);
+        test_finish(update);
         ck_assert_int_le(live_files(lake), 3 * appends);
     }
     ck_assert_str_eq(test_read(lake, table, "v > 0"), test_printf("0,1,%d", rounds));

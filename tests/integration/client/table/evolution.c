@@ -136,7 +136,7 @@ TEST(a_widened_key_and_partition_keep_their_rows_together)
     ALTER(table, WIDEN("p", "int32"), WIDEN("id", "int64"), WIDEN("f", "float64"),
           WIDEN("d", "decimal(30,1)"));
     test_write(lake, table, wide, "3,2,0.1,1e20; 259,255,1e300,0; -1,-1,0,0");
-    test_commit(late);
+    test_finish(late);
     for (int compacted = 0; compacted < 2; compacted++) {
         if (compacted)
             compact(table);
@@ -164,13 +164,13 @@ TEST_EACH(a_column_becomes_another_kind_of_number_and_pruning_stays_sound, 2)
     test_write(lake, table, old, "1,-9223372036854775808,-2147483648,4294967295,-999.9");
     tarn_transaction *late = begin_write(lake, table, old, "2,5,5,5,5");
     ALTER(table, WIDEN("f", "float64"), WIDEN("u", "uint64"));
-    test_commit(
+    test_finish(
         begin_write(lake, table, "id int8, n decimal(3,2), d decimal(3,3)", "3,0.25,0.125"));
     ck_assert_str_eq(columns(lake),
                      "id int8, n decimal(21,2), f float64, u uint64, d decimal(6,3)");
     ck_assert_str_eq(test_read(lake, table, "n < 0 AND f < 0 AND u = 4294967295 AND d = -999.9"),
                      first);
-    test_commit(late);
+    test_finish(late);
     for (int compacted = 0; compacted < 2; compacted++) {
         if (compacted)
             compact(table);
@@ -191,7 +191,7 @@ TEST(a_table_with_a_sequence_takes_whole_rows_of_any_age)
 
     ALTER(table, DROP("gone"), ADD("c", "string"), WIDEN("n", "int64"));
     test_write(lake, table, "id int8, n int64, c string", "1,5,lost; 2,1000,won");
-    test_commit(late);
+    test_finish(late);
     ck_assert_str_eq(test_read(lake, table, NULL), "1,9,null; 2,1000,won");
     compact(table);
     ck_assert_str_eq(test_read(lake, table, NULL), "1,9,null; 2,1000,won");
@@ -208,8 +208,8 @@ TEST(two_writers_that_add_one_column_share_it_at_the_wider_type)
         begin_write(lake, table, "id int16, s struct<b string>, C int8", "300,{x},-2");
 
     ck_assert_str_eq(columns(lake), "id int8");
-    test_commit(first);
-    test_commit(second);
+    test_finish(first);
+    test_finish(second);
     ck_assert_str_eq(columns(lake), "id int16, c int16, s struct<a int8, b string>");
     ck_assert_str_eq(test_read(lake, table, NULL), "1,200,{1,null}; 300,-2,{null,x}");
     ck_assert_str_eq(ask(lake, "SELECT max(version) FROM history"), "2");
@@ -229,8 +229,8 @@ TEST(an_evolving_write_follows_what_became_of_its_column)
 
     ALTER(table, ADD("a", "int8"), ADD("b", "int8"), ADD("c", "string"), RENAME("x", "d"));
     ALTER(table, RENAME("a", "z"), DROP("b"), ADD("b", "int8"));
-    test_commit(renamed);
-    test_commit(dropped);
+    test_finish(renamed);
+    test_finish(dropped);
     FAILS(tarn_transaction_commit(retyped, &err), TARN_CONFLICT,
           "made c string after this one chose int8");
     FAILS(tarn_transaction_commit(displaced, &err), TARN_CONFLICT, "renamed to d");

@@ -495,7 +495,7 @@ static void end_write(model *self)
 {
     if (!self->writing)
         return;
-    test_commit(self->writing);
+    test_finish(self->writing);
     self->writing = NULL;
     self->now.batches[self->now.batch_count++] = self->written;
     landed(self);
@@ -518,7 +518,7 @@ static void end_compaction(model *self)
 
     if (!self->compacting)
         return;
-    test_commit(self->compacting);
+    test_finish(self->compacting);
     self->compacting = NULL;
     OK(tarn_table_version(self->table, &version, &err));
     if (version > self->version)

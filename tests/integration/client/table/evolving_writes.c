@@ -77,7 +77,7 @@ TEST(later_operations_see_the_columns_that_earlier_ones_added)
         OK(tarn_transaction_update(transaction, table, TEST_PAIRS({"b", "0"}), "a = 'x' OR v = 1",
                                    NULL, &err));
         ck_assert_str_eq(test_read(lake, table, NULL), "1,1; 2,2");
-        test_commit(transaction);
+        test_finish(transaction);
         ck_assert_str_eq(test_read(lake, table, NULL),
                          "1,1,null,0; 3,null,x,0; 4,null,null,7; 5000000000,null,y,null");
     }
@@ -101,7 +101,7 @@ TEST(parts_and_other_writers_that_add_one_column_share_it)
     }
     OK(tarn_table_write(table, test_rows(lake, "id int32, c int64", "9,999"), &evolving, NULL,
                         &err));
-    test_commit(transaction);
+    test_finish(transaction);
     ck_assert_str_eq(schema_of(lake, table), PAIRS ", c int64, d int8");
     ck_assert_str_eq(test_read(lake, table, NULL),
                      "0,null,1,null; 1,null,1,null; 2,null,null,1; 9,null,999,null");

@@ -123,7 +123,7 @@ static void check_every_compaction(const tarn_table_options *options, const char
             for (size_t i = 0; i < count; i++) {
                 test_write(lake, table, steps[i].columns, steps[i].rows);
                 if (i + 1 == end)
-                    test_commit(test_compact_run(table, first, end));
+                    test_finish(test_compact_run(table, first, end));
             }
             ck_assert_str_eq(test_read(lake, table, NULL), expected);
         }

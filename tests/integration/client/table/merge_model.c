@@ -245,7 +245,7 @@ static void compact(model *m)
     if (one_in(m, 8))
         OK(tarn_table_compact(any_handle(m), NULL, &err));
     else
-        test_commit(test_compact_run(any_handle(m), first, first + 1 + test_below(&m->seed, 4)));
+        test_finish(test_compact_run(any_handle(m), first, first + 1 + test_below(&m->seed, 4)));
     OK(tarn_table_version(any_handle(m), &m->now.version, &err));
 }
 

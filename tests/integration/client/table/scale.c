@@ -229,7 +229,7 @@ TEST(a_thousand_deltas_merge_within_the_budget)
         OK(tarn_transaction_add_part(transaction, &all.receipts[i], &err));
         free(all.receipts[i].data);
     }
-    test_commit(transaction);
+    test_finish(transaction);
     expect_ids_below(all.table, half * 300, half * 300);
     expect_within_budget(peak);
     test_lake_end(lake);

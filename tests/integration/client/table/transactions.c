@@ -93,7 +93,7 @@ TEST_EACH(two_updates_of_a_partition_that_does_not_exist_yet_conflict, 2)
     add_overwrite(lake, elsewhere, table, PARTS, "p = 'other'", "other,1,3");
     OK(tarn_transaction_commit(winner, &err));
     FAILS(tarn_transaction_commit(loser, &err), TARN_CONFLICT, tarn_transaction_id(winner));
-    test_commit(elsewhere);
+    test_finish(elsewhere);
     ck_assert_str_eq(test_read(lake, table, NULL), "new,1,1; other,1,3");
     ck_assert_uint_eq(test_stored_files(lake), 2);
     tarn_transaction_close(winner);
@@ -153,7 +153,7 @@ TEST_EACH(later_operations_see_earlier_ones_and_a_failed_one_leaves_no_trace, 2)
           TARN_INVALID, "do not fit");
     add_overwrite(lake, transaction, table, PARTS, "p = 'c' OR (p = 'a' AND id = 2)", "");
     ck_assert_str_eq(test_read(lake, table, NULL), "a,1,1; a,2,2; b,3,3");
-    test_commit(transaction);
+    test_finish(transaction);
     ck_assert_str_eq(test_read(lake, table, NULL), "a,5,5; b,3,3; b,8,1; z,7,7");
     test_lake_end(lake);
 }
@@ -169,7 +169,7 @@ TEST(an_update_merges_a_transactions_partial_rows_with_files_that_its_filter_rul
     test_write(lake, table, PAIRS, "1,4; 2,1");
     add_rows(lake, transaction, table, PAIRS, "1,6; 2,1");
     add_overwrite(lake, transaction, table, PAIRS, "v = 10", "");
-    test_commit(transaction);
+    test_finish(transaction);
     ck_assert_str_eq(test_read(lake, table, NULL), "2,2");
     test_lake_end(lake);
 }
@@ -187,7 +187,7 @@ TEST(a_table_with_a_sequence_is_overwritten_only_by_whole_partitions)
     FAILS(tarn_table_write(table, test_rows(lake, PARTS, "a,9,1"), &by_row, NULL, &err),
           TARN_INVALID, "whole partitions");
     add_overwrite(lake, transaction, table, PARTS, "p = 'a'", "a,1,1");
-    test_commit(transaction);
+    test_finish(transaction);
     ck_assert_str_eq(test_read(lake, table, NULL), "a,1,1; b,1,5");
     test_lake_end(lake);
 }
@@ -249,7 +249,7 @@ TEST(a_commit_that_cannot_be_settled_keeps_its_files_and_can_be_asked_again)
     FAILS(tarn_transaction_commit(transaction, &err), TARN_UNKNOWN_OUTCOME, "may or may not");
     ck_assert_uint_eq(test_stored_files(lake), 1);
     test_proxy_drop_replies(proxy, "", 0);
-    test_commit(transaction);
+    test_finish(transaction);
     ck_assert_str_eq(test_read(lake, table, NULL), "1,1");
     tarn_client_close(client);
     test_lake_end(lake);
@@ -273,7 +273,7 @@ TEST(only_the_parts_whose_receipts_are_added_count_and_in_that_order)
         OK(tarn_transaction_add_part(transaction, &receipts[*order - '0'], &err));
     add_rows(lake, transaction, table, PAIRS, "2,3");
     FAILS(tarn_transaction_add_part(other, &receipts[0], &err), TARN_INVALID, "not of");
-    test_commit(transaction);
+    test_finish(transaction);
     ck_assert_str_eq(test_read(lake, table, NULL), "1,1; 2,3");
     for (size_t i = 0; i < TARN_COUNT(rows); i++)
         free(receipts[i].data);
@@ -326,7 +326,7 @@ TEST(closing_a_transaction_aborts_it_but_not_from_a_forked_child)
         _exit(0);
     }
     ck_assert_int_eq(test_wait(child), 0);
-    test_commit(shared);
+    test_finish(shared);
     ck_assert_str_eq(test_read(lake, table, NULL), "2,2");
     ck_assert_uint_eq(test_stored_files(lake), 1);
     test_lake_end(lake);

@@ -230,7 +230,7 @@ TEST(a_rename_leaves_handles_and_writers_with_their_table)
           "\"default.other\" already exists");
     OK(tarn_table_rename(lake->client, "t", "new.t", &err));
     OK(tarn_table_rename(lake->client, "other", "t", &err));
-    test_commit(running);
+    test_finish(running);
     ck_assert_str_eq(test_read(lake, table, NULL), "1,e; 2,x");
     ck_assert_str_eq(ask(lake, "SELECT table_name, version FROM tables ORDER BY 1"),
                      "default.t|0\nnew.t|6");

@@ -360,7 +360,7 @@ static void run_transaction(model *m)
         if (m->has_read && below(m, 2))
             write_outside(m);
         if (below(m, 2))
-            test_commit(begin_compaction(m));
+            test_finish(begin_compaction(m));
     }
     if (tarn_transaction_commit(m->transaction, &failure) == TARN_OK) {
         check_result(m);
@@ -401,7 +401,7 @@ TEST_EACH(an_update_reads_as_if_it_ran_just_after_the_version_that_it_read, SHAP
         write_outside(m);
         tarn_transaction *slow_compaction = begin_compaction(m);
         run_transaction(m);
-        test_commit(slow_compaction);
+        test_finish(slow_compaction);
 
         tarn_batch *expected =
             test_batch(&m->lake->arena, SCHEMA, text_of(m, &m->committed, false));

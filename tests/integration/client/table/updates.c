@@ -138,7 +138,7 @@ TEST(the_scope_of_an_update_covers_where_its_rows_land)
         OK(tarn_transaction_update(apart, table, TEST_PAIRS({"p", "'d'"}), "p = 'c'", NULL, &err));
         delete (table, "p = 'b'");
         FAILS(tarn_transaction_commit(mover, &err), TARN_CONFLICT, "(delete by");
-        test_commit(apart);
+        test_finish(apart);
         ck_assert_str_eq(test_read(lake, table, NULL), "a,1,1; a,2,2; d,4,4");
         tarn_transaction_close(mover);
     }
