@@ -19,10 +19,12 @@ BEGIN
     PERFORM pg_advisory_xact_lock(1952543342, 1);
     UPDATE catalog_info SET horizon = new_horizon WHERE horizon < new_horizon;
     -- Parts go with their outcome. Left behind, they would look like a commit still to be made.
+    -- The second bound keeps the join from reading every part while all commits wait.
     WITH forgotten AS (
         DELETE FROM commit_outcome WHERE commit_id < new_horizon RETURNING commit_id
     )
-    DELETE FROM prepared_part p USING forgotten f WHERE p.commit_id = f.commit_id;
+    DELETE FROM prepared_part p USING forgotten f
+    WHERE p.commit_id = f.commit_id AND p.commit_id < new_horizon;
 END $$;
 COMMENT ON FUNCTION advance_horizon IS 'Moves the horizon, and forgets the outcomes behind it.';
 

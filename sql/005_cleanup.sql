@@ -334,6 +334,7 @@ BEGIN
     SELECT id, origin_table_id, origin_membership_id, location_id, key FROM membership
     WHERE table_id = id AND membership_id = ANY (membership_ids) AND added_version = 0
         AND origin_table_id IS NOT NULL AND fingerprint IS NULL
+        AND (SELECT oldest_version <= version FROM table_head WHERE table_id = id)
     ON CONFLICT DO NOTHING;
     WITH unneeded AS (
         INSERT INTO garbage (table_id, location_id, key, size_bytes)
@@ -576,7 +577,8 @@ CREATE FUNCTION list_pins(place bigint, retain_ms bigint) RETURNS TABLE (
     UNION ALL
     SELECT 'prepared', commit_id::text, NULL, sum(file_count), NULL,
         max(prepared_at) + interval '7 days'
-    FROM prepared_part WHERE table_id = (SELECT id FROM owner) AND is_prepared(commit_id)
+    FROM prepared_part p WHERE table_id = (SELECT id FROM owner)
+        AND (SELECT true FROM commit_outcome WHERE commit_id = p.commit_id) IS NULL
     GROUP BY commit_id HAVING sum(file_count) > 0
     UNION ALL
     SELECT 'adopted', url, NULL, NULL, NULL, NULL

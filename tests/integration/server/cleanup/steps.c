@@ -138,3 +138,22 @@ TEST(a_commit_that_lands_during_a_sweep_keeps_its_files)
     FAILS(test_call(rpc, &request, NULL, &err), TARN_NOT_FOUND, "does not write");
     ck_assert_str_eq(test_sql(daemon->postgres_url, "SELECT count(*) FROM garbage"), "0");
 }
+
+/* Every commit waits for that step. The settings are the daemon's. */
+TEST(a_step_of_the_horizon_reads_only_the_parts_that_it_forgets)
+{
+    const char *url = test_postgres_start()->url;
+
+    test_sql(url, "INSERT INTO commit_outcome"
+                  " SELECT lpad(n::text, 32, '0')::uuid, true FROM generate_series(1, 5000) n;"
+                  "INSERT INTO prepared_part"
+                  " SELECT commit_id, 'a', now(), 1, 0, '', '' FROM commit_outcome;"
+                  "ANALYZE commit_outcome, prepared_part");
+    ck_assert_str_eq(
+        test_sql(url, "SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off;"
+                      "SET enable_bitmapscan = off;"
+                      "SELECT advance_horizon(lpad('11', 32, '0')::uuid);"
+                      "SELECT n_tup_del, idx_tup_fetch < 100 FROM pg_stat_xact_user_tables"
+                      " WHERE relname = 'prepared_part'"),
+        "10|t");
+}
