@@ -3,6 +3,7 @@
 #include "client/arrow/views.h"
 
 #include <assert.h>
+#include <stdlib.h>
 
 #define PREFETCH_ROWS 32
 #define CACHED_BYTES \
@@ -207,17 +208,27 @@ tarn_status tarn_column_take_or_null(const tarn_column *column, const uint32_t *
     return status;
 }
 
-static tarn_status append_views(tarn_column *whole, size_t at, const tarn_column *part,
+/* Gives `whole` the heaps that a part points at, and what to add to their indexes. */
+static tarn_status borrow_heaps(tarn_column *whole, const tarn_column *part, uint32_t *shift,
                                 tarn_error *err)
 {
     uint32_t first = 0;
     uint32_t last = 0;
+
+    *shift = 0;
+    if (tarn_views_heap_range(part, &first, &last)) {
+        TARN_TRY(tarn_column_add_heaps(whole, part->heaps + first, last - first + 1, shift, err));
+        *shift -= first;
+    }
+    return TARN_OK;
+}
+
+static tarn_status append_views(tarn_column *whole, size_t at, const tarn_column *part,
+                                tarn_error *err)
+{
     uint32_t shift = 0;
 
-    if (tarn_views_heap_range(part, &first, &last)) {
-        TARN_TRY(tarn_column_add_heaps(whole, part->heaps + first, last - first + 1, &shift, err));
-        shift -= first;
-    }
+    TARN_TRY(borrow_heaps(whole, part, &shift, err));
     tarn_views_rebase(part->views, part->length, shift, whole->views + at);
     return TARN_OK;
 }
@@ -300,6 +311,106 @@ tarn_status tarn_column_concat(tarn_column *const *parts, size_t count, tarn_col
     if (status == TARN_OK && whole->child_count > 0)
         status = concat_children(parts, count, whole, err);
     return tarn_column_yield(whole, status, out);
+}
+
+/* A part's memory, placed so that the rows of the concatenation index it. */
+typedef struct {
+    uintptr_t values;
+    uintptr_t valid;
+    size_t valid_mask; /* 0 if every row reads the same byte */
+    uint32_t shift;
+} placed_part;
+
+typedef struct {
+    const placed_part *parts;
+    const uint32_t *owners;
+    const uint32_t *rows;
+    size_t count;
+} spread_selection;
+
+/* NOLINTBEGIN(*-no-int-to-ptr): a placed part begins before its memory does */
+static inline __attribute__((always_inline)) void
+gather_across_width(spread_selection wanted, size_t width, bool are_views, uint8_t *to)
+{
+    for (size_t i = 0; i < wanted.count; i++) {
+        size_t row = wanted.rows[i];
+        const placed_part *part = &wanted.parts[wanted.owners[row]];
+        const void *from = (const void *)(part->values + row * width);
+        if (are_views)
+            tarn_view_rebase(from, part->shift, (tarn_view *)to + i);
+        else
+            memcpy(to + i * width, from, width);
+    }
+}
+
+static void gather_validity_across(spread_selection wanted, uint8_t *to)
+{
+    for (size_t i = 0; i < wanted.count; i++) {
+        size_t row = wanted.rows[i];
+        const placed_part *part = &wanted.parts[wanted.owners[row]];
+        to[i] = *(const uint8_t *)(part->valid + (row & part->valid_mask));
+    }
+}
+/* NOLINTEND(*-no-int-to-ptr) */
+
+static void gather_across(spread_selection wanted, tarn_column *taken)
+{
+    size_t width = tarn_type_width(taken->type);
+
+    if (tarn_type_is_bytes(taken->type))
+        gather_across_width(wanted, sizeof(tarn_view), true, taken->values);
+    else if (width == sizeof(uint64_t))
+        gather_across_width(wanted, sizeof(uint64_t), false, taken->values);
+    else if (width == sizeof(uint32_t))
+        gather_across_width(wanted, sizeof(uint32_t), false, taken->values);
+    else
+        gather_across_width(wanted, width, false, taken->values);
+    if (taken->valid)
+        gather_validity_across(wanted, taken->valid);
+}
+
+static tarn_status place_parts(tarn_column *const *parts, size_t count, tarn_column *taken,
+                               placed_part *out, tarn_error *err)
+{
+    static const uint8_t valid = 1;
+    size_t width = tarn_type_width(taken->type);
+
+    for (size_t i = 0, start = 0; i < count; start += parts[i++]->length) {
+        const tarn_column *part = parts[i];
+        out[i] = (placed_part){(uintptr_t)part->values - start * width, (uintptr_t)&valid, 0, 0};
+        if (part->valid) {
+            out[i].valid = (uintptr_t)part->valid - start;
+            out[i].valid_mask = SIZE_MAX;
+            TARN_TRY(tarn_column_add_validity(taken, err));
+        }
+        if (part->heap_count > 0)
+            TARN_TRY(borrow_heaps(taken, part, &out[i].shift, err));
+    }
+    return TARN_OK;
+}
+
+tarn_status tarn_column_take_across(tarn_column *const *parts, size_t part_count,
+                                    const uint32_t *owners, const uint32_t *rows, size_t count,
+                                    tarn_column **out, tarn_error *err)
+{
+    const tarn_type *type = parts[0]->type;
+    tarn_column *column = NULL;
+    tarn_status status = TARN_OK;
+
+    if (part_count == 1 || tarn_type_is_nested(type) || tarn_type_width(type) == 0) {
+        TARN_TRY(tarn_column_concat(parts, part_count, &column, err));
+        status = tarn_column_take(column, rows, count, out, err);
+        tarn_column_release(column);
+        return status;
+    }
+    TARN_TRY(tarn_column_new(type, count, &column, err));
+    placed_part *placed = malloc(part_count * sizeof *placed);
+    status =
+        placed ? place_parts(parts, part_count, column, placed, err) : tarn_fail_no_memory(err);
+    if (status == TARN_OK)
+        gather_across((spread_selection){placed, owners, rows, count}, column);
+    free(placed);
+    return tarn_column_yield(column, status, out);
 }
 
 static tarn_status compact_text(const tarn_column *column, size_t start, size_t count,

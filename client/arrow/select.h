@@ -28,6 +28,14 @@ TARN_CHECKED tarn_status tarn_column_take_or_null(const tarn_column *column, con
 TARN_CHECKED tarn_status tarn_column_concat(tarn_column *const *parts, size_t count,
                                             tarn_column **out, tarn_error *err);
 
+/*
+ * As a take from the parts' concatenation, which it does not make if they are flat. For each of
+ * their rows in turn, `owners` has the number of its part.
+ */
+TARN_CHECKED tarn_status tarn_column_take_across(tarn_column *const *parts, size_t part_count,
+                                                 const uint32_t *owners, const uint32_t *rows,
+                                                 size_t count, tarn_column **out, tarn_error *err);
+
 /* The same rows with their text copied, in row order, so that they keep no larger heap alive. */
 TARN_CHECKED tarn_status tarn_column_compact(const tarn_column *column, tarn_column **out,
                                              tarn_error *err);

@@ -7,8 +7,6 @@
 #define INLINED static inline __attribute__((always_inline))
 #define PREFETCH_ROWS 24
 
-typedef int32_t view_lanes __attribute__((vector_size(16), aligned(4), may_alias));
-
 TARN_VECTORIZED static tarn_views_size measure(const tarn_view *views, size_t count)
 {
     size_t bytes = 0;
@@ -139,6 +137,12 @@ void tarn_views_repack(const tarn_column *column, size_t start, size_t count, ui
               WRITE_VIEWS);
 }
 
+void tarn_views_unpack(const uint8_t *text, const uint8_t *lengths, size_t count, tarn_view *views)
+{
+    for (uint32_t i = 0, offset = 0; i < count; offset += lengths[i++])
+        views[i] = tarn_view_padded(text + offset, lengths[i], 0, offset);
+}
+
 TARN_VECTORIZED static void find_heap_range(const tarn_view *views, size_t count, uint32_t *first,
                                             uint32_t *last)
 {
@@ -170,17 +174,12 @@ bool tarn_views_heap_range(const tarn_column *column, uint32_t *first, uint32_t 
 
 void tarn_views_rebase(const tarn_view *views, size_t count, uint32_t shift, tarn_view *out)
 {
-    const view_lanes added = {0, 0, (int32_t)shift, 0};
-
-    for (size_t i = 0; i < count; i++) {
-        view_lanes view = ((const view_lanes *)views)[i];
-        view_lanes len = {view[0], view[0], view[0], view[0]};
-        ((view_lanes *)out)[i] = view + (added & (len > TARN_VIEW_INLINE_BYTES));
-    }
+    for (size_t i = 0; i < count; i++)
+        tarn_view_rebase(views + i, shift, out + i);
 }
 
 void tarn_views_clear_nulls(tarn_view *views, const uint8_t *valid, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        ((view_lanes *)views)[i] &= -(int32_t)valid[i];
+        ((tarn_view_lanes *)views)[i] &= -(int32_t)valid[i];
 }

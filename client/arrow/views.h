@@ -4,6 +4,8 @@
 
 #include "client/arrow/column.h"
 
+typedef int32_t tarn_view_lanes __attribute__((vector_size(16), aligned(4), may_alias));
+
 typedef struct {
     size_t bytes;      /* of all values */
     size_t heap_bytes; /* of those that are not inline */
@@ -24,9 +26,22 @@ void tarn_views_flatten(const tarn_column *column, size_t start, size_t count, u
 void tarn_views_repack(const tarn_column *column, size_t start, size_t count, uint32_t longest,
                        uint8_t *text, uint32_t heap, tarn_view *views);
 
+/* Views, in heap 0, of values that lie end to end in `text`, which has a buffer's padding. */
+void tarn_views_unpack(const uint8_t *text, const uint8_t *lengths, size_t count, tarn_view *views);
+
 /* The lowest and highest heap that the column points at. False if it points at none. */
 bool tarn_views_heap_range(const tarn_column *column, uint32_t *first, uint32_t *last);
-/* Copies views, adding `shift` (modulo 2^32) to each heap index. */
+
+/* Both copy views, adding `shift` (modulo 2^32) to each heap index. */
+static inline void tarn_view_rebase(const tarn_view *from, uint32_t shift, tarn_view *out)
+{
+    tarn_view_lanes view = *(const tarn_view_lanes *)from;
+    tarn_view_lanes len = {view[0], view[0], view[0], view[0]};
+    tarn_view_lanes added = {0, 0, (int32_t)shift, 0};
+
+    *(tarn_view_lanes *)out = view + (added & (len > TARN_VIEW_INLINE_BYTES));
+}
+
 void tarn_views_rebase(const tarn_view *views, size_t count, uint32_t shift, tarn_view *out);
 /* Empties the views where `valid` is 0. */
 void tarn_views_clear_nulls(tarn_view *views, const uint8_t *valid, size_t count);

@@ -23,6 +23,7 @@ typedef struct {
     const tarn_definition *definition;
     tarn_arena arena;
     size_t window_rows;
+    uint32_t *owners; /* for each window row, its segment; NULL if there is only one */
     tarn_column *sequence;
     /* The rows that still count, by window row, and the key that each belongs to. */
     tarn_contributions live;
@@ -112,6 +113,41 @@ static void resolve_keys(fold *f, uint32_t *keys)
     f->live.key_count = key;
 }
 
+/* A column of the segments that have it: joined or, if `picks` is given, only those rows. */
+static tarn_status fetch(const fold *f, size_t column, const uint32_t *picks, tarn_column **out,
+                         tarn_error *err)
+{
+    const tarn_window *window = f->window;
+    tarn_column **parts = calloc(window->segment_count, sizeof(tarn_column *));
+    size_t count = 0;
+
+    if (!parts)
+        return tarn_fail_no_memory(err);
+    tarn_status status = window->fetch(window->context, column, parts, &count, err);
+    if (status == TARN_OK && picks)
+        status =
+            tarn_column_take_across(parts, count, f->owners, picks, f->live.key_count, out, err);
+    else if (status == TARN_OK)
+        status = tarn_column_concat(parts, count, out, err);
+    while (count > 0)
+        tarn_column_release(parts[--count]);
+    free(parts);
+    return status;
+}
+
+static tarn_status find_owners(fold *f, tarn_error *err)
+{
+    uint32_t *next = f->owners = TARN_ARENA_NEW(&f->arena, uint32_t, f->window_rows);
+
+    if (!next)
+        return tarn_fail_no_memory(err);
+    for (uint32_t s = 0; s < f->window->segment_count; s++) {
+        for (const uint32_t *end = next + f->window->segments[s].length; next < end;)
+            *next++ = s;
+    }
+    return TARN_OK;
+}
+
 static tarn_status plan_keys(fold *f, tarn_error *err)
 {
     const tarn_window *window = f->window;
@@ -123,7 +159,7 @@ static tarn_status plan_keys(fold *f, tarn_error *err)
         return tarn_fail_no_memory(err);
     f->live = (tarn_contributions){.rows = window->ordering.rows, .keys = keys, .count = count};
     if (f->definition->sequence != TARN_NO_COLUMN)
-        TARN_TRY(window->fetch(window->context, f->definition->sequence, &f->sequence, err));
+        TARN_TRY(fetch(f, f->definition->sequence, NULL, &f->sequence, err));
 
     if (!window->ops && !f->sequence) {
         f->live.key_count = number_keys(&window->ordering, keys, f->newest);
@@ -259,23 +295,35 @@ static tarn_status apply_operator(const fold *f, size_t column, const tarn_colum
     return status;
 }
 
+/* Whether every row carries the column, and each key's last one decides it. */
+static bool is_plain_take(const fold *f, size_t column)
+{
+    const tarn_contributions *from = &f->shapes[column]->from;
+
+    return from->rows == f->live.rows && !from->has_gaps &&
+           !tarn_absent_has(f->ever_absent, f->definition->schema.children[column].id) &&
+           tarn_operator_takes_last(f->definition->operators[column], from);
+}
+
 static tarn_status fold_column(void *context, size_t index, tarn_error *err)
 {
     const fold *f = context;
     size_t column = f->queue[index];
     tarn_column **out = &f->batch->children[column];
-    bool leads = tarn_stored_leads(f->goal->stored, column);
+    const shape *carriers = f->shapes[column];
     tarn_column *values = NULL;
 
-    if (!leads && f->shapes[column]->is_missing)
+    if (column == f->definition->sequence)
+        return tarn_column_take(f->sequence, f->newest, f->live.key_count, out, err);
+    if (tarn_stored_leads(f->goal->stored, column))
+        return fetch(f, column, f->newest, out, err);
+    if (carriers->is_missing)
         return tarn_column_new_nulls(&f->batch->type->children[column].type, f->live.key_count, out,
                                      err);
-    if (column == f->definition->sequence)
-        values = tarn_column_retain(f->sequence);
-    else
-        TARN_TRY(f->window->fetch(f->window->context, column, &values, err));
-    tarn_status status = leads ? tarn_column_take(values, f->newest, f->live.key_count, out, err)
-                               : apply_operator(f, column, values, out, err);
+    if (is_plain_take(f, column))
+        return fetch(f, column, carriers->from.last, out, err);
+    TARN_TRY(fetch(f, column, NULL, &values, err));
+    tarn_status status = apply_operator(f, column, values, out, err);
     tarn_column_release(values);
     return status;
 }
@@ -431,6 +479,8 @@ tarn_status tarn_fold(const tarn_fold_goal *goal, const tarn_window *window, tar
     if (f.live.key_count > 0) {
         if (window->absent)
             TARN_TRY_DONE(find_ever_absent(&f, err));
+        if (window->segment_count > 1)
+            TARN_TRY_DONE(find_owners(&f, err));
         TARN_TRY_DONE(plan_shapes(&f, err));
         TARN_TRY_DONE(tarn_column_new(&goal->stored->schema, f.live.key_count, &f.batch, err));
         TARN_TRY_DONE(fill_batch(&f, pool, err));

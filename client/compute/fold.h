@@ -32,8 +32,12 @@ typedef struct {
     tarn_ordering ordering;
     const tarn_column *ops; /* these two span all the segments; NULL if there are none */
     const tarn_column *absent;
-    /* One column of the segments that have it, joined. Called once for each, from any thread. */
-    tarn_status (*fetch)(void *context, size_t column, tarn_column **out, tarn_error *);
+    /*
+     * A column's part from each segment that has it, or all of them joined. Called once for each
+     * column, from any thread. The caller releases the parts, even after a failure.
+     */
+    tarn_status (*fetch)(void *context, size_t column, tarn_column **parts, size_t *count,
+                         tarn_error *);
     void *context;
 } tarn_window;
 

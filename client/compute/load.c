@@ -176,7 +176,7 @@ static tarn_status sort_group(void *context, size_t group, tarn_error *err)
     tarn_ordering rows = {job->order + start, job->load->repeats->data + start,
                           tarn_load_group_rows(job->load, group)};
 
-    return tarn_sort(job->keys, (tarn_sorted_span){0}, job->pool, &rows, err);
+    return tarn_sort(job->keys, (tarn_sort_hints){0}, job->pool, &rows, err);
 }
 
 /* Keeps the joined keys only if they are a lone text column, which then need not be joined again.
@@ -295,10 +295,11 @@ tarn_status tarn_load_divide(tarn_load *load, tarn_groups *groups, tarn_error *e
     return status;
 }
 
-static tarn_status fetch_column(void *batch, size_t column, tarn_column **out, tarn_error *err)
+static tarn_status fetch_column(void *batch, size_t column, tarn_column **parts, size_t *count,
+                                tarn_error *err)
 {
     (void)err;
-    *out = tarn_column_retain(((const tarn_batch *)batch)->children[column]);
+    parts[(*count)++] = tarn_column_retain(((const tarn_batch *)batch)->children[column]);
     return TARN_OK;
 }
 

@@ -206,9 +206,7 @@ tarn_status tarn_operator_apply(tarn_merge_operator merge, const tarn_column *co
                                 const tarn_contributions *from, tarn_column **out, size_t *bad_key,
                                 tarn_error *err)
 {
-    bool one_each = from->count == from->key_count && !from->has_gaps;
-
-    if (one_each || column->length == 0 || merge == TARN_MERGE_LAST ||
+    if (tarn_operator_takes_last(merge, from) || column->length == 0 ||
         (merge == TARN_MERGE_LAST_NON_NULL && !column->valid))
         return take_picks(column, from->last, from->key_count, from->has_gaps, out, err);
     if (merge == TARN_MERGE_SUM)

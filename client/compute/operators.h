@@ -19,6 +19,13 @@ typedef struct {
 /* Sets `last`, in the room given, and has_gaps. */
 void tarn_contributions_find_last(tarn_contributions *from, uint32_t *room);
 
+/* Whether each key's result is its last row, whatever the values are. */
+static inline bool tarn_operator_takes_last(tarn_merge_operator merge,
+                                            const tarn_contributions *from)
+{
+    return merge == TARN_MERGE_LAST || (from->count == from->key_count && !from->has_gaps);
+}
+
 /* One row for each key. A sum that overflows is TARN_INVALID, with that key in *bad_key. */
 TARN_CHECKED tarn_status tarn_operator_apply(tarn_merge_operator merge, const tarn_column *column,
                                              const tarn_contributions *from, tarn_column **out,

@@ -374,7 +374,8 @@ static tarn_status sort_in_slices(const tarn_column *keys, span rows, size_t dep
 }
 
 /* Returns the depth at which the words end. */
-static size_t load_entries(const tarn_column *keys, const uint32_t *from, span rows)
+static size_t load_entries(const tarn_column *keys, const uint32_t *from, span rows,
+                           size_t shared_bytes)
 {
     if (tarn_keys_are_words(keys)) {
         for (size_t i = 0; i < rows.count; i++)
@@ -383,12 +384,12 @@ static size_t load_entries(const tarn_column *keys, const uint32_t *from, span r
     }
     for (size_t i = 0; i < rows.count; i++)
         rows.entries[i] = (entry){.row = from[i]};
-    size_t depth = skip_shared_bytes(keys, rows, 0);
+    size_t depth = skip_shared_bytes(keys, rows, shared_bytes);
     load_words(keys, rows, depth);
     return depth + WORD_BYTES;
 }
 
-tarn_status tarn_sort(const tarn_column *keys, tarn_sorted_span sorted, tarn_pool *pool,
+tarn_status tarn_sort(const tarn_column *keys, tarn_sort_hints hints, tarn_pool *pool,
                       const tarn_ordering *ordering, tarn_error *err)
 {
     size_t count = ordering->count;
@@ -401,9 +402,9 @@ tarn_status tarn_sort(const tarn_column *keys, tarn_sorted_span sorted, tarn_poo
 
     tarn_status status = TARN_OK;
     span rows = {(entry *)room->data, (entry *)room->data + count, count};
-    size_t depth = load_entries(keys, ordering->rows, rows);
-    if (sorted.end - sorted.start > count / 4) {
-        sort_around(rows, sorted);
+    size_t depth = load_entries(keys, ordering->rows, rows, hints.shared_bytes);
+    if (hints.sorted.end - hints.sorted.start > count / 4) {
+        sort_around(rows, hints.sorted);
         settle_ties(keys, rows, depth);
     } else if (count >= PARALLEL_ROWS && tarn_pool_threads(pool) > 1) {
         status = sort_in_slices(keys, rows, depth, pool, err);

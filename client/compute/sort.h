@@ -17,7 +17,13 @@ typedef struct {
     size_t end;
 } tarn_sorted_span;
 
-TARN_CHECKED tarn_status tarn_sort(const tarn_column *keys, tarn_sorted_span sorted,
-                                   tarn_pool *pool, const tarn_ordering *ordering, tarn_error *err);
+/* What is known already. Zeros claim nothing. */
+typedef struct {
+    tarn_sorted_span sorted;
+    size_t shared_bytes; /* every key begins with the same ones */
+} tarn_sort_hints;
+
+TARN_CHECKED tarn_status tarn_sort(const tarn_column *keys, tarn_sort_hints hints, tarn_pool *pool,
+                                   const tarn_ordering *ordering, tarn_error *err);
 
 #endif

@@ -1,6 +1,7 @@
 #include "client/compute/spill.h"
 
 #include "client/arrow/select.h"
+#include "client/arrow/views.h"
 #include "common/base/cursor.h"
 
 #include <errno.h>
@@ -14,6 +15,7 @@
 
 #define ALIGNMENT 16
 #define NO_COLUMN UINT64_MAX
+#define MAX_PACKED_ROWS (TARN_GIB / UINT8_MAX)
 
 /* The kernel lets one thread at a time write to a file, so threads that meet take different ones.
  */
@@ -33,8 +35,10 @@ struct tarn_spill {
 /* Each column of a block begins with this, followed by its parts in the same order. */
 typedef struct {
     uint64_t length;
-    uint32_t has_validity;
     uint32_t heap_count;
+    bool has_validity;
+    bool is_packed; /* short text: a byte for each length instead of a view, and one heap */
+    uint16_t unused;
 } column_header;
 
 typedef struct {
@@ -129,7 +133,8 @@ static size_t aligned(size_t len)
 /* A block on its way out, as the places that its bytes are in. */
 typedef struct {
     tarn_arena headers;
-    tarn_builder parts; /* of struct iovec */
+    tarn_builder parts;  /* of struct iovec */
+    tarn_builder copies; /* of tarn_column pointers, that the parts point into */
     size_t len;
 } gathering;
 
@@ -148,28 +153,88 @@ static size_t values_bytes(const tarn_column *column)
     return (column->length + tarn_type_is_list(column->type)) * tarn_type_width(column->type);
 }
 
-/* The column is compact: its lists have no spare items, nor its heaps spare text. */
-static void put_column(gathering *out, const tarn_column *column)
+static void put_copy(gathering *out, const void *data, size_t len)
 {
-    column_header header = {.length = NO_COLUMN};
+    const void *kept = tarn_arena_copy(&out->headers, data, len);
 
-    if (column)
-        header =
-            (column_header){column->length, column->valid != NULL, (uint32_t)column->heap_count};
-    const void *kept = tarn_arena_copy(&out->headers, &header, sizeof header);
     out->parts.failed |= !kept;
-    put(out, kept, sizeof header);
-    if (!column)
-        return;
+    put(out, kept, len);
+}
+
+static tarn_status hold(gathering *out, tarn_column *column, tarn_error *err)
+{
+    tarn_builder_append(&out->copies, &column, sizeof(tarn_column *));
+    if (out->copies.failed)
+        tarn_column_release(column);
+    return tarn_builder_check(&out->copies, err);
+}
+
+/* Fresh pages of the spill cost more than making the views again does. */
+static tarn_status put_packed(gathering *out, const tarn_column *column, tarn_views_size size,
+                              tarn_error *err)
+{
+    size_t count = column->length;
+    tarn_column *room = NULL;
+
+    TARN_TRY(tarn_column_new(tarn_type_simple(TARN_TYPE_UINT32),
+                             count + 1 + tarn_divide_up(size.bytes, sizeof(uint32_t)), &room, err));
+    TARN_TRY(hold(out, room, err));
+    uint32_t *offsets = room->values;
+    uint8_t *lengths = room->values;
+    uint8_t *text = (uint8_t *)(offsets + count + 1);
+    tarn_views_flatten(column, 0, count, size.longest, text, offsets, sizeof *offsets);
+    for (size_t row = 0; row < count; row++)
+        lengths[row] = (uint8_t)column->views[row].len;
+    put(out, lengths, count);
+    put_copy(out, &size.bytes, sizeof size.bytes);
+    put(out, text, size.bytes);
+    return TARN_OK;
+}
+
+static void put_header(gathering *out, const tarn_column *column, size_t heap_count, bool is_packed)
+{
+    column_header header = {column->length, (uint32_t)heap_count, column->valid != NULL, is_packed,
+                            0};
+
+    put_copy(out, &header, sizeof header);
     if (column->valid)
         put(out, column->valid, column->length);
+}
+
+/* Its lists have no spare items, nor its heaps spare text. */
+static void put_compact(gathering *out, const tarn_column *column)
+{
+    if (!column) {
+        put_copy(out, &(column_header){.length = NO_COLUMN}, sizeof(column_header));
+        return;
+    }
+    put_header(out, column, column->heap_count, false);
     put(out, column->values, values_bytes(column));
     for (size_t i = 0; i < column->heap_count; i++) {
         put(out, &column->heaps[i]->size, sizeof(size_t));
         put(out, column->heaps[i]->data, column->heaps[i]->size);
     }
     for (size_t i = 0; i < column->child_count; i++)
-        put_column(out, column->children[i]);
+        put_compact(out, column->children[i]);
+}
+
+static tarn_status put_column(gathering *out, const tarn_column *column, tarn_error *err)
+{
+    tarn_column *compact = NULL;
+
+    if (column && tarn_type_is_bytes(column->type) && column->length <= MAX_PACKED_ROWS) {
+        tarn_views_size size = tarn_views_measure(column->views, column->length);
+        if (size.longest <= UINT8_MAX) {
+            put_header(out, column, 1, true);
+            return put_packed(out, column, size, err);
+        }
+    }
+    if (column) {
+        TARN_TRY(tarn_column_compact(column, &compact, err));
+        TARN_TRY(hold(out, compact, err));
+    }
+    put_compact(out, compact);
+    return TARN_OK;
 }
 
 static tarn_status append_block(tarn_spill *spill, gathering *bytes, tarn_builder *blocks,
@@ -194,19 +259,21 @@ static tarn_status write_block(const tarn_spill_sink *self, const tarn_batch *ba
                                size_t count, tarn_error *err)
 {
     tarn_batch *slice = NULL;
-    tarn_batch *compact = NULL;
     gathering bytes = {0};
     tarn_status status = TARN_OK;
 
     TARN_TRY_DONE(tarn_column_slice(batch, start, count, &slice, err));
-    TARN_TRY_DONE(tarn_column_compact(slice, &compact, err));
-    put_column(&bytes, compact);
+    put_header(&bytes, slice, 0, false);
+    for (size_t i = 0; i < slice->child_count; i++)
+        TARN_TRY_DONE(put_column(&bytes, slice->children[i], err));
     TARN_TRY_DONE(tarn_builder_check(&bytes.parts, err));
     status = append_block(self->spill, &bytes, self->blocks, err);
 done:
+    for (size_t i = 0; i < bytes.copies.len / sizeof(tarn_column *); i++)
+        tarn_column_release(((tarn_column **)bytes.copies.data)[i]);
+    tarn_builder_free(&bytes.copies);
     tarn_builder_free(&bytes.parts);
     tarn_arena_free(&bytes.headers);
-    tarn_column_release(compact);
     tarn_column_release(slice);
     return status;
 }
@@ -252,6 +319,16 @@ static tarn_status load_heap(loader *from, tarn_column *column, tarn_error *err)
     return status;
 }
 
+static tarn_status load_packed(loader *from, tarn_column *column, tarn_error *err)
+{
+    const uint8_t *lengths = get(from, column->length);
+
+    TARN_TRY(tarn_column_add_values(column, err));
+    TARN_TRY(load_heap(from, column, err));
+    tarn_views_unpack(column->heaps[0]->data, lengths, column->length, column->views);
+    return TARN_OK;
+}
+
 /* The column points into the block. On failure *out may hold part of it, to be released. */
 static tarn_status load_column(loader *from, const tarn_type *type, tarn_column **out,
                                tarn_error *err)
@@ -267,6 +344,8 @@ static tarn_status load_column(loader *from, const tarn_type *type, tarn_column 
         column->valid_buffer = tarn_buffer_retain(from->block);
         column->valid = get(from, column->length);
     }
+    if (header->is_packed)
+        return load_packed(from, column, err);
     if (tarn_type_width(type) > 0) {
         column->values_buffer = tarn_buffer_retain(from->block);
         column->values = get(from, values_bytes(column));

@@ -1,4 +1,4 @@
-/* Stored rows set aside in temporary files, in their memory layout, so that loading is a read. */
+/* Stored rows set aside in temporary files, nearly as they are in memory. */
 #ifndef TARN_COMPUTE_SPILL_H
 #define TARN_COMPUTE_SPILL_H
 

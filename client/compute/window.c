@@ -46,38 +46,45 @@ static tarn_status read_keys(const source *from, const tarn_excerpt *excerpt, si
     return tarn_column_slice(excerpt->keys, excerpt->start, excerpt->count, out, err);
 }
 
+static tarn_status read_parts(const source *from, part_reader read, size_t column,
+                              tarn_column **parts, size_t *count, tarn_error *err)
+{
+    for (size_t i = 0; i < from->count; i++) {
+        TARN_TRY(read(from, &from->excerpts[i], column, &parts[*count], err));
+        *count += parts[*count] != NULL;
+    }
+    return TARN_OK;
+}
+
 static tarn_status join_parts(const source *from, part_reader read, size_t column,
                               tarn_column **out, tarn_error *err)
 {
     tarn_column **parts = calloc(from->count, sizeof(tarn_column *));
     size_t count = 0;
-    tarn_status status = TARN_OK;
 
     if (!parts)
         return tarn_fail_no_memory(err);
-    for (size_t i = 0; i < from->count; i++) {
-        TARN_TRY_DONE(read(from, &from->excerpts[i], column, &parts[count], err));
-        count += parts[count] != NULL;
-    }
-    status = tarn_column_concat(parts, count, out, err);
-done:
-    for (size_t i = 0; i < count; i++)
-        tarn_column_release(parts[i]);
+    tarn_status status = read_parts(from, read, column, parts, &count, err);
+    if (status == TARN_OK)
+        status = tarn_column_concat(parts, count, out, err);
+    while (count > 0)
+        tarn_column_release(parts[--count]);
     free(parts);
     return status;
 }
 
-static tarn_status fetch_column(void *context, size_t column, tarn_column **out, tarn_error *err)
+static tarn_status fetch_column(void *context, size_t column, tarn_column **parts, size_t *count,
+                                tarn_error *err)
 {
     const source *from = context;
     const tarn_excerpt *first = &from->excerpts[0];
 
     /* A lone text column is its own keys, which are joined already. */
     if (from->keys && first->keys == first->chunk->batch->children[column]) {
-        *out = tarn_column_retain(from->keys);
+        parts[(*count)++] = tarn_column_retain(from->keys);
         return TARN_OK;
     }
-    return join_parts(from, read_values, column, out, err);
+    return read_parts(from, read_values, column, parts, count, err);
 }
 
 static bool says_nothing(const tarn_excerpt *excerpt, size_t hidden)
@@ -94,6 +101,24 @@ static tarn_status join_hidden(const source *from, size_t hidden, tarn_column **
             return join_parts(from, read_hidden, hidden, out, err);
     }
     return TARN_OK;
+}
+
+/* What the first and last keys of sorted rows begin with, all of them do. */
+static size_t count_shared_bytes(const source *from)
+{
+    uint64_t rooms[2];
+    tarn_bytes shared = tarn_keys_bytes(from->keys, 0, &rooms[0]);
+
+    for (size_t i = 0; i < 2 * from->count; i++) {
+        const tarn_excerpt *excerpt = &from->excerpts[i / 2];
+        size_t row = excerpt->start + i % 2 * (excerpt->count - 1);
+        tarn_bytes key = tarn_keys_bytes(excerpt->keys, row, &rooms[1]);
+        size_t len = 0;
+        while (len < TARN_MIN(shared.len, key.len) && shared.data[len] == key.data[len])
+            len++;
+        shared.len = len;
+    }
+    return shared.len;
 }
 
 /* Lays the excerpts end to end and sorts their rows, around the longest stretch of one run. */
@@ -119,7 +144,8 @@ static tarn_status order_rows(source *from, tarn_segment *segments, const tarn_o
         return TARN_OK;
     }
     TARN_TRY(join_parts(from, read_keys, 0, &from->keys, err));
-    return tarn_sort(from->keys, longest, NULL, ordering, err);
+    return tarn_sort(from->keys, (tarn_sort_hints){longest, count_shared_bytes(from)}, NULL,
+                     ordering, err);
 }
 
 /* Whether folding would give the rows back unchanged. */

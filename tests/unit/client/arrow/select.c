@@ -103,6 +103,47 @@ TEST_EACH(concat_joins_parts_in_order_and_compact_changes_no_row, SEEDS)
     tarn_arena_free(&arena);
 }
 
+TEST_EACH(a_take_across_parts_equals_one_from_their_concatenation, SEEDS)
+{
+    enum {
+        MOST_PARTS = 5,
+        MOST_ROWS = 40
+    };
+    uint64_t seed = (uint64_t)_i;
+    tarn_arena arena = {0};
+
+    for (size_t round = 0; round < ROUNDS; round++) {
+        const tarn_type *type = test_random_type(&arena, &seed, 1);
+        tarn_column *parts[MOST_PARTS];
+        uint32_t owners[MOST_PARTS * MOST_ROWS];
+        uint32_t rows[MOST_ROWS];
+        tarn_column *whole = NULL;
+        tarn_column *expected = NULL;
+        tarn_column *taken = NULL;
+        size_t count = 1 + test_below(&seed, MOST_PARTS);
+        size_t length = 0;
+
+        for (uint32_t i = 0; i < count; i++) {
+            parts[i] = random_slice(type, &seed, 1 + test_below(&seed, MOST_ROWS));
+            for (size_t row = 0; row < parts[i]->length; row++)
+                owners[length++] = i;
+        }
+        for (size_t i = 0; i < MOST_ROWS; i++)
+            rows[i] = (uint32_t)test_below(&seed, length);
+        OK(tarn_column_concat(parts, count, &whole, &err));
+        OK(tarn_column_take(whole, rows, MOST_ROWS, &expected, &err));
+        OK(tarn_column_take_across(parts, count, owners, rows, MOST_ROWS, &taken, &err));
+        while (count > 0)
+            tarn_column_release(parts[--count]);
+        test_column_check(taken);
+        test_columns_equal(taken, expected);
+        tarn_column_release(whole);
+        tarn_column_release(expected);
+        tarn_column_release(taken);
+    }
+    tarn_arena_free(&arena);
+}
+
 TEST(concat_and_compact_let_go_of_text_that_no_row_needs)
 {
     tarn_arena arena = {0};

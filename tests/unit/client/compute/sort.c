@@ -56,7 +56,7 @@ TEST_EACH(rows_come_out_in_key_order_with_ties_as_they_came_and_marked, 60)
     for (size_t row = 0; row < count; row++)
         order.rows[row] = (uint32_t)row;
     OK(tarn_pool_new(3, &pool, &err));
-    OK(tarn_sort(keys, (tarn_sorted_span){0}, pool, &order, &err));
+    OK(tarn_sort(keys, (tarn_sort_hints){0}, pool, &order, &err));
     for (size_t i = 0; i < count; i++) {
         int rise = i ? compare_keys(keys, order.rows[i], order.rows[i - 1]) : 1;
         REQUIRE(rise > 0 || (rise == 0 && order.rows[i] > order.rows[i - 1]), "place %zu", i);
