@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #define PREFETCH_ROWS 32
+#define AHEAD_BYTES 192
 #define CACHED_BYTES \
     (512 * TARN_KIB) /* a gather from less than this gains nothing by prefetching */
 #define COMPACT_HEAP_BYTES TARN_GIB
@@ -336,6 +337,8 @@ gather_across_width(spread_selection wanted, size_t width, bool are_views, uint8
         size_t row = wanted.rows[i];
         const placed_part *part = &wanted.parts[wanted.owners[row]];
         const void *from = (const void *)(part->values + row * width);
+        /* Each part is read in order, but there may be more of them than the processor follows. */
+        __builtin_prefetch((const uint8_t *)from + AHEAD_BYTES);
         if (are_views)
             tarn_view_rebase(from, part->shift, (tarn_view *)to + i);
         else

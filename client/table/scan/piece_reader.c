@@ -13,7 +13,7 @@
  */
 #define WINDOW_ROWS 65536
 #define WINDOW_BYTES (32 * TARN_MIB)
-#define WINDOW_ROWS_A_FILE 2048
+#define WINDOW_ROWS_A_FILE 4096
 /* What an open column holds: a page, often a second, and perhaps a dictionary. */
 #define OPEN_COLUMN_BYTES (192 * TARN_KIB)
 #define OPEN_FILE_BYTES (16 * TARN_KIB)
