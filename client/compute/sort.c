@@ -12,6 +12,7 @@
 #define MAX_SLICES 64
 #define PREFETCH_ROWS ((size_t)16)
 #define TIE_BLOCK_ROWS 256
+#define MIN_SKIPPED_BYTES 3 /* fewer are not worth a pass over the keys */
 
 typedef struct {
     uint64_t word;
@@ -68,14 +69,15 @@ prefetch_keys(const tarn_column *keys, span rows, size_t near, size_t far, size_
     __builtin_prefetch(key.data + TARN_MIN(depth, key.len));
 }
 
-/* The first place, from depth on, where the keys differ or one of them ends. */
+/* The first place, from depth on, where the keys differ or one of them ends; or else depth. */
 static size_t skip_shared_bytes(const tarn_column *keys, span rows, size_t depth)
 {
     tarn_bytes first = tarn_column_bytes(keys, rows.entries[0].row);
     size_t shared = first.len;
+    size_t worthwhile = depth + MIN_SKIPPED_BYTES;
 
     /* From the back, because the last of sorted rows differs soonest. */
-    for (size_t i = rows.count - 1; i > 0 && shared > depth; i--) {
+    for (size_t i = rows.count - 1; i > 0 && shared >= worthwhile; i--) {
         prefetch_keys(keys, rows, i - PREFETCH_ROWS, i - 2 * PREFETCH_ROWS, depth);
         tarn_bytes key = tarn_column_bytes(keys, rows.entries[i].row);
         size_t at = depth;
@@ -86,7 +88,7 @@ static size_t skip_shared_bytes(const tarn_column *keys, span rows, size_t depth
             at += (size_t)__builtin_clzll(word_at(key, at) ^ word_at(first, at)) / 8;
         shared = TARN_MIN(shared, at);
     }
-    return TARN_MAX(shared, depth);
+    return shared >= worthwhile ? shared : depth;
 }
 
 /* Returns whether any key has bytes at that depth. */

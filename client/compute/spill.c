@@ -119,7 +119,7 @@ static tarn_status transfer(const tarn_spill *spill, tarn_spill_block block, str
         block.offset += moved;
         for (; parts < end && moved >= parts->iov_len; parts++)
             moved -= parts->iov_len;
-        if (moved > 0)
+        if (parts < end)
             *parts = (struct iovec){(uint8_t *)parts->iov_base + moved, parts->iov_len - moved};
     }
     return TARN_OK;
