@@ -36,6 +36,7 @@ ARCHIVES := $(addprefix $(BUILD)/archives/,server.a client.a common.a)
 BENCHMARKS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/bench/*.c))
 FUZZERS := $(patsubst tests/fuzz/%.c,%,$(wildcard tests/fuzz/*.c))
 FUZZ_SECONDS ?= 20
+SHARDS := 1 2 3 4
 
 # For the targets that first install what they need. It uses every processor unless told otherwise.
 SUBMAKE = $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
@@ -64,10 +65,14 @@ test:
 	+@$(SUBMAKE) check SANITIZE=address,undefined BUILD=$(BUILD)/address-undefined
 
 check: all $(BUILD)/tests/unit $(BUILD)/tests/integration
-	+@$(SUBMAKE) --output-sync run-unit run-integration
+	+@$(SUBMAKE) --output-sync $(SHARDS:%=run-integration-%) run-unit
 
-run-%: FORCE
-	@echo "$(BUILD)/tests/$*"; $(BUILD)/tests/$*
+run-unit: FORCE
+	@echo "$(BUILD)/tests/unit"; $(BUILD)/tests/unit
+
+run-integration-%: FORCE
+	@echo "$(BUILD)/tests/integration $* $(words $(SHARDS))"; \
+		$(BUILD)/tests/integration $* $(words $(SHARDS))
 
 interop:
 	@deploy/install-packages.sh build run demo test interop

@@ -14,6 +14,7 @@ from checks import assert_same_rows, fingerprint
 from harness import CACHE, Timing
 
 ROWS = 10_000_000
+PEER_SECONDS = 300
 ASSIGNMENTS = {"requests": "requests + 1", "city": "'Atlantis'"}
 
 
@@ -30,17 +31,30 @@ def statements(rows):
     }
 
 
-def in_delta(bench, data, asked):
-    """A Timing and a fingerprint for each statement."""
+def in_one_delta_table(bench, data, asked):
+    """A time and the table's files for each statement."""
     directory = bench.directory()
     with pa.ipc.new_file(directory / "rows.arrow", data.schema) as file:
         file.write(data)
     command = [CACHE / "delta/bin/python", Path(__file__).with_name("updater.py")]
     arguments = [directory / "rows.arrow", directory, str(bench.repeats), json.dumps(asked)]
     # Each of its updates logs an error about a change feed, which these tables do not have.
-    output = subprocess.check_output([*command, *arguments], env=os.environ | {"RUST_LOG": "off"})
-    reports = map(json.loads, output.splitlines())
-    return [(Timing(*timing), fingerprint(pl.read_parquet(paths))) for timing, paths in reports]
+    output = subprocess.check_output(
+        [*command, *arguments], env=os.environ | {"RUST_LOG": "off"}, timeout=PEER_SECONDS
+    )
+    return [json.loads(line) for line in output.splitlines()]
+
+
+def in_delta(bench, data, asked):
+    """A Timing and a fingerprint for each statement.
+
+    An UPDATE that rewrites 10M rows hangs in delta-rs 0.18.2, so it gets two tables of 5M.
+    """
+    halves = [in_one_delta_table(bench, half, asked) for half in datasets.divide(data, 2)]
+    return [
+        (Timing(*np.add(first, second)), fingerprint(pl.read_parquet(files + more_files)))
+        for (first, files), (second, more_files) in zip(*halves)
+    ]
 
 
 def in_tarn(bench, base, names, assignments, where):

@@ -73,14 +73,18 @@ void test_remove(const char *path)
     nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
 }
 
-int main(void)
+/* With the arguments I and N, it runs every Nth suite from the Ith, so that make can share them. */
+int main(int argc, char **argv)
 {
+    size_t first = argc == 3 ? strtoul(argv[1], NULL, 10) - 1 : 0;
+    size_t step = argc == 3 ? strtoul(argv[2], NULL, 10) : 1;
+
     /* Others can enter it because PostgreSQL runs as its own user when the tests run as root. */
-    if (!mkdtemp(scratch) || chmod(scratch, 0755) != 0)
+    if (step == 0 || !mkdtemp(scratch) || chmod(scratch, 0755) != 0)
         return EXIT_FAILURE;
 
     SRunner *runner = srunner_create(NULL);
-    for (size_t i = 0; i < suite_count; i++) {
+    for (size_t i = first; i < suite_count; i += step) {
         Suite *suite = suite_create(suites[i].name);
         suite_add_tcase(suite, suites[i].cases);
         srunner_add_suite(runner, suite);
@@ -95,5 +99,5 @@ int main(void)
 uint64_t test_seed(int repeat)
 {
     const char *offset = getenv("TARN_TEST_SEED");
-    return (offset ? (uint64_t)(uint64_t)strtoull(offset, NULL, 10) << 32 : 0) + (uint64_t)repeat;
+    return (offset ? (uint64_t)strtoull(offset, NULL, 10) << 32 : 0) + (uint64_t)repeat;
 }
