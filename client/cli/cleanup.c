@@ -78,11 +78,19 @@ const cli_command cli_vacuum = {
 static tarn_status judge(const tarn_verify_options *options, const tarn_verify_result *result,
                          tarn_error *err)
 {
-    if (options->resume && !result->resumed)
+    bool is_refused = options->resume && !result->resumed;
+
+    if (is_refused && result->bad_latest_files > 0)
         return tarn_fail(err, TARN_CORRUPT,
                          "cleanup was not resumed, as the latest versions have %" PRIu64
                          " bad file%s; restore them, or add --force",
                          CLI_COUNTED(result->bad_latest_files));
+    if (is_refused && !options->force && result->orphans > 0)
+        return tarn_fail(err, TARN_DENIED,
+                         "cleanup was not resumed, as it would delete orphans, which may hold rows "
+                         "that this catalog has lost; save those that you want, and add --force");
+    if (is_refused)
+        return tarn_fail(err, TARN_DENIED, "another catalog resumed at the same moment");
     if (result->bad_files > 0)
         return tarn_fail(err, TARN_CORRUPT,
                          "found %" PRIu64 " bad file%s, of which the latest versions need %" PRIu64,
@@ -128,13 +136,14 @@ const cli_command cli_verify = {
     .operands = "[TABLE]",
     .max_operands = 1,
     .summary = "Check that storage has every file that the catalog names",
-    .details = "The exit status is 1 if a file is missing or damaged. An orphan is no failure: it\n"
-               "belongs to a write that is under way or was never committed.\n",
+    .details = "The exit status is 1 if a file is missing, changed or damaged. An orphan is no\n"
+               "failure: it belongs to a write that is under way or was never committed.\n",
     .flags =
         (const cli_flag[]){
             {.name = "deep", .help = "also read every page of every file"},
-            {.name = "resume", .help = "then let a restored catalog delete files again"},
-            {.name = "force", .help = "resume even if files are bad"},
+            {.name = "resume",
+             .help = "then end a pause of cleanup, as after a restore or a failover"},
+            {.name = "force", .help = "resume even if files are bad, or orphans would go"},
             CLI_JSON_FLAG,
             {0},
         },

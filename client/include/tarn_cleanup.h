@@ -47,7 +47,8 @@ typedef struct {
     bool deep; /* also read every page of every file */
     /*
      * Afterwards make this catalog the owner of its warehouse, so that it alone can delete. It
-     * takes every table, and is not done if a table's latest version has a bad file.
+     * takes every table, and is not done if a table's latest version has a bad file, or if the next
+     * sweep would delete an orphan.
      */
     bool resume;
     bool force; /* resume all the same */

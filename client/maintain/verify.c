@@ -24,6 +24,7 @@ typedef struct {
     tarn_appender *findings;
     tarn_adoption adoption; /* for the page of files that is being checked */
     tarn_verify_result result;
+    bool has_doomed_orphans; /* in a restored catalog, perhaps the only copy of later commits */
 } verifier;
 
 typedef struct {
@@ -246,6 +247,7 @@ static tarn_status report_orphans(verifier *self, tarn_inventory *inventory, tar
                                              ? "its write may still be under way"
                                              : "the next sweep deletes it");
         self->result.orphans++;
+        self->has_doomed_orphans |= verdict == TARN__V1__VERDICT__VERDICT_ORPHAN;
         TARN_TRY(add_finding(self, inventory->location, &check, err));
     }
     return TARN_OK;
@@ -292,7 +294,8 @@ static tarn_status fill_findings(void *context, tarn_arena *scratch, tarn_append
     if (self->name && result->tables == 0)
         return tarn_fail(err, TARN_NOT_FOUND, "there is no table \"%s\"", self->name);
 
-    bool resumes = self->options->resume && (result->bad_latest_files == 0 || self->options->force);
+    bool is_safe = result->bad_latest_files == 0 && !self->has_doomed_orphans;
+    bool resumes = self->options->resume && (is_safe || self->options->force);
     TARN_TRY(tarn_owner_visit(self->client, resumes ? TARN_OWNER_RESUME : TARN_OWNER_CHECK,
                               result->paused, err));
     result->resumed = resumes && !*result->paused;

@@ -19,11 +19,12 @@ static const tarn_pg_statement LOCATIONS_BY_NAME = {
     LOCATIONS_WHERE(
         "t.name = $3::text AND"
         " t.namespace_id IN (SELECT namespace_id FROM namespace WHERE name = $2::text)")};
+/* A table's own cleanup deletes its garbage, with no listing of storage, unless it was purged. */
 static const tarn_pg_statement LOCATIONS = {
     "list_locations",
-    LOCATIONS_WHERE(
-        "(NOT $2::bool OR l.swept_at < now() - interval '1 day'"
-        " OR (SELECT true FROM garbage g WHERE g.location_id = l.location_id LIMIT 1))")};
+    LOCATIONS_WHERE("(NOT $2::bool OR l.swept_at < now() - interval '1 day' OR ("
+                    " SELECT (SELECT true FROM table_info WHERE table_id = g.table_id) IS NULL"
+                    " FROM garbage g WHERE g.location_id = l.location_id LIMIT 1))")};
 
 /* A file that has been brought back is listed by its last membership alone. */
 static const tarn_pg_statement FILES = {

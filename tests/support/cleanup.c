@@ -15,6 +15,21 @@ test_lake *test_lake_on(test_daemon *daemon)
     return lake;
 }
 
+test_lake *test_lake_start_blank(void)
+{
+    test_lake *lake = test_lake_start();
+
+    /* A replica checks no foreign keys, so the order does not matter. */
+    TEST_QUERY(lake,
+               "SET session_replication_role = replica; DO $$ DECLARE name text; BEGIN"
+               " FOR name IN SELECT table_name FROM information_schema.columns"
+               "  JOIN pg_tables ON (schemaname, tablename) = (table_schema, table_name)"
+               "  WHERE table_schema = 'tarn' AND column_name IN ('table_id', 'commit_id', 'url')"
+               " LOOP EXECUTE 'DELETE FROM ' || name; END LOOP; END $$");
+    test_remove(test_printf("%s/warehouse", lake->daemon->directory));
+    return lake;
+}
+
 static int by_text(const void *a, const void *b)
 {
     return strcmp(*(const char *const *)a, *(const char *const *)b);

@@ -9,6 +9,9 @@
 /* A lake on a daemon that the test has started. */
 test_lake *test_lake_on(test_daemon *daemon);
 
+/* For a file with TEST_SHARE_DAEMON(): a lake with no trace of earlier tests' tables. */
+test_lake *test_lake_start_blank(void);
+
 /* Some columns of a report, as rows of text, sorted. Takes the stream. */
 const char *test_report_text(test_lake *lake, struct ArrowArrayStream *rows, size_t first,
                              size_t count);

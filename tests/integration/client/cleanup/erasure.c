@@ -7,6 +7,8 @@
 #define FIRST "x,anna,1,a; x," PERSON ",1,b; " PERSON "," PERSON ",1," PERSON
 #define SECOND "x," PERSON ",2," PERSON "; x,bo,2,c"
 
+TEST_SHARE_DAEMON()
+
 static bool is_stored(const test_lake *lake)
 {
     const char *warehouse = test_printf("%s/warehouse", lake->daemon->directory);
@@ -50,7 +52,7 @@ enum {
 
 TEST_EACH(a_person_can_be_erased_from_storage_and_from_the_catalog, KINDS)
 {
-    test_lake *lake = test_lake_start();
+    test_lake *lake = test_lake_start_blank();
     tarn_table_options options = {.partition_by = TEST_STRINGS("home"),
                                   .key = _i == APPEND ? (tarn_strings){0}
                                                       : TEST_STRINGS("home", "name"),

@@ -7,6 +7,8 @@
 #define ROWS "p int64, v int64"
 #define BY_P (&(tarn_table_options){.partition_by = TEST_STRINGS("p")})
 
+TEST_SHARE_DAEMON()
+
 static void assert_expired(tarn_table *table, int64_t version)
 {
     tarn_scan *scan = NULL;
@@ -23,9 +25,21 @@ static void age_history(test_lake *lake, int64_t last_version, const char *age)
                age, last_version);
 }
 
+/* Returns the files that it deleted, having checked that a dry run foretold all its counts. */
+static uint64_t vacuum_as_foretold(test_lake *lake)
+{
+    tarn_vacuum_result planned;
+
+    OK(tarn_vacuum(lake->client, NULL, &(tarn_vacuum_options){.retain = "0", .dry_run = true},
+                   &planned, NULL, &err));
+    tarn_vacuum_result done = test_vacuum(lake, NULL).counts;
+    ck_assert_mem_eq(&planned, &done, sizeof done);
+    return done.files_deleted;
+}
+
 TEST(a_version_lasts_seven_days_after_the_next_one)
 {
-    test_lake *lake = test_lake_start();
+    test_lake *lake = test_lake_start_blank();
     tarn_table *table = test_lake_create(lake, "t", ROWS, BY_P);
     tarn_vacuum_result planned;
     tarn_vacuum_result done;
@@ -67,7 +81,7 @@ TEST(a_version_lasts_seven_days_after_the_next_one)
 
 TEST(less_than_an_hour_takes_force)
 {
-    test_lake *lake = test_lake_start();
+    test_lake *lake = test_lake_start_blank();
     tarn_table *table = test_lake_create(
         lake, "t", ROWS, &(tarn_table_options){.properties = TEST_PAIRS({"retention", "2h"})});
     int64_t id = tarn_table_id(table);
@@ -98,27 +112,33 @@ TEST(less_than_an_hour_takes_force)
 
 TEST(a_file_that_a_rollback_brought_back_outlives_its_first_version)
 {
-    test_lake *lake = test_lake_start();
+    test_lake *lake = test_lake_start_blank();
     tarn_table *table = test_lake_create(lake, "t", ROWS, BY_P);
 
     test_write(lake, table, ROWS, "1,1; 2,2");
     test_overwrite(lake, table, ROWS, "3,3");
     OK(tarn_table_rollback(table, 1, false, NULL, &err));
-    ck_assert_uint_eq(test_vacuum(lake, "t").counts.files_deleted, 1);
+    ck_assert_uint_eq(vacuum_as_foretold(lake), 1);
     ck_assert_str_eq(test_read(lake, table, NULL), "1,1; 2,2");
     FAILS(tarn_table_rollback(table, 2, false, NULL, &err), TARN_NOT_FOUND, "expired");
 
     test_overwrite(lake, table, ROWS, "4,4");
     OK(tarn_table_rollback(table, 3, false, NULL, &err));
     test_overwrite(lake, table, ROWS, "5,5");
-    ck_assert_uint_eq(test_vacuum(lake, "t").counts.files_deleted, 3);
+    ck_assert_uint_eq(vacuum_as_foretold(lake), 3);
     ck_assert_uint_eq(test_stored_files(lake), 1);
+
+    OK(tarn_tag_create(table, "goes_with_it", NULL, NULL, &err));
+    test_overwrite(lake, table, ROWS, "6,6");
+    ck_assert_uint_eq(vacuum_as_foretold(lake), 0);
+    OK(tarn_table_drop(lake->client, "t", &err));
+    ck_assert_uint_eq(vacuum_as_foretold(lake), 2);
     test_lake_end(lake);
 }
 
 TEST(a_dropped_table_leaves_nothing_once_its_time_is_up)
 {
-    test_lake *lake = test_lake_start();
+    test_lake *lake = test_lake_start_blank();
     tarn_table *table = test_lake_create(lake, "shop.t", ROWS, BY_P);
     int64_t id = tarn_table_id(table);
     tarn_vacuum_result result;
@@ -149,7 +169,7 @@ TEST(a_dropped_table_leaves_nothing_once_its_time_is_up)
 
 TEST(a_prepared_update_keeps_its_files_and_the_version_that_it_read)
 {
-    test_lake *lake = test_lake_start();
+    test_lake *lake = test_lake_start_blank();
     tarn_table *table = test_lake_create(lake, "t", ROWS, BY_P);
 
     test_write(lake, table, ROWS, "1,1");
@@ -187,7 +207,7 @@ TEST(a_partition_goes_once_all_of_its_time_is_older_than_the_ttl)
         {"t timestamp(s)", "day(t)"},
         {"t timestamp(ns, UTC)", "day(t)"},
     };
-    test_lake *lake = test_lake_start();
+    test_lake *lake = test_lake_start_blank();
 
     for (size_t i = 0; i < TARN_COUNT(TIMES); i++) {
         const char *schema = test_printf("p int64, %s, v int64", TIMES[i][0]);

@@ -6,6 +6,8 @@
 
 #define ROWS "p int64, v int64"
 
+TEST_SHARE_DAEMON()
+
 static tarn_table *two_partitions(test_lake *lake)
 {
     tarn_table *table =
@@ -31,7 +33,7 @@ static const char *read_all(test_lake *lake, tarn_scan *scan)
 
 TEST(a_long_read_keeps_its_files_until_it_ends)
 {
-    test_lake *lake = test_lake_start();
+    test_lake *lake = test_lake_start_blank();
     tarn_table *table = two_partitions(lake);
     tarn_scan *scan = NULL;
 
@@ -67,7 +69,7 @@ TEST(a_long_read_keeps_its_files_until_it_ends)
 
 TEST(splits_keep_their_files_until_nobody_renews_their_lease)
 {
-    test_lake *lake = test_lake_start();
+    test_lake *lake = test_lake_start_blank();
     tarn_table *table = two_partitions(lake);
     tarn_scan *scan = NULL;
     tarn_blob split;
@@ -94,7 +96,7 @@ TEST(splits_keep_their_files_until_nobody_renews_their_lease)
 
 TEST(a_read_that_outlives_some_of_its_files_never_ends_as_if_whole)
 {
-    test_lake *lake = test_lake_start();
+    test_lake *lake = test_lake_start_blank();
     tarn_table *table = two_partitions(lake);
     tarn_write_options second = {.mode = TARN_WRITE_OVERWRITE, .where = "p = 2"};
     tarn_scan *scan = NULL;

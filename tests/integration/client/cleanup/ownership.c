@@ -110,7 +110,8 @@ TEST_EACH(a_copy_deletes_nothing_until_it_is_resumed_and_then_the_original_stops
     OK(tarn_vacuum(original->client, NULL, NULL, NULL, NULL, &err));
     ck_assert_str_eq(test_read(original, table, NULL), "1; 2; 3");
 
-    ck_assert(resume(copy, false));
+    assert_outcome(run_tarn(copy, "verify", "--resume", NULL), 1, "would delete orphans");
+    ck_assert(resume(copy, true));
     assert_paused(original, "another copy");
     ck_assert_uint_eq(test_vacuum(copy, NULL).counts.files_deleted, 7);
     ck_assert_str_eq(test_read(copy, same, NULL), "9");

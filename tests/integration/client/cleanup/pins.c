@@ -4,6 +4,8 @@
 #define ROWS "p int64, v int64"
 #define BY_P (&(tarn_table_options){.partition_by = TEST_STRINGS("p")})
 
+TEST_SHARE_DAEMON()
+
 static tarn_table *clone(test_lake *lake, tarn_table *table, const tarn_at *at, const char *name)
 {
     OK(tarn_table_clone(table, at, name, NULL, NULL, &err));
@@ -12,7 +14,7 @@ static tarn_table *clone(test_lake *lake, tarn_table *table, const tarn_at *at, 
 
 TEST(a_tagged_version_stays_whole_while_those_around_it_expire)
 {
-    test_lake *lake = test_lake_start();
+    test_lake *lake = test_lake_start_blank();
     tarn_table *table = test_lake_create(lake, "t", ROWS, BY_P);
     tarn_alteration add = {.kind = TARN_ALTER_ADD, .column = "w", .type = "int8"};
     tarn_alteration drop = {.kind = TARN_ALTER_DROP, .column = "w"};
@@ -44,14 +46,16 @@ TEST(a_tagged_version_stays_whole_while_those_around_it_expire)
 
     test_overwrite(lake, table, ROWS, "6,6");
     test_vacuum(lake, "t");
-    ck_assert_str_eq(TEST_QUERY(lake, "SELECT since_version FROM table_schema WHERE table_id = 1"),
-                     "4");
+    ck_assert_str_eq(
+        TEST_QUERY(lake, "SELECT since_version FROM table_schema JOIN table_info USING (table_id)"
+                         " WHERE name = 't'"),
+        "4");
     test_lake_end(lake);
 }
 
 TEST(a_shared_file_goes_with_the_last_table_that_has_it)
 {
-    test_lake *lake = test_lake_start();
+    test_lake *lake = test_lake_start_blank();
     tarn_table *table = test_lake_create(lake, "t", ROWS, BY_P);
     tarn_vacuum_options dropped = {.retain = "0", .force = true, .dropped = true};
     tarn_vacuum_result result;
@@ -85,7 +89,7 @@ TEST(a_shared_file_goes_with_the_last_table_that_has_it)
 
 TEST(a_clone_names_its_source_for_as_long_as_that_has_its_old_rows)
 {
-    test_lake *lake = test_lake_start();
+    test_lake *lake = test_lake_start_blank();
     tarn_table *table = test_lake_create(lake, "t", ROWS, BY_P);
     struct ArrowArrayStream pins;
 
@@ -107,7 +111,7 @@ TEST(a_clone_names_its_source_for_as_long_as_that_has_its_old_rows)
 
 TEST(an_update_fails_if_only_a_tag_holds_the_version_that_it_read)
 {
-    test_lake *lake = test_lake_start();
+    test_lake *lake = test_lake_start_blank();
     tarn_table *table = test_lake_create(lake, "t", ROWS, BY_P);
     tarn_transaction *update = NULL;
 
@@ -128,7 +132,7 @@ TEST(an_update_fails_if_only_a_tag_holds_the_version_that_it_read)
 
 TEST(adopted_files_are_never_deleted_even_with_names_like_ours)
 {
-    test_lake *lake = test_lake_start();
+    test_lake *lake = test_lake_start_blank();
     const char *folder = test_printf("%s", test_directory());
     const char *path = test_printf("%s/%s-0.parquet", folder, test_old_id(9));
 

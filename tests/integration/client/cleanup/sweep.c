@@ -7,9 +7,11 @@
 
 #define ROWS "p int64, v int64"
 
+TEST_SHARE_DAEMON()
+
 TEST(a_write_under_way_is_kept_by_default_and_refused_whole_when_swept)
 {
-    test_lake *lake = test_lake_start();
+    test_lake *lake = test_lake_start_blank();
     tarn_table *table =
         test_lake_create(lake, "t", ROWS,
                          &(tarn_table_options){.partition_by = TEST_STRINGS("p"),
@@ -40,7 +42,7 @@ TEST(a_write_under_way_is_kept_by_default_and_refused_whole_when_swept)
 
 TEST(a_sweep_takes_only_old_files_with_our_names_from_its_own_location)
 {
-    test_lake *lake = test_lake_start();
+    test_lake *lake = test_lake_start_blank();
     tarn_table *table = test_lake_create(lake, "t", ROWS, NULL);
     tarn_table *slashed = test_lake_create(lake, "slashed", ROWS, NULL);
     tarn_table *longer = test_lake_create(lake, "longer", ROWS, NULL);
@@ -83,7 +85,7 @@ TEST(a_sweep_takes_only_old_files_with_our_names_from_its_own_location)
 /* The daemon reads 50,000 memberships in a step. The added ones have no files. */
 TEST(a_long_history_is_counted_and_searched_in_steps)
 {
-    test_lake *lake = test_lake_start();
+    test_lake *lake = test_lake_start_blank();
     tarn_table *table = test_lake_create(lake, "t", ROWS, NULL);
     const char *location = TEST_QUERY(lake, "SELECT location FROM tables");
     tarn_vacuum_result result;
@@ -113,9 +115,25 @@ TEST(a_long_history_is_counted_and_searched_in_steps)
     test_lake_end(lake);
 }
 
+TEST(garbage_brings_a_sweep_forward_only_if_its_table_is_gone)
+{
+    test_lake *lake = test_lake_start_blank();
+    tarn_vacuum_result result;
+
+    test_lake_create(lake, "t", ROWS, NULL);
+    TEST_QUERY(lake, "INSERT INTO garbage (table_id, location_id, size_bytes, key)"
+                     " SELECT table_id, location_id, 1, 'gone' FROM table_info");
+    OK(tarn_cleanup_catalog(lake->client, &result, &err));
+    ck_assert_uint_eq(result.files_deleted, 0);
+    TEST_QUERY(lake, "UPDATE garbage SET table_id = table_id + 1");
+    OK(tarn_cleanup_catalog(lake->client, &result, &err));
+    ck_assert_uint_eq(result.files_deleted, 1);
+    test_lake_end(lake);
+}
+
 TEST(any_error_while_listing_references_stops_the_cleanup)
 {
-    test_lake *lake = test_lake_start();
+    test_lake *lake = test_lake_start_blank();
     tarn_table *table = test_lake_create(lake, "t", ROWS, NULL);
 
     test_write(lake, table, ROWS, "1,1");

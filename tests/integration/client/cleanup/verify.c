@@ -8,6 +8,8 @@
 
 #define ROWS "p int64, v int64"
 
+TEST_SHARE_DAEMON()
+
 static const char *path_of(test_lake *lake, int p)
 {
     return TEST_QUERY(lake, "SELECT DISTINCT path FROM file_history WHERE partition = 'p=%d'", p);
@@ -26,7 +28,7 @@ static void flip_a_bit(const char *path)
 
 TEST(verify_names_each_bad_file_once_and_changes_nothing)
 {
-    test_lake *lake = test_lake_start();
+    test_lake *lake = test_lake_start_blank();
     tarn_table *table =
         test_lake_create(lake, "t", ROWS, &(tarn_table_options){.partition_by = TEST_STRINGS("p")});
     tarn_verify_result result;
@@ -68,7 +70,7 @@ static const char *problems_of(test_lake *lake)
 
 TEST(verify_finds_the_adopted_files_that_a_read_would_refuse)
 {
-    test_lake *lake = test_lake_start();
+    test_lake *lake = test_lake_start_blank();
     const char *folder = test_printf("%s", test_directory());
     const struct timespec long_ago[2] = {{.tv_sec = 1}, {.tv_sec = 1}};
     size_t size = test_folder_parquet(folder, "rewritten", ROWS, "1,1");
