@@ -149,11 +149,11 @@ TEST(a_step_of_the_horizon_reads_only_the_parts_that_it_forgets)
                   "INSERT INTO prepared_part"
                   " SELECT commit_id, 'a', now(), 1, 0, '', '' FROM commit_outcome;"
                   "ANALYZE commit_outcome, prepared_part");
-    ck_assert_str_eq(
-        test_sql(url, "SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off;"
-                      "SET enable_bitmapscan = off;"
-                      "SELECT advance_horizon(lpad('11', 32, '0')::uuid);"
-                      "SELECT n_tup_del, idx_tup_fetch < 100 FROM pg_stat_xact_user_tables"
-                      " WHERE relname = 'prepared_part'"),
-        "10|t");
+    ck_assert_str_eq(test_sql(url,
+                              "SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off;"
+                              "SET enable_bitmapscan = off;"
+                              "SELECT advance_horizon(lpad('11', 32, '0')::uuid);"
+                              "SELECT n_tup_del, idx_tup_fetch < 100 FROM pg_stat_xact_user_tables"
+                              " WHERE relname = 'prepared_part'"),
+                     "10|t");
 }
