@@ -18,7 +18,7 @@ def project(tmp_path_factory):
     generate = [
         "protoc",
         "--plugin=node_modules/.bin/protoc-gen-es",
-        "--es_out=target=js:.",
+        "--es_out=target=js,import_extension=js:.",
         f"-I{PROTO}",
         *PROTO.rglob("*.proto"),
     ]
