@@ -1,5 +1,6 @@
 #include "client/interop/enrol.h"
 
+#include "client/table/request.h"
 #include "client/table/table.h"
 #include "common/types/partition.h"
 #include "common/wire/bounds.h"
@@ -214,11 +215,10 @@ tarn_status tarn_enrol_check(tarn_client *client, tarn_census *census, const cha
                              tarn_error *err)
 {
     Tarn__V1__AdoptTableRequest request;
-    Tarn__V1__AdoptTableResponse *response = NULL;
 
     TARN_TRY(start_request(census, name, &request, err));
     request.check_only = true;
-    return tarn_client_call(client, &census->arena, &request.base, &response, err);
+    return tarn_request_send(client, &request.base, err);
 }
 
 tarn_status tarn_enrol(tarn_client *client, tarn_census *census, const char *name,

@@ -1,6 +1,7 @@
 #include "client/maintain/sweep.h"
 
 #include "client/maintain/owner.h"
+#include "client/table/request.h"
 #include "common/base/clock.h"
 
 #include <unistd.h>
@@ -29,7 +30,6 @@ static tarn_status delete_garbage(tarn_sweeper *self, tarn_arena *arena,
                                   Tarn__V1__Garbage *const *garbage, size_t count, tarn_error *err)
 {
     Tarn__V1__ForgetGarbageRequest request = TARN__V1__FORGET_GARBAGE_REQUEST__INIT;
-    Tarn__V1__ForgetGarbageResponse *response = NULL;
     const char **keys = TARN_ARENA_NEW(arena, const char *, count);
     uint64_t bytes = 0;
 
@@ -50,7 +50,7 @@ static tarn_status delete_garbage(tarn_sweeper *self, tarn_arena *arena,
         TARN_TRY(tarn_client_store(self->client, garbage[first]->location, &store, err));
         TARN_TRY(tarn_store_remove(store, keys + first, end - first, err));
     }
-    TARN_TRY(tarn_client_call(self->client, arena, &request.base, &response, err));
+    TARN_TRY(tarn_request_send(self->client, &request.base, err));
     self->result.files_deleted += count;
     self->result.bytes_deleted += bytes;
     if (self->options->progress)

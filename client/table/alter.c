@@ -1,5 +1,6 @@
 #include "client/table/alter.h"
 
+#include "client/table/request.h"
 #include "client/table/transaction/lone.h"
 #include "common/wire/definition.h"
 #include "common/wire/message.h"
@@ -76,7 +77,6 @@ tarn_status tarn_table_set_properties(tarn_table *table, tarn_pairs set, tarn_st
                                       tarn_error *err)
 {
     Tarn__V1__SetPropertiesRequest request = TARN__V1__SET_PROPERTIES_REQUEST__INIT;
-    Tarn__V1__SetPropertiesResponse *response = NULL;
     tarn_arena arena = {0};
     tarn_status status = tarn_request_pairs(&arena, set, &request.set, &request.n_set, err);
 
@@ -84,7 +84,7 @@ tarn_status tarn_table_set_properties(tarn_table *table, tarn_pairs set, tarn_st
     request.unset = (char **)unset.items;
     request.n_unset = unset.count;
     if (status == TARN_OK)
-        status = tarn_client_call(table->client, &arena, &request.base, &response, err);
+        status = tarn_request_send(table->client, &request.base, err);
     tarn_arena_free(&arena);
     return status;
 }

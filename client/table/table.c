@@ -2,6 +2,7 @@
 
 #include "client/arrow/export.h"
 #include "client/arrow/import.h"
+#include "client/table/request.h"
 #include "client/table/write/checks.h"
 #include "common/wire/definition.h"
 
@@ -246,14 +247,13 @@ void tarn_table_close(tarn_table *table)
 tarn_status tarn_table_drop(tarn_client *client, const char *name, tarn_error *err)
 {
     Tarn__V1__DropTableRequest request = TARN__V1__DROP_TABLE_REQUEST__INIT;
-    Tarn__V1__DropTableResponse *response = NULL;
     tarn_arena arena = {0};
     const tarn_table_state *state = NULL;
     tarn_status status = get_table(client, &arena, name, 0, NULL, &state, err);
 
     if (status == TARN_OK) {
         request.table_id = state->message->id;
-        status = tarn_client_call(client, &arena, &request.base, &response, err);
+        status = tarn_request_send(client, &request.base, err);
     }
     tarn_arena_free(&arena);
     return status;
