@@ -1,6 +1,6 @@
 #include "client/compute/keys.h"
 
-#include "common/types/order.h"
+#include "common/types/bucket.h"
 
 #include <stdlib.h>
 
@@ -157,7 +157,7 @@ size_t tarn_keys_buckets(const tarn_column *keys, uint32_t bucket_count, uint32_
         tarn_bytes key = tarn_keys_bytes(keys, row, &room);
         if (key.len > TARN_KEY_MAX_BYTES)
             return row;
-        buckets[row] = bucket_count == 1 ? 0 : tarn_order_bucket(key, bucket_count);
+        buckets[row] = bucket_count == 1 ? 0 : tarn_bucket_of(key, bucket_count);
     }
     return keys->length;
 }

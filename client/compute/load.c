@@ -138,7 +138,7 @@ static size_t group_start(const tarn_load *load, size_t group)
 
 size_t tarn_load_group_rows(const tarn_load *load, size_t group)
 {
-    return load->group_ends[group] - group_start(load, group);
+    return load->rows > 0 ? load->group_ends[group] - group_start(load, group) : 0;
 }
 
 /* Where a stretch of about `rows` ends, so that it cuts no key's rows apart. */
@@ -179,8 +179,7 @@ static tarn_status sort_group(void *context, size_t group, tarn_error *err)
     return tarn_sort(job->keys, (tarn_sort_hints){0}, job->pool, &rows, err);
 }
 
-/* Keeps the joined keys only if they are a lone text column, which then need not be joined again.
- */
+/* Keeps the joined keys if they are a lone text column, which then need not be joined again. */
 static tarn_status sort_groups(arrangement *job, size_t group_count, tarn_error *err)
 {
     tarn_load *load = job->load;

@@ -201,11 +201,6 @@ static tarn_status set_load_aside(sorter *s, tarn_error *err)
     return TARN_OK;
 }
 
-static size_t loaded_rows(const sorter *s, size_t group)
-{
-    return s->load.rows > 0 ? tarn_load_group_rows(&s->load, group) : 0;
-}
-
 typedef struct {
     const sorter *owner;
     size_t number;
@@ -238,7 +233,7 @@ static tarn_status merge_group(sorter *s, size_t group, tarn_error *err)
         return tarn_fail_no_memory(err);
     for (size_t i = 0; i < count; i++)
         inputs[i].rows = ((const spilled_run *)state->runs.data)[i].rows;
-    inputs[count].rows = loaded_rows(s, group);
+    inputs[count].rows = tarn_load_group_rows(&s->load, group);
     count += inputs[count].rows > 0;
     tarn_merge_options options = {
         .goal = s->goal,
@@ -272,7 +267,7 @@ static tarn_status replay_group(sorter *s, size_t group, tarn_error *err)
 static tarn_status deliver_group(sorter *s, size_t group, tarn_error *err)
 {
     bool is_spilled = s->states[group].runs.len > 0;
-    bool is_loaded = loaded_rows(s, group) > 0;
+    bool is_loaded = tarn_load_group_rows(&s->load, group) > 0;
 
     if (is_spilled || is_loaded)
         TARN_TRY(open_sink(s, group, is_spilled ? s->lane_bytes / 2 : s->lane_bytes, err));

@@ -17,8 +17,7 @@
 #define NO_COLUMN UINT64_MAX
 #define MAX_PACKED_ROWS (TARN_GIB / UINT8_MAX)
 
-/* The kernel lets one thread at a time write to a file, so threads that meet take different ones.
- */
+/* The kernel lets one thread at a time write to a file, so threads that meet take another. */
 #define MAX_FILES 8
 
 typedef struct {
