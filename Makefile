@@ -40,9 +40,21 @@ SHARDS := 1 2 3 4
 
 # For the targets that first install what they need. It uses every processor unless told otherwise.
 SUBMAKE = $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
-IN_PEERS = PATH="$(abspath $(BUILD))/bin:$(PEERS):$(CACHE)/node/bin:$$PATH" \
+# Starts a command in one of the environments of deploy/peers.txt.
+within = PATH="$(abspath $(BUILD))/bin:$(CACHE)/$(1)/bin:$(PEERS):$(CACHE)/node/bin:$$PATH" \
 	TARN_BUILD="$(abspath $(BUILD))" \
 	PYTHONPATH="$(abspath $(BUILD))/python:$(CURDIR)/tests/support"
+
+# tests/interop/NAME runs in the environment NAME if there is one, and all the rest in peers.
+ENVIRONMENTS := $(filter $(shell cut -d ' ' -f 1 deploy/peers.txt),$(notdir $(wildcard tests/interop/*)))
+IN ?= peers $(ENVIRONMENTS)
+tests_in = $(if $(filter peers,$(1)),tests/interop $(ENVIRONMENTS:%=--ignore=tests/interop/%),tests/interop/$(1))
+
+# The parts of tarnlake whose types are checked in another environment than peers.
+TYPED_IN_spark := $(wildcard client/python/tarnlake/spark)
+TYPED_IN_ml := $(wildcard client/python/tarnlake/torch.py)
+TYPED_APART := $(foreach name,$(ENVIRONMENTS),$(if $(TYPED_IN_$(name)),$(name)))
+MYPY := $(PEERS)/mypy --strict --config-file client/python/pyproject.toml
 
 .PHONY: all deps demo test check interop bench benchmarks fuzz lint tidy format clean FORCE
 .SECONDARY:
@@ -76,16 +88,20 @@ run-integration-%: FORCE
 
 interop:
 	@deploy/install-packages.sh build run demo test interop
-	@deploy/install-peers.sh "$(CACHE)" peers delta node
+	@deploy/install-peers.sh "$(CACHE)" peers delta node $(IN)
 	+@$(SUBMAKE) all python $(BUILD)/tests/unit $(BUILD)/tests/integration \
 		$(BUILD)/tests/parquet_writer.so PYTHON=$(PEERS)/python
-	$(IN_PEERS) python -m pytest tests/interop $(ARGS)
+	+@$(MAKE) --no-print-directory --keep-going -j1 $(IN:%=interop-%)
+
+# pytest exits with 5 where ARGS selects no test.
+interop-%: FORCE
+	$(call within,$*) python -m pytest $(call tests_in,$*) $(ARGS) $(if $(ARGS),|| [ $$? = 5 ])
 
 bench:
 	@deploy/install-packages.sh build run demo test interop
-	@deploy/install-peers.sh "$(CACHE)" peers delta
+	@deploy/install-peers.sh "$(CACHE)" peers delta spark
 	+@$(SUBMAKE) all python benchmarks PYTHON=$(PEERS)/python
-	$(IN_PEERS) python tests/bench/run.py $(ARGS)
+	$(call within,peers) python tests/bench/run.py $(ARGS)
 
 benchmarks: $(BENCHMARKS)
 
@@ -105,7 +121,7 @@ LINTED = $(call files,$(or $(ONLY),common server client tests),*.[ch])
 
 lint:
 	@deploy/install-packages.sh build test lint
-	@deploy/install-peers.sh "$(CACHE)" peers
+	@deploy/install-peers.sh "$(CACHE)" peers $(if $(ONLY),,$(TYPED_APART))
 	+@$(SUBMAKE) --keep-going --output-sync tidy $(if $(ONLY),,lint-scripts) lint-layout \
 		PYTHON=$(PEERS)/python
 
@@ -115,11 +131,15 @@ lint-layout: FORCE
 	@clang-format --dry-run --Werror $(LINTED)
 	@deploy/check-includes.sh
 
-lint-scripts: FORCE
+lint-scripts: $(TYPED_APART:%=lint-types-%) FORCE
 	@shellcheck .ci/run deploy/*.sh
 	@$(PEERS)/ruff check --quiet .
 	@$(PEERS)/ruff format --quiet --check .
-	@$(PEERS)/mypy --strict --config-file client/python/pyproject.toml client/python/tarnlake
+	@$(MYPY) client/python/tarnlake $(foreach name,$(TYPED_APART),$(TYPED_IN_$(name):%=--exclude %))
+
+lint-types-%: FORCE
+	@$(MYPY) --python-executable $(CACHE)/$*/bin/python --cache-dir $(BUILD)/lint/mypy-$* \
+		--follow-imports silent $(TYPED_IN_$*)
 
 format:
 	clang-format -i $(LINTED)

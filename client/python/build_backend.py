@@ -27,6 +27,8 @@ Requires-Dist: pandas; extra == "pandas"
 Requires-Dist: pyarrow>=16; extra == "pandas"
 Provides-Extra: polars
 Requires-Dist: polars>=1.3; extra == "polars"
+Provides-Extra: spark
+Requires-Dist: pyspark[sql]>=4.1; extra == "spark"
 """
 
 WHEEL = """\
@@ -47,8 +49,12 @@ def _build_package() -> dict[str, bytes]:
     make = ["make", f"-j{os.cpu_count()}", "python", f"BUILD={build}", f"PYTHON={sys.executable}"]
     if subprocess.run(make, cwd=ROOT, check=False).returncode != 0:
         raise SystemExit("tarnlake did not build; run deploy/install-packages.sh build python")
-    files = sorted((ROOT / build / "python/tarnlake").iterdir())
-    return {f"tarnlake/{path.name}": path.read_bytes() for path in files if path.is_file()}
+    built = ROOT / build / "python"
+    return {
+        str(path.relative_to(built)): path.read_bytes()
+        for path in sorted((built / "tarnlake").rglob("*"))
+        if path.is_file() and path.suffix != ".pyc"
+    }
 
 
 def _record_line(name: str, content: bytes) -> str:

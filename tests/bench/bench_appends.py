@@ -7,7 +7,7 @@ import sys
 import time
 
 import appender
-from harness import CACHE
+from tarn_daemon import CACHE
 
 PROCESSES = 8
 COMMITS_EACH = 500

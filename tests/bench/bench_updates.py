@@ -11,7 +11,8 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 from checks import assert_same_rows, fingerprint
-from harness import CACHE, Timing
+from harness import Timing
+from tarn_daemon import CACHE
 
 ROWS = 10_000_000
 PEER_SECONDS = 300

@@ -13,8 +13,8 @@ import pyarrow as pa
 import tarnlake
 from bench_catalog import output_of, psql
 from checks import assert_same_rows, fingerprint
-from harness import CACHE, Timing
-from tarn_daemon import Daemon
+from harness import Timing
+from tarn_daemon import CACHE, Daemon
 
 STEADY_SECONDS = 600
 STEADY_BASE_ROWS = 1_000_000

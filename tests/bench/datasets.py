@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from harness import CACHE
+from tarn_daemon import CACHE
 
 CHUNK_ROWS = 1 << 17
 UPSERTS = 10

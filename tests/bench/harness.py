@@ -11,7 +11,6 @@ from pathlib import Path
 
 from tarn_daemon import Daemon
 
-CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tarn"
 QUICK_SECONDS, QUICK_REPEATS = 0.2, 15
 SLOW_SECONDS = 5
 COLUMNS = ("Work", "Tarn", "Peer", "Ratio", "CPU ratio", "Target", "Met")

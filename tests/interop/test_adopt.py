@@ -5,7 +5,6 @@ import json
 import pickle
 import random
 import subprocess
-import sys
 from pathlib import Path
 
 import polars as pl
@@ -16,8 +15,9 @@ import pytest
 import tarnlake
 from minio_server import BUCKET
 from pyarrow import fs
+from tarn_daemon import CACHE
 
-DELTA_PYTHON = Path(sys.executable).parents[2] / "delta/bin/python"
+DELTA_PYTHON = CACHE / "delta/bin/python"
 ODD = [None, "", " ", "NULL", "A/A", "x:y", "x%3Ay", "a,b=c", "a+b", "/x/", "..", "é", "00501"]
 
 

@@ -5,11 +5,12 @@ import shutil
 import socket
 import ssl
 import subprocess
-import sys
 import tempfile
 import time
 import urllib.request
 from pathlib import Path
+
+from tarn_daemon import CACHE
 
 KEY_ID = "tarn-test"
 SECRET = "tarn-test-secret"
@@ -63,7 +64,7 @@ class Minio:
             "MINIO_BROWSER": "off",
             "MINIO_UPDATE": "off",
         }
-        program = Path(sys.executable).with_name("minio")
+        program = CACHE / "peers/bin/minio"
         flags = ["--quiet", "--certs-dir", "certs", "--address", f"127.0.0.1:{self.port}"]
         log = self.directory / "log"
         with log.open("w") as output:
