@@ -29,6 +29,7 @@ client/table      common|tarn/v1|PUBLIC|client/(rpc|store|arrow|parquet|compute|
 client/maintain   common|tarn/v1|PUBLIC|client/(rpc|store|arrow|parquet|compute|table|maintain)
 client/interop    common|tarn/v1|PUBLIC|client/(rpc|store|arrow|parquet|compute|formats|table|interop)
 client/cli        common/base|PUBLIC|client/cli
+client/ingest     common/base|PUBLIC|client/(cli|ingest)
 client/python     common/base|PUBLIC|client/python
 '
 

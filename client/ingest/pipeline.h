@@ -1,0 +1,142 @@
+/*
+ * What every source of `tarn ingest` feeds: rows go to their tables, gather into batches, and
+ * commit with the source's position. One thread calls all of this, while others write and commit.
+ *
+ * I1  A commit ends at a boundary, and holds everything before it in every table, with the
+ *     position there. A source that resumes from ingest_resume_position() is exactly-once (C4).
+ * I2  Memory is bounded however far apart the boundaries are: rows then go ahead into the
+ *     transaction that the next boundary commits.
+ * I3  A table's rows, truncations and schema changes take effect in the order of the calls.
+ * I4  A record is applied, quarantined, or stops the job. None is dropped.
+ *
+ * Any call can return the failure of a write or a commit, after which only ingest_close() is left.
+ */
+#ifndef TARN_INGEST_PIPELINE_H
+#define TARN_INGEST_PIPELINE_H
+
+#include "client/include/tarn.h"
+#include "common/base/bytes.h"
+
+typedef struct ingest_pipeline ingest_pipeline;
+typedef struct ingest_table ingest_table;
+
+typedef struct {
+    const char *name; /* of the job, and so of its writer */
+    int64_t interval_ms;
+    size_t batch_bytes;
+    const char *quarantine;     /* NULL: a bad record stops the job */
+    const char *namespace_name; /* NULL: the source's own */
+    /* For the tables that it creates. The first two pair a table's name with a list of columns. */
+    tarn_pairs keys;
+    tarn_pairs partitions;
+    uint32_t buckets;
+    tarn_pairs properties;
+} ingest_options;
+
+typedef struct {
+    const char *kind; /* such as "postgres": a job refuses the checkpoint of another kind */
+    /* Appends the position at the last boundary, in under 1 MB. Called on the source's thread. */
+    void (*save)(void *context, tarn_builder *position);
+    /* That position is now durable. Called in order, on another thread. May be NULL. */
+    void (*committed)(void *context, tarn_bytes position);
+    void *context;
+} ingest_source;
+
+/* Fences an older instance of the job. Borrows all three until it is closed. */
+TARN_CHECKED tarn_status ingest_open(tarn_client *client, const ingest_options *options,
+                                     const ingest_source *source, ingest_pipeline **out,
+                                     tarn_error *err);
+/* What `save` gave for the job's last commit before it was opened. Empty for a new job. */
+tarn_bytes ingest_resume_position(const ingest_pipeline *pipeline);
+/*
+ * Ends the job, however the source ended: commits up to the last boundary and discards the rest.
+ * Returns `status`, which is the source's and is described by `err`, or else its own failure.
+ */
+TARN_CHECKED tarn_status ingest_close(ingest_pipeline *pipeline, tarn_status status,
+                                      tarn_error *err);
+
+/* ---- Progress ---- */
+
+/* Where the next rows come from, for errors and the quarantine: a file and a line, or the like. */
+TARN_CHECKED tarn_status ingest_locate(ingest_pipeline *pipeline, const char *source,
+                                       int64_t number, tarn_error *err);
+/*
+ * A commit may end here. It is cheap enough for every record. `time_us` is when the source
+ * committed this, for the lag, or 0. With no rows since the last, it still moves the position.
+ */
+TARN_CHECKED tarn_status ingest_boundary(ingest_pipeline *pipeline, int64_t time_us,
+                                         tarn_error *err);
+/* Call before each wait for the source: commits what is due, and says how long to wait at most. */
+TARN_CHECKED tarn_status ingest_idle(ingest_pipeline *pipeline, int *wait_ms, tarn_error *err);
+/* Commits up to the last boundary now, and waits until that is durable. */
+TARN_CHECKED tarn_status ingest_sync(ingest_pipeline *pipeline, tarn_error *err);
+
+/*
+ * For a record that failed with `status` and `err`. If the record is at fault and there is a
+ * quarantine, it goes there and this returns TARN_OK. Otherwise it returns `status`, with the
+ * location put before the message. Either way it cancels the open row. `table` may be NULL.
+ */
+TARN_CHECKED tarn_status ingest_reject(ingest_pipeline *pipeline, const ingest_table *table,
+                                       tarn_bytes record, tarn_status status, tarn_error *err);
+
+/* ---- Tables ---- */
+
+/*
+ * The table for the source's `space` (a schema or a database; may be NULL) and `name`, which may
+ * be any text. It lives as long as the pipeline. Two that would share a name in the lake are an
+ * error.
+ */
+TARN_CHECKED tarn_status ingest_table_find(ingest_pipeline *pipeline, const char *space,
+                                           const char *name, ingest_table **out, tarn_error *err);
+/* "namespace.table", in the lake. */
+const char *ingest_table_name(const ingest_table *table);
+/* Its names and types, with every change so far. None if it does not exist yet. */
+tarn_pairs ingest_table_columns(const ingest_table *table);
+
+typedef struct {
+    tarn_pairs columns; /* names and types; rows give their cells by these indexes */
+    tarn_strings key;   /* the source's, if it has one */
+} ingest_shape;
+
+/*
+ * The shape of the rows from here on. It is copied, and repeating it is cheap. It creates a missing
+ * table at once. New and wider columns land in the same commit as their rows; a column of the
+ * table that the shape lacks keeps its values. A table that exists keeps its own key, which must
+ * include the source's.
+ */
+TARN_CHECKED tarn_status ingest_table_define(ingest_table *table, const ingest_shape *shape,
+                                             tarn_error *err);
+/*
+ * These land in the commit of the next boundary. Define the table again before its next row. A
+ * name that was dropped or renamed can come back at once, as a new column of any type.
+ */
+TARN_CHECKED tarn_status ingest_table_drop_column(ingest_table *table, const char *name,
+                                                  tarn_error *err);
+TARN_CHECKED tarn_status ingest_table_rename_column(ingest_table *table, const char *name,
+                                                    const char *new_name, tarn_error *err);
+TARN_CHECKED tarn_status ingest_table_truncate(ingest_table *table, tarn_error *err);
+
+/* ---- Rows ---- */
+
+typedef enum {
+    INGEST_INSERT,
+    /* The new row. Cells that the source left out can be absent. */
+    INGEST_UPDATE,
+    /*
+     * The old row, if the source has it, just before its INGEST_UPDATE. If the keys differ, the row
+     * moves, with its absent cells. Without it, the key is taken not to have changed.
+     */
+    INGEST_BEFORE,
+    /* The old row. In a table without a key, this and the one above remove one equal row. */
+    INGEST_DELETE,
+} ingest_change;
+
+/* Whether an old row needs this column of the shape: the key's, or all if there is no key. */
+bool ingest_table_identifies(const ingest_table *table, size_t column);
+
+/* Set the cells with tarn_rows_set_*(), then end the row or reject the record. */
+TARN_CHECKED tarn_status ingest_row_begin(ingest_table *table, ingest_change change,
+                                          tarn_rows **cells, tarn_error *err);
+TARN_CHECKED tarn_status ingest_row_end(ingest_table *table, tarn_error *err);
+
+#endif
