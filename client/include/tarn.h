@@ -13,6 +13,7 @@
 #define TARN_H
 
 #include "tarn_adopt.h"
+#include "tarn_changes.h"
 #include "tarn_cleanup.h"
 #include "tarn_client.h"
 #include "tarn_files.h"
