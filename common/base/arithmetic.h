@@ -3,6 +3,7 @@
 #define TARN_BASE_ARITHMETIC_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 /* Arrow promises only 8-byte alignment for decimals. */
 __extension__ typedef __int128 tarn_int128 __attribute__((aligned(8)));
@@ -27,6 +28,12 @@ __extension__ typedef unsigned __int128 tarn_uint128 __attribute__((aligned(8)))
 static inline size_t tarn_divide_up(size_t value, size_t divisor)
 {
     return (value + divisor - 1) / divisor;
+}
+
+/* Where share `index` begins, when `total` is dealt into `count` that differ by one at most. */
+static inline uint64_t tarn_portion(uint64_t total, uint64_t index, uint64_t count)
+{
+    return (uint64_t)((tarn_uint128)total * index / count);
 }
 
 #endif

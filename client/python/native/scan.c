@@ -32,6 +32,63 @@ METHOD(scan_open)
     return result;
 }
 
+METHOD(scan_narrow)
+{
+    tarn_scan *scan;
+    PyObject *names;
+    PyObject *most;
+    tarn_strings columns = {0};
+    uint64_t limit;
+    tarn_narrow_options options = {0};
+    tarn_scan *less;
+    PyObject *result = NULL;
+
+    if (PARSE("O&OzO", tarn_py_scan, &scan, &names, &options.where, &most) &&
+        (names == Py_None || tarn_py_strings(names, &columns)) &&
+        (most == Py_None || tarn_py_count(most, &limit))) {
+        options.columns = names == Py_None ? NULL : &columns;
+        options.limit = most == Py_None ? NULL : &limit;
+        result = TARN_PY_CALL(tarn_scan_narrow(scan, &options, &less, err),
+                              tarn_py_wrap(TARN_PY_SCAN, less));
+    }
+    tarn_py_strings_free(columns);
+    return result;
+}
+
+METHOD(scan_describe)
+{
+    tarn_scan *scan;
+
+    if (!PARSE("O&", tarn_py_scan, &scan))
+        return NULL;
+    tarn_scan_origin origin = tarn_scan_describe(scan);
+    PyObject *limit =
+        origin.limit == UINT64_MAX ? TARN_PY_NONE : PyLong_FromUnsignedLongLong(origin.limit);
+    return Py_BuildValue("szN", origin.table, origin.where, limit);
+}
+
+static PyObject *size_tuple(tarn_size size)
+{
+    return Py_BuildValue("KKN", (unsigned long long)size.rows, (unsigned long long)size.bytes,
+                         PyBool_FromLong(size.is_exact));
+}
+
+METHOD(scan_size)
+{
+    tarn_scan *scan;
+    return PARSE("O&", tarn_py_scan, &scan) ? size_tuple(tarn_scan_size(scan)) : NULL;
+}
+
+METHOD(scan_count)
+{
+    tarn_scan *scan;
+    uint64_t rows;
+
+    if (!PARSE("O&", tarn_py_scan, &scan))
+        return NULL;
+    return TARN_PY_CALL(tarn_scan_count(scan, &rows, err), PyLong_FromUnsignedLongLong(rows));
+}
+
 METHOD(scan_version)
 {
     tarn_scan *scan;
@@ -73,6 +130,29 @@ METHOD(scan_files)
     return TARN_PY_CALL(tarn_scan_files(scan, &rows, err), tarn_py_report(&rows));
 }
 
+METHOD(scan_divide)
+{
+    tarn_scan *scan;
+    tarn_split_options options;
+    tarn_scan *divided;
+
+    if (!PARSE("O&O&O&", tarn_py_scan, &scan, tarn_py_count, &options.count, tarn_py_count,
+               &options.bytes))
+        return NULL;
+    return TARN_PY_CALL(tarn_scan_divide(scan, &options, &divided, err),
+                        tarn_py_wrap(TARN_PY_SCAN, divided));
+}
+
+METHOD(scan_split_size)
+{
+    tarn_scan *scan;
+    size_t index;
+
+    if (!PARSE("O&O&", tarn_py_scan, &scan, tarn_py_count, &index))
+        return NULL;
+    return size_tuple(tarn_scan_split_size(scan, index));
+}
+
 METHOD(scan_split_count)
 {
     tarn_scan *scan;
@@ -103,7 +183,9 @@ METHOD(scan_open_split)
 }
 
 PyMethodDef tarn_py_scan_methods[] = {
-    ENTRY(scan_open),  ENTRY(scan_version),    ENTRY(scan_schema),
-    ENTRY(scan_read),  ENTRY(scan_files),      ENTRY(scan_split_count),
-    ENTRY(scan_split), ENTRY(scan_open_split), {0},
+    ENTRY(scan_open),       ENTRY(scan_narrow),     ENTRY(scan_describe),
+    ENTRY(scan_size),       ENTRY(scan_count),      ENTRY(scan_divide),
+    ENTRY(scan_split_size), ENTRY(scan_version),    ENTRY(scan_schema),
+    ENTRY(scan_read),       ENTRY(scan_files),      ENTRY(scan_split_count),
+    ENTRY(scan_split),      ENTRY(scan_open_split), {0},
 };

@@ -39,7 +39,7 @@ from ._reports import (
     VerifyReport,
     Version,
 )
-from ._scan import Scan, Split
+from ._scan import Scan, Size, Split
 from ._table import Table
 from ._transaction import PartWriter, Transaction, Writer
 
@@ -73,6 +73,7 @@ __all__ = [
     "Pin",
     "Rows",
     "Scan",
+    "Size",
     "Split",
     "StorageError",
     "Table",

@@ -63,6 +63,14 @@ void tarn_lease_keep(tarn_lease *lease, bool is_long)
     lease->due_us = now_us + (is_held ? RENEW_AFTER_US : RETRY_AFTER_US);
 }
 
+void tarn_lease_renew(tarn_lease *lease)
+{
+    int64_t due_us = lease->due_us;
+
+    if (due_us != INT64_MAX && atomic_compare_exchange_strong(&lease->due_us, &due_us, 0))
+        tarn_lease_keep(lease, true);
+}
+
 /* `shared_us` is when it was last tried, negated if that failed. */
 int64_t tarn_lease_share(tarn_lease *lease)
 {

@@ -28,6 +28,8 @@ void tarn_lease_end(tarn_lease *lease);
 
 /* Takes or renews it if that is due. `is_long`: do not wait to see whether the read is. */
 void tarn_lease_keep(tarn_lease *lease, bool is_long);
+/* The same, due or not. */
+void tarn_lease_renew(tarn_lease *lease);
 
 /*
  * Splits share one lease on their version, which nobody ends, since nobody knows who is the last.

@@ -57,6 +57,11 @@ static tarn_status open_source(piece_reader *self, source *from, tarn_run **out,
         .prefetch_bytes =
             TARN_MAX((size_t)(share * (double)self->reading->lane_bytes / 2), MIN_PREFETCH_BYTES),
     };
+    if (self->reading->cuts_evenly && !piece->is_merged) {
+        uint64_t rows = (uint64_t)from->planned->rows;
+        options.rows = (tarn_row_range){tarn_portion(rows, piece->index, piece->count),
+                                        tarn_portion(rows, piece->index + 1, piece->count)};
+    }
     if (self->reading->rows)
         options.rows = *self->reading->rows;
     return tarn_file_run_open(self->reading, &from->file, &options, out, err);

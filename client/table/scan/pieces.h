@@ -30,6 +30,14 @@ TARN_CHECKED tarn_status tarn_pieces_cut(tarn_arena *arena, const tarn_table_sta
                                          tarn_planned_file *const *files, size_t count,
                                          uint64_t piece_bytes, tarn_pieces *out, tarn_error *err);
 
+/* The same, whatever is wasted, for a caller that was asked for that size. */
+TARN_CHECKED tarn_status tarn_pieces_cut_finely(tarn_arena *arena, const tarn_plan *plan,
+                                                uint64_t piece_bytes, tarn_pieces *out,
+                                                tarn_error *err);
+
+/* Its even share of the rows in its files. */
+uint64_t tarn_piece_rows(const tarn_piece *piece);
+
 uint64_t tarn_files_bytes(tarn_planned_file *const *files, size_t count);
 uint64_t tarn_files_rows(tarn_planned_file *const *files, size_t count);
 

@@ -4,13 +4,10 @@
 #include "client/table/report.h"
 #include "client/table/scan/collect.h"
 #include "client/table/scan/ordered.h"
+#include "client/table/scan/split.h"
 #include "common/wire/message.h"
 
 #include <stdlib.h>
-
-/* Splits grow until there are this few, or until they have this much of the files. */
-#define ENOUGH_SPLITS 256
-#define MAX_SPLIT_BYTES (128 * TARN_MIB)
 
 /* A read this large takes its lease before it starts. */
 #define LONG_READ_BYTES (256 * TARN_MIB)
@@ -33,41 +30,42 @@ tarn_status tarn_scan_new(tarn_client *client, tarn_scan **out, tarn_error *err)
     return TARN_OK;
 }
 
+tarn_status tarn_scan_derive(tarn_scan *parent, tarn_scan **out, tarn_error *err)
+{
+    TARN_TRY(tarn_scan_new(parent->client, out, err));
+    tarn_scan *scan = *out;
+
+    atomic_fetch_add(&parent->references, 1);
+    scan->parent = parent;
+    scan->plan = parent->plan;
+    scan->query = parent->query;
+    scan->where = parent->where;
+    scan->no_pruning = parent->no_pruning;
+    scan->limit = parent->limit;
+    scan->pieces = parent->pieces;
+    scan->is_split = parent->is_split;
+    scan->cuts_evenly = parent->cuts_evenly;
+    scan->split_ends = parent->split_ends;
+    scan->split_count = parent->split_count;
+    return TARN_OK;
+}
+
+tarn_lease *tarn_scan_lease(tarn_scan *scan)
+{
+    while (scan->parent)
+        scan = scan->parent;
+    return &scan->lease;
+}
+
 void tarn_scan_close(tarn_scan *scan)
 {
     if (!scan || atomic_fetch_sub(&scan->references, 1) > 1)
         return;
     tarn_lease_end(&scan->lease);
     tarn_arena_free(&scan->arena);
+    tarn_scan_close(scan->parent);
     tarn_client_close(scan->client);
     free(scan);
-}
-
-static tarn_status divide_into_splits(tarn_scan *scan, tarn_error *err)
-{
-    const tarn_plan *plan = &scan->plan;
-    uint64_t split_bytes =
-        TARN_MIN(tarn_files_bytes(plan->files, plan->file_count) / ENOUGH_SPLITS, MAX_SPLIT_BYTES);
-
-    if (!scan->is_split)
-        TARN_TRY(tarn_pieces_cut(&scan->arena, plan->table, plan->files, plan->file_count,
-                                 scan->query.is_lookup ? TARN_PIECES_UNDIVIDED : split_bytes,
-                                 &scan->pieces, err));
-    scan->split_ends = TARN_ARENA_NEW(&scan->arena, size_t, scan->pieces.count);
-    if (!scan->split_ends)
-        return tarn_fail_no_memory(err);
-    /* Processes that read apart cannot share a limit. */
-    if (scan->limit < UINT64_MAX)
-        split_bytes = UINT64_MAX;
-    for (size_t i = 0, bytes = 0; i < scan->pieces.count; i++) {
-        const tarn_piece *piece = &scan->pieces.items[i];
-        bytes += piece->bytes;
-        if (bytes >= split_bytes || i + 1 == scan->pieces.count) {
-            scan->split_ends[scan->split_count++] = i + 1;
-            bytes = 0;
-        }
-    }
-    return TARN_OK;
 }
 
 tarn_status tarn_scan_bind(tarn_scan *scan, const tarn_scan_options *options, tarn_error *err)
@@ -77,7 +75,7 @@ tarn_status tarn_scan_bind(tarn_scan *scan, const tarn_scan_options *options, ta
     if (options->where && !(scan->where = tarn_arena_string(&scan->arena, options->where)))
         return tarn_fail_no_memory(err);
     TARN_TRY(tarn_query_bind(&scan->arena, scan->plan.table, options, &scan->query, err));
-    return divide_into_splits(scan, err);
+    return tarn_splits_choose(scan, err);
 }
 
 tarn_status tarn_scan_open(tarn_table *table, const tarn_scan_options *options, tarn_scan **out,
@@ -92,11 +90,12 @@ tarn_status tarn_scan_open(tarn_table *table, const tarn_scan_options *options, 
         tarn_plan_fetch(table->client, &scan->arena, table->id, options, &scan->plan, err);
     if (status == TARN_OK)
         status = tarn_scan_bind(scan, options, err);
-    if (status == TARN_OK)
-        *out = scan;
-    else
-        tarn_scan_close(scan);
-    return status;
+    return tarn_scan_yield(scan, status, out);
+}
+
+tarn_scan_origin tarn_scan_describe(const tarn_scan *scan)
+{
+    return (tarn_scan_origin){scan->plan.table->message->name, scan->where, scan->limit};
 }
 
 int64_t tarn_scan_version(const tarn_scan *scan)
@@ -119,9 +118,9 @@ typedef struct {
     tarn_stream *rows;
 } pass;
 
-static tarn_status count_lanes(const pass *self, size_t *out, tarn_error *err)
+static tarn_status count_lanes(const tarn_scan *scan, tarn_pieces pieces, size_t *out,
+                               tarn_error *err)
 {
-    const tarn_scan *scan = self->scan;
     tarn_store *store = NULL;
     bool merges = false;
 
@@ -129,19 +128,41 @@ static tarn_status count_lanes(const pass *self, size_t *out, tarn_error *err)
     if (scan->plan.location_count == 0)
         return TARN_OK;
     TARN_TRY(tarn_client_store(scan->client, scan->plan.locations[0], &store, err));
-    for (size_t i = 0; i < self->pieces.count; i++)
-        merges |= self->pieces.items[i].is_merged;
+    for (size_t i = 0; i < pieces.count; i++)
+        merges |= pieces.items[i].is_merged;
     if (tarn_store_is_remote(store))
         *out = TARN_MAX(2 * *out, merges ? 0 : MIN_REMOTE_LANES);
     return TARN_OK;
 }
 
-/* A budget of 0 is for collecting. Pieces are then only cut to keep the threads equally busy. */
+tarn_status tarn_scan_reading(tarn_scan *scan, tarn_pieces pieces, size_t memory_bytes,
+                              tarn_reading *out, tarn_error *err)
+{
+    size_t threads = 0;
+
+    TARN_TRY(count_lanes(scan, pieces, &threads, err));
+    size_t lanes =
+        tarn_reading_lanes(threads, pieces.count, memory_bytes ? memory_bytes / 2 : SIZE_MAX);
+    *out = (tarn_reading){
+        .client = scan->client,
+        .plan = &scan->plan,
+        .query = &scan->query,
+        .interrupt = &scan->client->interrupt,
+        .lanes = lanes,
+        .lane_bytes = memory_bytes ? memory_bytes / 2 / lanes : COLLECTING_LANE_BYTES,
+        .limit = scan->limit,
+        .cuts_evenly = scan->cuts_evenly,
+    };
+    TARN_TRY(tarn_pool_new(threads, &out->pool, err));
+    tarn_pool_poll_while_waiting(out->pool, scan->client->interrupt);
+    return TARN_OK;
+}
+
+/* For collecting, pieces are only cut to keep the threads equally busy. */
 static tarn_status prepare_pass(pass *self, size_t memory_bytes, tarn_error *err)
 {
     tarn_scan *scan = self->scan;
     const tarn_plan *plan = &scan->plan;
-    size_t threads = 0;
 
     self->pieces = scan->pieces;
     if (memory_bytes == 0 && !scan->is_split && !scan->query.is_lookup)
@@ -149,30 +170,16 @@ static tarn_status prepare_pass(pass *self, size_t memory_bytes, tarn_error *err
                                  tarn_files_bytes(plan->files, plan->file_count) / 2 /
                                      scan->client->threads,
                                  &self->pieces, err));
-    TARN_TRY(count_lanes(self, &threads, err));
-
-    size_t lanes =
-        tarn_reading_lanes(threads, self->pieces.count, memory_bytes ? memory_bytes / 2 : SIZE_MAX);
-    self->reading = (tarn_reading){
-        .client = scan->client,
-        .plan = plan,
-        .query = &scan->query,
-        .interrupt = &scan->client->interrupt,
-        .lanes = lanes,
-        .lane_bytes = memory_bytes ? memory_bytes / 2 / lanes : COLLECTING_LANE_BYTES,
-        .limit = scan->limit,
-    };
-    TARN_TRY(tarn_pool_new(threads, &self->reading.pool, err));
-    tarn_pool_poll_while_waiting(self->reading.pool, scan->client->interrupt);
-    return TARN_OK;
+    return tarn_scan_reading(scan, self->pieces, memory_bytes, &self->reading, err);
 }
 
 static tarn_status next_batch(tarn_stream *stream, tarn_batch **out, tarn_error *err)
 {
     const pass *self = (pass *)stream;
+    tarn_lease *lease = tarn_scan_lease(self->scan);
 
-    tarn_lease_keep(&self->scan->lease, false);
-    return tarn_lease_explain(&self->scan->lease, self->rows->next(self->rows, out, err), err);
+    tarn_lease_keep(lease, false);
+    return tarn_lease_explain(lease, self->rows->next(self->rows, out, err), err);
 }
 
 static void close_pass(tarn_stream *stream)
@@ -202,7 +209,7 @@ static tarn_status open_pass(tarn_scan *scan, size_t memory_bytes, pass **out, t
     atomic_fetch_add(&scan->references, 1);
     self->stream = (tarn_stream){&scan->query.schema, next_batch, close_pass};
     self->scan = scan;
-    tarn_lease_keep(&scan->lease, is_long(scan));
+    tarn_lease_keep(tarn_scan_lease(scan), is_long(scan));
     tarn_status status = prepare_pass(self, memory_bytes, err);
     if (status == TARN_OK && memory_bytes > 0)
         status = tarn_ordered_open(&self->reading, self->pieces, &self->rows, err);
@@ -235,7 +242,7 @@ tarn_status tarn_scan_read(tarn_scan *scan, const tarn_read_options *options,
         return tarn_stream_export(&opened->stream, string_views, out, err);
     tarn_status status = tarn_collect(&opened->reading, opened->pieces, string_views, out, err);
     close_pass(&opened->stream);
-    return tarn_lease_explain(&scan->lease, status, err);
+    return tarn_lease_explain(tarn_scan_lease(scan), status, err);
 }
 
 static tarn_status fill_files(void *context, tarn_arena *scratch, tarn_appender *rows,

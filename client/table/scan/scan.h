@@ -5,10 +5,11 @@
 #include "client/arrow/stream.h"
 #include "client/table/scan/lease.h"
 #include "client/table/scan/pieces.h"
-#include "client/table/scan/query.h"
+#include "client/table/scan/reading.h"
 
 struct tarn_scan {
     tarn_client *client;
+    tarn_scan *parent; /* retained, if this scan borrows from it */
     tarn_arena arena;
     tarn_plan plan;
     tarn_query query;
@@ -19,9 +20,10 @@ struct tarn_scan {
     /* The same on every machine. The scan of a split reads exactly these. */
     tarn_pieces pieces;
     bool is_split;
+    bool cuts_evenly;   /* as in tarn_reading */
     size_t *split_ends; /* in the pieces */
     size_t split_count;
-    tarn_lease lease;
+    tarn_lease lease; /* unused if it has a parent */
     /* Private. */
     atomic_size_t references;
 };
@@ -30,6 +32,35 @@ struct tarn_scan {
 TARN_CHECKED tarn_status tarn_scan_new(tarn_client *client, tarn_scan **out, tarn_error *err);
 TARN_CHECKED tarn_status tarn_scan_bind(tarn_scan *scan, const tarn_scan_options *options,
                                         tarn_error *err);
+
+/* A copy that borrows everything, for the caller to change before anyone else sees it. */
+TARN_CHECKED tarn_status tarn_scan_derive(tarn_scan *parent, tarn_scan **out, tarn_error *err);
+/* The same with only these pieces, which it borrows too, as one split. */
+TARN_CHECKED tarn_status tarn_scan_of_pieces(tarn_scan *parent, tarn_pieces pieces, tarn_scan **out,
+                                             tarn_error *err);
+
+/* Ends a function that makes a scan: gives it to *out on success, and otherwise closes it. */
+static inline tarn_status tarn_scan_yield(tarn_scan *scan, tarn_status status, tarn_scan **out)
+{
+    if (status == TARN_OK)
+        *out = scan;
+    else
+        tarn_scan_close(scan);
+    return status;
+}
+
+/* A scan and all that derive from it hold one lease. */
+tarn_lease *tarn_scan_lease(tarn_scan *scan);
+
+/* Whether every row of its files is a row of the result, up to the limit. */
+static inline bool tarn_scan_is_plain(const tarn_scan *scan)
+{
+    return !scan->query.filter && !tarn_table_is_keyed(scan->plan.table);
+}
+
+/* How to read some of its pieces. A budget of 0 is for collecting. The caller frees the pool. */
+TARN_CHECKED tarn_status tarn_scan_reading(tarn_scan *scan, tarn_pieces pieces, size_t memory_bytes,
+                                           tarn_reading *out, tarn_error *err);
 
 /* The rows in order. The stream keeps the scan alive. */
 TARN_CHECKED tarn_status tarn_scan_stream(tarn_scan *scan, size_t memory_bytes, tarn_stream **out,

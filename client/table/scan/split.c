@@ -1,142 +1,170 @@
-/* Splits: part of a scan as bytes, with all that another process needs to read it. */
-#include "client/table/scan/scan.h"
-#include "common/wire/message.h"
-#include "tarn/v1/handoff.pb-c.h"
+#include "client/table/scan/split.h"
+
+/* By default, splits grow until there are this few, or until they have this much of the files. */
+#define ENOUGH_SPLITS 256
+#define MAX_SPLIT_BYTES (128 * TARN_MIB)
+/* Splits of a chosen size come out about even if each is made of this many pieces. */
+#define PIECES_A_SPLIT 4
+#define MAX_CHOSEN_SPLITS ((uint64_t)1 << 20)
+
+static uint64_t bytes_of(tarn_pieces pieces)
+{
+    uint64_t bytes = 0;
+
+    for (size_t i = 0; i < pieces.count; i++)
+        bytes += pieces.items[i].bytes;
+    return bytes;
+}
+
+static tarn_status clear_splits(tarn_scan *scan, tarn_error *err)
+{
+    scan->split_count = 0;
+    scan->split_ends = TARN_ARENA_NEW(&scan->arena, size_t, scan->pieces.count);
+    return scan->split_ends ? TARN_OK : tarn_fail_no_memory(err);
+}
+
+tarn_status tarn_splits_choose(tarn_scan *scan, tarn_error *err)
+{
+    const tarn_plan *plan = &scan->plan;
+    uint64_t split_bytes =
+        TARN_MIN(tarn_files_bytes(plan->files, plan->file_count) / ENOUGH_SPLITS, MAX_SPLIT_BYTES);
+
+    if (!scan->is_split)
+        TARN_TRY(tarn_pieces_cut(&scan->arena, plan->table, plan->files, plan->file_count,
+                                 scan->query.is_lookup ? TARN_PIECES_UNDIVIDED : split_bytes,
+                                 &scan->pieces, err));
+    TARN_TRY(clear_splits(scan, err));
+    /* Processes that read apart cannot share a limit. */
+    if (scan->limit < UINT64_MAX)
+        split_bytes = UINT64_MAX;
+    for (size_t i = 0, bytes = 0; i < scan->pieces.count; i++) {
+        bytes += scan->pieces.items[i].bytes;
+        if (bytes >= split_bytes || i + 1 == scan->pieces.count) {
+            scan->split_ends[scan->split_count++] = i + 1;
+            bytes = 0;
+        }
+    }
+    return TARN_OK;
+}
+
+/* Each piece goes to the split in which its middle falls. */
+static tarn_status deal_pieces(tarn_scan *scan, uint64_t count, tarn_error *err)
+{
+    uint64_t total = bytes_of(scan->pieces) + 1;
+    uint64_t before = 0;
+    uint64_t previous = UINT64_MAX;
+
+    TARN_TRY(clear_splits(scan, err));
+    for (size_t i = 0; i < scan->pieces.count; i++) {
+        uint64_t bytes = scan->pieces.items[i].bytes;
+        uint64_t split = tarn_portion(count, before + bytes / 2, total);
+        scan->split_count += split != previous;
+        scan->split_ends[scan->split_count - 1] = i + 1;
+        previous = split;
+        before += bytes;
+    }
+    return TARN_OK;
+}
+
+static tarn_status divide(tarn_scan *scan, tarn_split_options aim, tarn_error *err)
+{
+    uint64_t total = bytes_of(scan->pieces);
+    uint64_t count = TARN_MAX(aim.count, aim.bytes && total ? (total - 1) / aim.bytes + 1 : 0);
+    uint64_t largest = 0;
+
+    if (count == 0 || scan->limit < UINT64_MAX)
+        return TARN_OK;
+    if (count > MAX_CHOSEN_SPLITS)
+        return tarn_fail(err, TARN_TOO_LARGE, "that makes %zu splits; the limit is %zu",
+                         (size_t)count, (size_t)MAX_CHOSEN_SPLITS);
+    for (size_t i = 0; i < scan->pieces.count; i++)
+        largest = TARN_MAX(largest, scan->pieces.items[i].bytes);
+
+    uint64_t piece_bytes = total / count / PIECES_A_SPLIT;
+    if (count > 1 && largest > piece_bytes && !scan->is_split && !scan->query.is_lookup)
+        TARN_TRY(
+            tarn_pieces_cut_finely(&scan->arena, &scan->plan, piece_bytes, &scan->pieces, err));
+    return deal_pieces(scan, count, err);
+}
+
+tarn_status tarn_scan_divide(tarn_scan *scan, const tarn_split_options *options, tarn_scan **out,
+                             tarn_error *err)
+{
+    tarn_scan *divided = NULL;
+
+    TARN_TRY(tarn_scan_derive(scan, &divided, err));
+    return tarn_scan_yield(divided, options ? divide(divided, *options, err) : TARN_OK, out);
+}
 
 size_t tarn_scan_split_count(const tarn_scan *scan)
 {
     return scan->split_count;
 }
 
-/* Shares of the same files are neighbours, and list them once. */
-static tarn_status encode_pieces(tarn_arena *arena, const tarn_piece *pieces, size_t count,
-                                 Tarn__V1__Split *split, tarn_error *err)
+static tarn_pieces pieces_of_split(const tarn_scan *scan, size_t index)
 {
-    split->spans = tarn_wire_new_list(arena, &tarn__v1__split_span__descriptor, count);
-    if (!split->spans)
-        return tarn_fail_no_memory(err);
-    for (size_t i = 0; i < count; i++) {
-        if (i == 0 || pieces[i].index == 0) {
-            Tarn__V1__SplitSpan *span = split->spans[split->n_spans++];
-            span->files = pieces[i].files;
-            span->n_files = pieces[i].file_count;
-            span->merged = pieces[i].is_merged;
-            span->share_count = pieces[i].count;
-            span->first_share = pieces[i].index;
-        }
-        split->spans[split->n_spans - 1]->last_share = pieces[i].index;
-    }
-    return TARN_OK;
-}
-
-static tarn_status encode_split(tarn_arena *arena, tarn_scan *scan, size_t index, tarn_blob *out,
-                                tarn_error *err)
-{
-    Tarn__V1__Split split = TARN__V1__SPLIT__INIT;
-    const tarn_schema *schema = &scan->query.schema;
     size_t first = index ? scan->split_ends[index - 1] : 0;
-
-    split.table = (Tarn__V1__Table *)scan->plan.table->message;
-    split.locations = scan->plan.locations;
-    split.n_locations = scan->plan.location_count;
-    split.where = tarn_request_text(scan->where);
-    split.no_pruning = scan->no_pruning;
-    split.limit = scan->limit;
-    split.leased_us = tarn_lease_share(&scan->lease);
-    split.columns = TARN_ARENA_NEW(arena, char *, schema->child_count);
-    if (!split.columns)
-        return tarn_fail_no_memory(err);
-    for (; split.n_columns < schema->child_count; split.n_columns++)
-        split.columns[split.n_columns] = tarn_request_text(schema->children[split.n_columns].name);
-    TARN_TRY(encode_pieces(arena, scan->pieces.items + first, scan->split_ends[index] - first,
-                           &split, err));
-    return tarn_blob_pack(&split.base, out, err);
+    return (tarn_pieces){scan->pieces.items + first, scan->split_ends[index] - first};
 }
 
-tarn_status tarn_scan_split(tarn_scan *scan, size_t index, tarn_blob *out, tarn_error *err)
+static tarn_size size_of(const tarn_scan *scan, tarn_pieces pieces)
 {
-    tarn_arena arena = {0};
+    if (pieces.count == 0)
+        return (tarn_size){.is_exact = true};
 
-    if (index >= scan->split_count)
-        return tarn_fail(err, TARN_INVALID, "there is no split %zu: the scan has %zu", index,
-                         scan->split_count);
-    tarn_status status = encode_split(&arena, scan, index, out, err);
-    tarn_arena_free(&arena);
-    return status;
+    const tarn_piece *last = &pieces.items[pieces.count - 1];
+    bool is_whole = pieces.items[0].index == 0 && last->index + 1 == last->count;
+    tarn_size size = {0, bytes_of(pieces), is_whole && tarn_scan_is_plain(scan)};
+    for (size_t i = 0; i < pieces.count; i++)
+        size.rows += tarn_piece_rows(&pieces.items[i]);
+    size.rows = TARN_MIN(size.rows, scan->limit);
+    return size;
 }
 
-static bool is_sound(const Tarn__V1__SplitSpan *span, const tarn_plan *plan)
+tarn_size tarn_scan_size(const tarn_scan *scan)
 {
-    for (size_t i = 0; i < span->n_files; i++) {
-        if (span->files[i]->location >= plan->location_count || span->files[i]->rows <= 0 ||
-            span->files[i]->size <= 0)
-            return false;
+    return size_of(scan, scan->pieces);
+}
+
+tarn_size tarn_scan_split_size(const tarn_scan *scan, size_t index)
+{
+    return index < scan->split_count ? size_of(scan, pieces_of_split(scan, index)) : (tarn_size){0};
+}
+
+/* Shares of the same files that are neighbours list them once. */
+static tarn_status list_files(tarn_scan *scan, tarn_error *err)
+{
+    const tarn_piece *pieces = scan->pieces.items;
+    tarn_builder files = {0};
+
+    for (size_t i = 0; i < scan->pieces.count; i++) {
+        if (i == 0 || pieces[i].files != pieces[i - 1].files)
+            tarn_builder_append(&files, pieces[i].files,
+                                pieces[i].file_count * sizeof(tarn_planned_file *));
     }
-    return span->n_files > 0 && span->first_share <= span->last_share &&
-           span->last_share < span->share_count && span->share_count <= TARN_PIECES_MAX_SHARES &&
-           (!span->merged || tarn_table_is_keyed(plan->table));
+    scan->plan.files = files.failed ? NULL : tarn_arena_copy(&scan->arena, files.data, files.len);
+    scan->plan.file_count = files.len / sizeof(tarn_planned_file *);
+    tarn_builder_free(&files);
+    return scan->plan.files ? TARN_OK : tarn_fail_no_memory(err);
 }
 
-static tarn_status decode_pieces(tarn_scan *scan, const Tarn__V1__Split *split, tarn_error *err)
-{
-    tarn_plan *plan = &scan->plan;
-    size_t file_count = 0;
-    size_t piece_count = 0;
-
-    for (size_t i = 0; i < split->n_spans; i++) {
-        if (!is_sound(split->spans[i], plan))
-            return tarn_fail(err, TARN_INVALID, "the split is damaged");
-        file_count += split->spans[i]->n_files;
-        piece_count += split->spans[i]->last_share - split->spans[i]->first_share + 1;
-    }
-    plan->files = TARN_ARENA_NEW(&scan->arena, tarn_planned_file *, file_count);
-    scan->pieces.items = TARN_ARENA_NEW(&scan->arena, tarn_piece, piece_count);
-    if (!plan->files || !scan->pieces.items)
-        return tarn_fail_no_memory(err);
-    for (size_t i = 0; i < split->n_spans; i++) {
-        const Tarn__V1__SplitSpan *span = split->spans[i];
-        uint64_t bytes = tarn_files_bytes(span->files, span->n_files) / span->share_count;
-        for (size_t f = 0; f < span->n_files; f++)
-            plan->files[plan->file_count++] = span->files[f];
-        for (uint32_t share = span->first_share; share <= span->last_share; share++)
-            scan->pieces.items[scan->pieces.count++] = (tarn_piece){
-                span->files, span->n_files, span->merged, share, span->share_count, bytes};
-    }
-    scan->is_split = true;
-    return TARN_OK;
-}
-
-static tarn_status decode_split(tarn_scan *scan, const tarn_blob *blob, tarn_error *err)
-{
-    Tarn__V1__Split *split = NULL;
-
-    TARN_TRY(tarn_wire_unpack(&scan->arena, &tarn__v1__split__descriptor,
-                              (tarn_bytes){blob->data, blob->len}, &split, err));
-    TARN_TRY(tarn_table_state_decode(&scan->arena, split->table, &scan->plan.table, err));
-    scan->plan.locations = split->locations;
-    scan->plan.location_count = split->n_locations;
-    TARN_TRY(decode_pieces(scan, split, err));
-    tarn_lease_join(&scan->lease, split->leased_us);
-
-    tarn_scan_options options = {
-        .columns = &(tarn_strings){(const char *const *)split->columns, split->n_columns},
-        .where = *split->where ? split->where : NULL,
-        .limit = &split->limit,
-        .no_pruning = split->no_pruning,
-    };
-    return tarn_scan_bind(scan, &options, err);
-}
-
-tarn_status tarn_scan_open_split(tarn_client *client, const tarn_blob *split, tarn_scan **out,
-                                 tarn_error *err)
+tarn_status tarn_scan_of_pieces(tarn_scan *parent, tarn_pieces pieces, tarn_scan **out,
+                                tarn_error *err)
 {
     tarn_scan *scan = NULL;
 
-    TARN_TRY(tarn_scan_new(client, &scan, err));
-    tarn_status status = decode_split(scan, split, err);
-    if (status == TARN_OK)
-        *out = scan;
-    else
-        tarn_scan_close(scan);
-    return status;
+    TARN_TRY(tarn_scan_derive(parent, &scan, err));
+    scan->pieces = pieces;
+    scan->is_split = true;
+    scan->split_ends = &scan->pieces.count;
+    scan->split_count = pieces.count > 0;
+    return tarn_scan_yield(scan, list_files(scan, err), out);
+}
+
+tarn_status tarn_scan_of_split(tarn_scan *scan, size_t index, tarn_scan **out, tarn_error *err)
+{
+    if (index >= scan->split_count)
+        return tarn_fail(err, TARN_INVALID, "there is no split %zu: the scan has %zu", index,
+                         scan->split_count);
+    return tarn_scan_of_pieces(scan, pieces_of_split(scan, index), out, err);
 }
