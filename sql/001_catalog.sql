@@ -178,6 +178,12 @@ COMMENT ON COLUMN partition_info.partition IS 'Its values as order bytes, which 
 COMMENT ON COLUMN partition_info.description IS 'For people, in the column names of that time.';
 COMMENT ON COLUMN partition_info.spec_version IS 'The table_schema row whose partitioning made it.';
 
+-- A range of versions is filed under its fork: the one among them with the most trailing zero bits.
+-- Whatever range holds a given version has one of 41 forks, however long the history is.
+CREATE FUNCTION fork_of(added bigint, removed bigint) RETURNS bigint LANGUAGE sql IMMUTABLE
+RETURN (removed - 1)
+    & (-1::bigint << (64 - position(B'1' IN ((added - 1) # (removed - 1))::bit(64))));
+
 -- A file has no row of its own: that would double what a commit writes, and add a join to every
 -- plan. Its first membership stands for it, and later ones point there.
 CREATE TABLE membership (
@@ -194,7 +200,7 @@ CREATE TABLE membership (
     bucket integer NOT NULL,
     bucket_count integer NOT NULL,
     partition bytea NOT NULL,
-    key text NOT NULL,
+    key text COLLATE "C" NOT NULL,
     key_lower bytea NOT NULL,
     key_upper bytea NOT NULL,
     bounds bytea NOT NULL,
@@ -205,10 +211,13 @@ CREATE INDEX membership_live ON membership (table_id, partition, bucket, positio
     WHERE removed_version IS NULL;
 CREATE INDEX membership_removed ON membership (table_id, removed_version, partition)
     WHERE removed_version IS NOT NULL;
--- For planning old versions. Only a query that spells out this condition can use it, which keeps
--- the planner from walking a table's whole past to find what was removed a moment ago.
-CREATE INDEX membership_past ON membership (table_id, partition, bucket, position, membership_id)
-    WHERE removed_version > 0;
+-- Only a query that spells out the needless condition or sum can use one of the next three. That
+-- keeps the planner from walking a table's whole past to find what happened a moment ago.
+CREATE INDEX membership_past ON membership (table_id, fork_of(added_version, removed_version),
+    partition, bucket, position, membership_id) WHERE removed_version > 0;
+CREATE INDEX membership_past_partition ON membership (table_id, partition)
+    WHERE added_version <= removed_version;
+CREATE INDEX membership_key ON membership ((table_id + 0), key);
 COMMENT ON TABLE membership IS
     'A file in a table, from added_version up to but not including removed_version.';
 COMMENT ON COLUMN membership.membership_id IS
@@ -219,7 +228,7 @@ COMMENT ON COLUMN membership.position IS
     'that of its last input.';
 COMMENT ON COLUMN membership.origin_membership_id IS
     'If this brings back a file, the file''s first membership.';
-COMMENT ON COLUMN membership.key IS 'The file''s name within its location.';
+COMMENT ON COLUMN membership.key IS 'The file''s path within its location.';
 COMMENT ON COLUMN membership.bounds IS 'Bounds on its columns by field id, packed.';
 COMMENT ON COLUMN membership.fingerprint IS 'NULL unless the file was adopted.';
 

@@ -140,6 +140,32 @@ CREATE FUNCTION is_retained(id bigint, wanted bigint) RETURNS boolean LANGUAGE s
     ) OR EXISTS (SELECT FROM tag WHERE table_id = id AND version = wanted)
 $$;
 
+-- The forks in use under which a table's removed memberships that held a version can lie.
+CREATE FUNCTION forks_over(id bigint, wanted bigint) RETURNS bigint[] LANGUAGE sql STABLE
+RETURN ARRAY(
+    SELECT fork FROM (
+        SELECT 0 UNION ALL
+        SELECT ((wanted >> bits) | 1) << bits FROM generate_series(0, 39) bits
+        WHERE wanted % (2::bigint << bits) <> 0
+    ) f (fork)
+    WHERE (SELECT true FROM membership WHERE table_id = id AND removed_version > 0
+           AND fork_of(added_version, removed_version) = fork
+           ORDER BY partition, bucket, position LIMIT 1));
+
+CREATE FUNCTION members_at(id bigint, wanted bigint) RETURNS SETOF membership
+LANGUAGE sql STABLE AS $$
+    SELECT * FROM (
+        SELECT * FROM membership WHERE table_id = id AND removed_version IS NULL
+        UNION ALL
+        SELECT m.* FROM unnest(forks_over(id, wanted)) fork, LATERAL (
+            SELECT * FROM membership WHERE table_id = id AND removed_version > 0
+                AND fork_of(added_version, removed_version) = fork
+            ORDER BY partition, bucket, position) m
+        WHERE removed_version - 1 >= wanted
+    ) m WHERE added_version <= wanted
+$$;
+COMMENT ON FUNCTION members_at IS 'The files of one version of a table, if it is retained.';
+
 -- A table as of a version, or as it is now if that is NULL. `updated_at` is NULL unless the
 -- version is retained.
 CREATE FUNCTION table_at(id bigint, wanted_version bigint) RETURNS TABLE (
@@ -303,11 +329,7 @@ BEGIN
             dense_rank() OVER (ORDER BY position), 0, NULL, coalesce(origin_table_id, table_id),
             coalesce(origin_membership_id, membership_id), location_id, row_count, size_bytes,
             bucket, bucket_count, partition, key, key_lower, key_upper, bounds, fingerprint
-        FROM (
-            SELECT * FROM membership WHERE table_id = source_id AND removed_version IS NULL
-            UNION ALL
-            SELECT * FROM membership WHERE table_id = source_id AND removed_version > source_version
-        ) m WHERE added_version <= source_version
+        FROM members_at(source_id, source_version)
         RETURNING partition, row_count
     ), partitions AS (
         INSERT INTO partition_info

@@ -193,7 +193,7 @@ CREATE TABLE garbage (
     table_id bigint,
     location_id bigint NOT NULL REFERENCES location,
     size_bytes bigint NOT NULL,
-    key text NOT NULL,
+    key text COLLATE "C" NOT NULL,
     UNIQUE (location_id, key)
 );
 CREATE INDEX garbage_table ON garbage (table_id);
@@ -208,7 +208,7 @@ CREATE TABLE released_file (
     origin_table_id bigint NOT NULL,
     origin_membership_id bigint NOT NULL,
     location_id bigint NOT NULL,
-    key text NOT NULL,
+    key text COLLATE "C" NOT NULL,
     PRIMARY KEY (location_id, key, table_id)
 );
 CREATE INDEX released_file_table ON released_file (table_id);
@@ -321,8 +321,8 @@ CREATE FUNCTION is_partition_empty(id bigint, wanted bytea) RETURNS boolean LANG
 RETURN (SELECT true FROM membership
         WHERE table_id = id AND partition = wanted AND removed_version IS NULL LIMIT 1) IS NULL
     AND (SELECT true FROM membership
-         WHERE table_id = id AND partition = wanted AND removed_version > 0
-         ORDER BY bucket, position LIMIT 1) IS NULL;
+         WHERE table_id = id AND partition BETWEEN wanted AND wanted
+            AND added_version <= removed_version ORDER BY partition LIMIT 1) IS NULL;
 
 -- The caller holds the lock that orders all deletions of memberships.
 CREATE FUNCTION forget_memberships(id bigint, membership_ids bigint[]) RETURNS void
@@ -456,11 +456,6 @@ LANGUAGE sql AS $$
     SELECT count(*) = 10000 FROM gone
 $$;
 
--- Where a step that reads a table's memberships in order ends, or NULL if it reaches the last.
-CREATE FUNCTION end_of_step(id bigint, after bigint) RETURNS bigint LANGUAGE sql STABLE
-RETURN (SELECT membership_id FROM membership WHERE table_id = id AND membership_id > after
-        ORDER BY membership_id OFFSET 50000 LIMIT 1);
-
 -- A step of a dry run. The steps add up, and `resume_after` is NULL in the last.
 CREATE FUNCTION count_expirable(
     id bigint, retain_ms bigint, after bigint,
@@ -478,7 +473,9 @@ BEGIN
     IF oldest > head.version THEN
         pinned := CASE WHEN is_purged THEN '{}' ELSE '{(,)}' END;
     END IF;
-    resume_after := nullif(least(end_of_step(id, after), last_id), last_id);
+    resume_after := nullif(least(last_id, (
+        SELECT membership_id FROM membership WHERE table_id = id AND membership_id > after
+        ORDER BY membership_id OFFSET 50000 LIMIT 1)), last_id);
 
     -- A file is counted at its last membership, if all of them would go.
     SELECT count(*), coalesce(sum(m.size_bytes), 0) INTO files, bytes FROM membership m
@@ -621,13 +618,11 @@ BEGIN
     END IF;
 END $$;
 
--- D6. A tarn.v1.Verdict for each file. A dry run takes abort_unprepared() as done. No index leads
--- from a key to its first membership, as every commit would pay for it, so this reads the table's
--- memberships a step at a time. A file that may be in a later step is undecided.
+-- D6. A tarn.v1.Verdict for each file. A dry run takes abort_unprepared() as done.
 CREATE FUNCTION claim_orphans(
     place bigint, commit_ids uuid[], keys text[], sizes bigint[], unfinished boolean[],
-    retain_ms bigint, dry_run boolean, after bigint
-) RETURNS TABLE (verdict integer, resume_after bigint) LANGUAGE plpgsql AS $$
+    retain_ms bigint, dry_run boolean
+) RETURNS SETOF integer LANGUAGE plpgsql AS $$
 DECLARE
     owner bigint := (SELECT table_id FROM table_info WHERE location_id = place);
     cutoff uuid := CASE WHEN dry_run THEN commit_id_after(ms_ago(retain_ms)) END;
@@ -638,23 +633,15 @@ BEGIN
         PERFORM require_ownership();
     END IF;
     RETURN QUERY
-    WITH step AS MATERIALIZED (
-        SELECT end_of_step(owner, after) AS last_id
-    ), listed AS MATERIALIZED (
-        SELECT unnest(keys) AS key
-        INTERSECT
-        SELECT key FROM membership WHERE table_id = owner AND membership_id > after
-            AND membership_id <= coalesce((SELECT last_id FROM step), 9223372036854775807)
-    ), judged AS MATERIALIZED (
+    WITH judged AS MATERIALIZED (
         SELECT f.*, CASE
-            WHEN is_prepared(f.id) THEN 0
-            WHEN is_open(f.id) AND (f.id < cutoff) IS NOT true THEN 1
-            WHEN f.is_upload THEN 2
-            WHEN f.key IN (SELECT key FROM listed)
+            WHEN NOT f.is_upload AND (
+                (SELECT true FROM membership m WHERE m.table_id + 0 = owner AND m.key = f.key LIMIT 1)
                 OR (SELECT true FROM membership c WHERE c.origin_membership_id IS NOT NULL
                     AND c.location_id = place AND c.key = f.key LIMIT 1)
-                OR (SELECT true FROM garbage g WHERE g.location_id = place AND g.key = f.key) THEN 0
-            WHEN (SELECT last_id FROM step) IS NOT NULL THEN 3
+                OR (SELECT true FROM garbage g WHERE g.location_id = place AND g.key = f.key)) THEN 0
+            WHEN is_prepared(f.id) THEN 0
+            WHEN is_open(f.id) AND (f.id < cutoff) IS NOT true THEN 1
             ELSE 2 END AS judgement
         FROM unnest(commit_ids, keys, sizes, unfinished)
             WITH ORDINALITY f (id, key, size, is_upload, n)
@@ -664,8 +651,7 @@ BEGIN
         WHERE judgement = 2 AND NOT is_upload AND NOT dry_run
         ON CONFLICT DO NOTHING
     )
-    SELECT judgement, CASE judgement WHEN 3 THEN (SELECT last_id FROM step) END
-    FROM judged ORDER BY n;
+    SELECT judgement FROM judged ORDER BY n;
 END $$;
 
 -- Returns whether the location is now forgotten.

@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-#define CLAIM_FILES 5000
+#define BATCH_FILES 5000
 
 tarn_status tarn_locations_list(tarn_client *client, tarn_arena *arena,
                                 Tarn__V1__ListLocationsRequest request,
@@ -36,19 +36,19 @@ done:
     return status;
 }
 
-tarn_status tarn_files_list(tarn_client *client, tarn_arena *arena, int64_t table_id, int64_t after,
-                            Tarn__V1__ListFilesResponse **out, tarn_error *err)
+tarn_status tarn_files_list(tarn_client *client, tarn_arena *arena, int64_t table_id,
+                            const char *from_key, Tarn__V1__ListFilesResponse **out,
+                            tarn_error *err)
 {
     Tarn__V1__ListFilesRequest request = TARN__V1__LIST_FILES_REQUEST__INIT;
 
     request.table_id = table_id;
-    request.after = after;
+    request.from_key = tarn_request_text(from_key);
     return tarn_client_call(client, arena, &request.base, out, err);
 }
 
-static tarn_status add_file(void *context, const char *key, uint64_t size, tarn_error *err)
+static tarn_status add_file(tarn_inventory *self, const char *key, uint64_t size, tarn_error *err)
 {
-    tarn_inventory *self = context;
     tarn_uuid commit_id;
 
     if (!tarn_file_key_parse(key, &commit_id))
@@ -60,6 +60,41 @@ static tarn_status add_file(void *context, const char *key, uint64_t size, tarn_
         return tarn_fail_no_memory(err);
     self->files[self->count++] = (tarn_found_file){.key = copy, .size = (int64_t)size};
     return TARN_OK;
+}
+
+typedef struct {
+    tarn_inventory *batch;
+    tarn_inventory_visitor visit;
+    void *context;
+} inventory_walk;
+
+static tarn_status end_batch(const inventory_walk *walk, tarn_error *err)
+{
+    tarn_status status = walk->visit(walk->context, walk->batch, err);
+
+    walk->batch->count = 0;
+    tarn_arena_free(&walk->batch->keys);
+    return status;
+}
+
+static tarn_status add_to_batch(void *context, const char *key, uint64_t size, tarn_error *err)
+{
+    const inventory_walk *walk = context;
+
+    TARN_TRY(add_file(walk->batch, key, size, err));
+    return walk->batch->count == BATCH_FILES ? end_batch(walk, err) : TARN_OK;
+}
+
+tarn_status tarn_inventory_walk(tarn_inventory *self, tarn_inventory_visitor visit, void *context,
+                                tarn_error *err)
+{
+    inventory_walk walk = {self, visit, context};
+    tarn_store *store = NULL;
+
+    TARN_TRY(tarn_client_store(self->client, self->location->url, &store, err));
+    TARN_TRY(
+        tarn_store_list_span(store, (tarn_store_span){"", self->end}, add_to_batch, &walk, err));
+    return self->count > 0 ? end_batch(&walk, err) : TARN_OK;
 }
 
 /* Chooses none, so the store only shows them. */
@@ -74,14 +109,14 @@ static int by_key(const void *a, const void *b)
     return strcmp(((const tarn_found_file *)a)->key, ((const tarn_found_file *)b)->key);
 }
 
-tarn_status tarn_inventory_take(tarn_inventory *self, tarn_error *err)
+tarn_status tarn_inventory_take_uploads(tarn_inventory *self, tarn_error *err)
 {
     tarn_store *store = NULL;
 
     TARN_TRY(tarn_client_store(self->client, self->location->url, &store, err));
-    if (!self->of_uploads)
-        return tarn_store_list(store, "", add_file, self, err);
-    TARN_TRY(tarn_store_discard_unfinished(store, "", add_upload, self, err));
+    self->of_uploads = true;
+    TARN_TRY(tarn_store_discard_unfinished(store, (tarn_store_span){"", self->end}, add_upload,
+                                           self, err));
     if (self->count > 1)
         qsort(self->files, self->count, sizeof *self->files, by_key);
     return self->is_short ? tarn_fail_no_memory(err) : TARN_OK;
@@ -109,40 +144,13 @@ tarn_found_file *tarn_inventory_tick(tarn_inventory *self, const Tarn__V1__Liste
     return found;
 }
 
-/* Leaves in the request, and in `asked`, the files that are still undecided. */
-static tarn_status take_step(tarn_client *client, Tarn__V1__ClaimOrphansRequest *request,
-                             tarn_found_file **asked, tarn_error *err)
-{
-    Tarn__V1__ClaimOrphansResponse *response = NULL;
-    tarn_arena arena = {0};
-    size_t undecided = 0;
-    tarn_status status;
-
-    TARN_TRY(tarn_interrupt_check(&client->interrupt, err));
-    TARN_TRY_DONE(tarn_client_call(client, &arena, &request->base, &response, err));
-    if (response->n_verdicts != request->n_files)
-        TARN_TRY_DONE(tarn_fail(err, TARN_INTERNAL, "the daemon judged %zu of %zu files",
-                                response->n_verdicts, request->n_files));
-    for (size_t i = 0; i < request->n_files; i++) {
-        asked[i]->verdict = response->verdicts[i];
-        if (response->verdicts[i] == TARN__V1__VERDICT__VERDICT_UNDECIDED) {
-            asked[undecided] = asked[i];
-            request->files[undecided++] = request->files[i];
-        }
-    }
-    request->n_files = undecided;
-    request->cursor = response->cursor;
-done:
-    tarn_arena_free(&arena);
-    return status;
-}
-
 /* Judges as many files from *next on as one call takes. */
 static tarn_status judge_some(tarn_inventory *self, tarn_arena *arena,
                               Tarn__V1__ClaimOrphansRequest request, size_t *next, tarn_error *err)
 {
-    size_t most = TARN_MIN(self->count - *next, CLAIM_FILES);
+    size_t most = TARN_MIN(self->count - *next, BATCH_FILES);
     tarn_found_file **asked = TARN_ARENA_NEW(arena, tarn_found_file *, most);
+    Tarn__V1__ClaimOrphansResponse *response = NULL;
 
     request.files = tarn_wire_new_list(arena, &tarn__v1__found_file__descriptor, most);
     if (!asked || !request.files)
@@ -156,8 +164,14 @@ static tarn_status judge_some(tarn_inventory *self, tarn_arena *arena,
         request.files[request.n_files]->unfinished = self->of_uploads;
         asked[request.n_files++] = file;
     }
-    while (request.n_files > 0)
-        TARN_TRY(take_step(self->client, &request, asked, err));
+    if (request.n_files == 0)
+        return TARN_OK;
+    TARN_TRY(tarn_client_call(self->client, arena, &request.base, &response, err));
+    if (response->n_verdicts != request.n_files)
+        return tarn_fail(err, TARN_INTERNAL, "the daemon judged %zu of %zu files",
+                         response->n_verdicts, request.n_files);
+    for (size_t i = 0; i < request.n_files; i++)
+        asked[i]->verdict = response->verdicts[i];
     return TARN_OK;
 }
 

@@ -10,9 +10,9 @@ TARN_CHECKED tarn_status tarn_locations_list(tarn_client *client, tarn_arena *ar
                                              Tarn__V1__ListLocationsRequest request,
                                              Tarn__V1__ListLocationsResponse *out, tarn_error *err);
 
-/* The page of a table's files that follows a membership id. */
+/* The page of a table's files that begins at a key. */
 TARN_CHECKED tarn_status tarn_files_list(tarn_client *client, tarn_arena *arena, int64_t table_id,
-                                         int64_t after, Tarn__V1__ListFilesResponse **out,
+                                         const char *from_key, Tarn__V1__ListFilesResponse **out,
                                          tarn_error *err);
 
 typedef struct {
@@ -22,20 +22,27 @@ typedef struct {
     Tarn__V1__Verdict verdict;
 } tarn_found_file;
 
-/* Files with names that Tarn gives, by key. Set the first three, and zero the rest. */
+/* Some of the files that have Tarn's names, by key. Set the first three, and zero the rest. */
 typedef struct {
     tarn_client *client;
     const Tarn__V1__Location *location;
-    bool of_uploads; /* unfinished ones, in place of files */
+    const char *end; /* only keys before this; NULL: all */
     tarn_found_file *files;
     size_t count;
     /* Private. */
     size_t capacity;
     tarn_arena keys;
+    bool of_uploads;
     bool is_short; /* memory ran out */
 } tarn_inventory;
 
-TARN_CHECKED tarn_status tarn_inventory_take(tarn_inventory *self, tarn_error *err);
+typedef tarn_status (*tarn_inventory_visitor)(void *context, tarn_inventory *batch, tarn_error *);
+
+/* Holds each batch of the location's files in turn, so memory does not grow with their number. */
+TARN_CHECKED tarn_status tarn_inventory_walk(tarn_inventory *self, tarn_inventory_visitor visit,
+                                             void *context, tarn_error *err);
+/* Holds all its unfinished uploads. */
+TARN_CHECKED tarn_status tarn_inventory_take_uploads(tarn_inventory *self, tarn_error *err);
 void tarn_inventory_free(tarn_inventory *self);
 
 /* NULL if it is not there. */

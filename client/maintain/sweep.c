@@ -1,10 +1,11 @@
 #include "client/maintain/sweep.h"
 
+#include "client/maintain/folders.h"
 #include "client/maintain/owner.h"
 #include "client/table/request.h"
 #include "common/base/clock.h"
-
-#include <unistd.h>
+#include "common/types/file_key.h"
+#include "common/types/ttl.h"
 
 /* So that a long run stops soon after another catalog has taken the warehouse over. */
 #define OWNERSHIP_LASTS_MS 5000
@@ -84,41 +85,28 @@ tarn_status tarn_sweep_garbage(tarn_sweeper *self, int64_t table_id, tarn_error 
     return drain(self, table_id, 0, err);
 }
 
-/* This only spares the catalog from judging every file. Nothing is deleted on its word. */
-static tarn_status tick_listed_files(tarn_inventory *inventory, tarn_error *err)
+typedef struct {
+    tarn_sweeper *sweeper;
+    uint64_t orphans;
+    uint64_t bytes;
+    bool has_others; /* files that stay */
+} tally;
+
+static tarn_status judge(void *context, tarn_inventory *batch, tarn_error *err)
 {
-    int64_t table_id = inventory->location->table_id;
-    tarn_status status = TARN_OK;
-    int64_t after = 0;
+    tally *found = context;
+    tarn_sweeper *self = found->sweeper;
 
-    for (bool more = table_id != 0 && inventory->count > 0; more;) {
-        Tarn__V1__ListFilesResponse *page = NULL;
-        tarn_arena arena = {0};
-
-        status = tarn_files_list(inventory->client, &arena, table_id, after, &page, err);
-        more = status == TARN_OK && page->n_files > 0;
-        for (size_t i = 0; more && i < page->n_files; i++) {
-            tarn_inventory_tick(inventory, page->files[i]);
-            after = page->files[i]->membership_id;
-        }
-        tarn_arena_free(&arena);
+    if (!self->options->dry_run)
+        TARN_TRY(require_ownership(self, TARN_OWNER_CHECK, err));
+    TARN_TRY(tarn_inventory_judge(batch, self->retention, self->options->dry_run, err));
+    for (size_t i = 0; i < batch->count; i++) {
+        bool is_orphan = batch->files[i].verdict == TARN__V1__VERDICT__VERDICT_ORPHAN;
+        found->has_others |= !is_orphan;
+        found->orphans += is_orphan;
+        found->bytes += is_orphan ? (uint64_t)batch->files[i].size : 0;
     }
-    return status;
-}
-
-/* Adds up the orphans, and returns whether there is nothing else. */
-static bool count_orphans(const tarn_inventory *inventory, uint64_t *files, uint64_t *bytes)
-{
-    size_t count = 0;
-
-    for (size_t i = 0; i < inventory->count; i++) {
-        if (inventory->files[i].verdict != TARN__V1__VERDICT__VERDICT_ORPHAN)
-            continue;
-        count++;
-        *bytes += (uint64_t)inventory->files[i].size;
-    }
-    *files += count;
-    return count == inventory->count;
+    return TARN_OK;
 }
 
 static bool is_dead_upload(void *uploads, const char *key)
@@ -126,6 +114,12 @@ static bool is_dead_upload(void *uploads, const char *key)
     const tarn_found_file *found = tarn_inventory_find(uploads, key);
 
     return found && found->verdict == TARN__V1__VERDICT__VERDICT_ORPHAN;
+}
+
+/* No commit that began before this can bring new files (D7). */
+static tarn_file_folder first_open_folder(const tarn_sweeper *self)
+{
+    return tarn_file_folder_at(self->now_ms - TARN_RETENTION_DEFAULT_MS);
 }
 
 static tarn_status finish_sweep(tarn_sweeper *self, const Tarn__V1__Location *location,
@@ -138,9 +132,9 @@ static tarn_status finish_sweep(tarn_sweeper *self, const Tarn__V1__Location *lo
     request.location_id = location->id;
     request.empty = is_empty;
     tarn_status status = tarn_client_call(self->client, &arena, &request.base, &response, err);
-    /* This fails, as it should, if someone has put a file of their own there. */
-    if (status == TARN_OK && response->forgotten && !tarn_store_is_remote(store))
-        rmdir(location->url);
+    if (status == TARN_OK && !tarn_store_is_remote(store))
+        tarn_folders_prune(location->url,
+                           response->forgotten ? NULL : first_open_folder(self).text);
     tarn_arena_free(&arena);
     return status;
 }
@@ -149,43 +143,40 @@ static tarn_status sweep(tarn_sweeper *self, tarn_inventory *files, tarn_invento
                          tarn_error *err)
 {
     const Tarn__V1__Location *location = files->location;
-    bool dry_run = self->options->dry_run;
-    uint64_t orphans = 0;
-    uint64_t dead_uploads = 0;
-    uint64_t bytes = 0;
+    tally of_files = {.sweeper = self};
+    tally of_uploads = {.sweeper = self};
     tarn_store *store = NULL;
 
     TARN_TRY(drain(self, 0, location->id, err));
     /* In this order, an upload that finishes meanwhile is in one of the two. */
-    TARN_TRY(tarn_inventory_take(uploads, err));
-    TARN_TRY(tarn_inventory_take(files, err));
-    TARN_TRY(tick_listed_files(files, err));
-    if (!dry_run)
-        TARN_TRY(require_ownership(self, TARN_OWNER_CHECK, err));
-    TARN_TRY(tarn_inventory_judge(uploads, self->retention, dry_run, err));
-    TARN_TRY(tarn_inventory_judge(files, self->retention, dry_run, err));
+    TARN_TRY(tarn_inventory_take_uploads(uploads, err));
+    TARN_TRY(judge(&of_uploads, uploads, err));
+    TARN_TRY(tarn_inventory_walk(files, judge, &of_files, err));
 
-    bool is_empty = count_orphans(files, &orphans, &bytes);
-    is_empty &= count_orphans(uploads, &dead_uploads, &bytes);
-    self->result.orphans += orphans;
-    self->result.uploads_discarded += dead_uploads;
-    if (dry_run) {
-        self->result.files_deleted += orphans;
-        self->result.bytes_deleted += bytes;
+    self->result.orphans += of_files.orphans;
+    self->result.uploads_discarded += of_uploads.orphans;
+    if (self->options->dry_run) {
+        self->result.files_deleted += of_files.orphans;
+        self->result.bytes_deleted += of_files.bytes;
         return TARN_OK;
     }
     TARN_TRY(tarn_client_store(self->client, location->url, &store, err));
-    if (dead_uploads > 0)
-        TARN_TRY(tarn_store_discard_unfinished(store, "", is_dead_upload, uploads, err));
+    if (of_uploads.orphans > 0)
+        TARN_TRY(tarn_store_discard_unfinished(store, (tarn_store_span){"", uploads->end},
+                                               is_dead_upload, uploads, err));
     TARN_TRY(drain(self, 0, location->id, err));
+    bool is_empty = !files->end && !of_files.has_others && !of_uploads.has_others;
     return finish_sweep(self, location, store, is_empty, err);
 }
 
 tarn_status tarn_sweep_location(tarn_sweeper *self, const Tarn__V1__Location *location,
                                 tarn_error *err)
 {
-    tarn_inventory files = {.client = self->client, .location = location};
-    tarn_inventory uploads = {.client = self->client, .location = location, .of_uploads = true};
+    /* Nearly all of a busy table's files are younger. A purged table's are all listed. */
+    tarn_file_folder first_open = first_open_folder(self);
+    const char *end = self->is_routine && location->table_id != 0 ? first_open.text : NULL;
+    tarn_inventory files = {.client = self->client, .location = location, .end = end};
+    tarn_inventory uploads = files;
     tarn_status status = sweep(self, &files, &uploads, err);
 
     tarn_inventory_free(&files);

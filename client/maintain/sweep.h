@@ -4,11 +4,13 @@
 
 #include "client/maintain/inventory.h"
 
-/* One run of cleanup. Set the first three, and zero the rest. */
+/* One run of cleanup. Set the first five, and zero the rest. */
 typedef struct {
     tarn_client *client;
     const tarn_vacuum_options *options;
     Tarn__V1__Retention *retention; /* NULL: each table's own */
+    int64_t now_ms;                 /* by the catalog's clock */
+    bool is_routine;                /* it passes over files too young to be abandoned */
     tarn_vacuum_result result;
     /* Private. */
     int64_t owned_until_ms;

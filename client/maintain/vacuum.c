@@ -221,6 +221,8 @@ static tarn_status perform(run *self, Tarn__V1__ListLocationsRequest which, int 
 {
     TARN_TRY(read_retention(self, err));
     TARN_TRY(find_locations(self, which, err));
+    self->sweeper.now_ms = self->list.now_us / 1000;
+    self->sweeper.is_routine = which.only_due;
     TARN_TRY(tarn_sweeper_begin(&self->sweeper, err));
     if (steps & HORIZON && !self->sweeper.options->dry_run)
         TARN_TRY(advance_horizon(self->sweeper.client, err));

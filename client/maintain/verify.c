@@ -162,17 +162,17 @@ static tarn_status report_bad_files(verifier *self, tarn_arena *arena,
     size_t at = 0;
 
     for (size_t i = 0; i < count; i++) {
-        int64_t id = checks[i].file->membership_id;
+        const char *key = checks[i].file->key;
 
         if (!checks[i].problem)
             continue;
-        while (again && at < again->n_files && again->files[at]->membership_id < id)
+        while (again && at < again->n_files && strcmp(again->files[at]->key, key) < 0)
             at++;
         if (!again || (at == again->n_files && at > 0)) {
-            TARN_TRY(tarn_files_list(self->client, arena, location->table_id, id - 1, &again, err));
+            TARN_TRY(tarn_files_list(self->client, arena, location->table_id, key, &again, err));
             at = 0;
         }
-        if (at == again->n_files || again->files[at]->membership_id != id)
+        if (at == again->n_files || strcmp(again->files[at]->key, key) != 0)
             continue;
         self->result.bad_files++;
         self->result.bad_latest_files += checks[i].file->latest && !location->dropped;
@@ -197,18 +197,19 @@ static tarn_status learn_adoption(verifier *self, tarn_arena *arena, int64_t tab
 }
 
 /* A file that the listing showed at its size needs no request of its own. */
-static tarn_status check_page(verifier *self, tarn_arena *arena, tarn_inventory *inventory,
-                              const Tarn__V1__ListFilesResponse *page, tarn_error *err)
+static tarn_status check_files(verifier *self, tarn_arena *arena, tarn_inventory *inventory,
+                               Tarn__V1__ListedFile *const *files, size_t file_count,
+                               tarn_error *err)
 {
     const Tarn__V1__Location *location = inventory->location;
-    file_check *checks = TARN_ARENA_NEW(arena, file_check, page->n_files);
+    file_check *checks = TARN_ARENA_NEW(arena, file_check, file_count);
     size_t count = 0;
     bool has_adopted = false;
 
     if (!checks)
         return tarn_fail_no_memory(err);
-    for (size_t i = 0; i < page->n_files; i++) {
-        const Tarn__V1__ListedFile *file = page->files[i];
+    for (size_t i = 0; i < file_count; i++) {
+        const Tarn__V1__ListedFile *file = files[i];
         const tarn_found_file *found = tarn_inventory_tick(inventory, file);
 
         has_adopted |= file->fingerprint.len > 0;
@@ -253,26 +254,70 @@ static tarn_status report_orphans(verifier *self, tarn_inventory *inventory, tar
     return TARN_OK;
 }
 
+/* Storage and the catalog both list by key, so one pass over each compares them. */
+typedef struct {
+    verifier *verifier;
+    tarn_builder next_key;
+    tarn_arena arena; /* of the page */
+    Tarn__V1__ListedFile **unchecked;
+    size_t unchecked_count;
+    bool has_ended;
+} catalog_cursor;
+
+static tarn_status turn_page(catalog_cursor *cursor, int64_t table_id, tarn_error *err)
+{
+    Tarn__V1__ListFilesResponse *page = NULL;
+    const char *from_key = tarn_builder_string(&cursor->next_key);
+
+    tarn_arena_free(&cursor->arena);
+    TARN_TRY(tarn_builder_check(&cursor->next_key, err));
+    TARN_TRY(
+        tarn_files_list(cursor->verifier->client, &cursor->arena, table_id, from_key, &page, err));
+    cursor->unchecked = page->files;
+    cursor->unchecked_count = page->n_files;
+    cursor->has_ended = page->n_files == 0;
+    cursor->next_key.len = 0;
+    if (!cursor->has_ended)
+        tarn_builder_printf(&cursor->next_key, "%s\x01", page->files[page->n_files - 1]->key);
+    return TARN_OK;
+}
+
+/* Checks the catalog's files up to the batch's last or, for an empty batch, all that are left. */
+static tarn_status check_batch(void *context, tarn_inventory *batch, tarn_error *err)
+{
+    catalog_cursor *cursor = context;
+    const char *last = batch->count > 0 ? batch->files[batch->count - 1].key : NULL;
+
+    while (!cursor->has_ended) {
+        size_t count = 0;
+        while (count < cursor->unchecked_count &&
+               (!last || strcmp(cursor->unchecked[count]->key, last) <= 0))
+            count++;
+        if (count > 0)
+            TARN_TRY(check_files(cursor->verifier, &cursor->arena, batch, cursor->unchecked, count,
+                                 err));
+        if (count < cursor->unchecked_count) {
+            cursor->unchecked += count;
+            cursor->unchecked_count -= count;
+            break;
+        }
+        TARN_TRY(turn_page(cursor, batch->location->table_id, err));
+    }
+    return report_orphans(cursor->verifier, batch, err);
+}
+
 static tarn_status verify_location(verifier *self, const Tarn__V1__Location *location,
                                    tarn_error *err)
 {
     tarn_inventory inventory = {.client = self->client, .location = location};
-    tarn_arena arena = {0};
-    tarn_status status;
+    catalog_cursor cursor = {.verifier = self, .has_ended = location->table_id == 0};
+    tarn_status status = tarn_inventory_walk(&inventory, check_batch, &cursor, err);
 
+    if (status == TARN_OK)
+        status = check_batch(&cursor, &inventory, err);
     self->result.tables += location->table_id != 0;
-    TARN_TRY_DONE(tarn_inventory_take(&inventory, err));
-    for (int64_t after = 0; location->table_id != 0; tarn_arena_free(&arena)) {
-        Tarn__V1__ListFilesResponse *page = NULL;
-        TARN_TRY_DONE(tarn_files_list(self->client, &arena, location->table_id, after, &page, err));
-        if (page->n_files == 0)
-            break;
-        after = page->files[page->n_files - 1]->membership_id;
-        TARN_TRY_DONE(check_page(self, &arena, &inventory, page, err));
-    }
-    status = report_orphans(self, &inventory, err);
-done:
-    tarn_arena_free(&arena);
+    tarn_builder_free(&cursor.next_key);
+    tarn_arena_free(&cursor.arena);
     tarn_inventory_free(&inventory);
     return status;
 }

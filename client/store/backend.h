@@ -10,10 +10,10 @@
 typedef struct {
     void (*close)(tarn_store *);
     tarn_status (*remove)(tarn_store *, const char *const *keys, size_t count, tarn_error *);
-    /* A prefix is empty or ends with a slash. */
-    tarn_status (*list)(tarn_store *, const char *prefix, tarn_store_visitor, void *context,
+    /* The folder is empty or ends with a slash. */
+    tarn_status (*list)(tarn_store *, tarn_store_span, tarn_store_visitor, void *context,
                         tarn_error *);
-    tarn_status (*discard_unfinished)(tarn_store *, const char *prefix, tarn_store_chooser,
+    tarn_status (*discard_unfinished)(tarn_store *, tarn_store_span, tarn_store_chooser,
                                       void *context, tarn_error *);
 
     tarn_status (*object_open)(tarn_store *, const char *key, uint64_t size, tarn_object **out,
@@ -56,6 +56,11 @@ struct tarn_upload {
     } state;
     tarn_error failure; /* the first one */
 };
+
+static inline bool tarn_store_span_has_ended(tarn_store_span span, const char *key)
+{
+    return span.end && strcmp(key, span.end) >= 0;
+}
 
 /* Whether a key stays inside its store and means the same on every back end. */
 bool tarn_store_key_is_valid(const char *key);

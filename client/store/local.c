@@ -29,6 +29,7 @@ typedef struct {
 
 typedef struct {
     tarn_local_store *store;
+    tarn_store_span span;
     tarn_builder path;
     tarn_store_visitor visit;  /* for objects */
     tarn_store_chooser choose; /* for unfinished uploads */
@@ -165,6 +166,8 @@ static tarn_status walk_directory(directory_walk *walk, tarn_error *err)
         tarn_builder_text(&walk->path, entries[i].name);
         const char *path = tarn_builder_string(&walk->path);
         TARN_TRY_DONE(tarn_builder_check(&walk->path, err));
+        if (tarn_store_span_has_ended(walk->span, path + strlen(walk->store->root)))
+            break;
         TARN_TRY_DONE(tarn_interrupt_check(&walk->store->base.interrupt, err));
         TARN_TRY_DONE(path[walk->path.len - 1] == '/' ? walk_directory(walk, err)
                                                       : visit_file(walk, entries[i].size, err));
@@ -175,9 +178,10 @@ done:
     return status;
 }
 
-static tarn_status walk_below(directory_walk walk, const char *prefix, tarn_error *err)
+static tarn_status walk_below(directory_walk walk, tarn_store_span span, tarn_error *err)
 {
-    tarn_builder_printf(&walk.path, "%s%s", walk.store->root, prefix);
+    walk.span = span;
+    tarn_builder_printf(&walk.path, "%s%s", walk.store->root, span.folder);
     tarn_status status = tarn_builder_check(&walk.path, err);
     if (status == TARN_OK)
         status = walk_directory(&walk, err);
@@ -185,20 +189,20 @@ static tarn_status walk_below(directory_walk walk, const char *prefix, tarn_erro
     return status;
 }
 
-static tarn_status local_list(tarn_store *store, const char *prefix, tarn_store_visitor visit,
+static tarn_status local_list(tarn_store *store, tarn_store_span span, tarn_store_visitor visit,
                               void *context, tarn_error *err)
 {
     directory_walk walk = {.store = (tarn_local_store *)store, .visit = visit, .context = context};
-    return walk_below(walk, prefix, err);
+    return walk_below(walk, span, err);
 }
 
-static tarn_status local_discard_unfinished(tarn_store *store, const char *prefix,
+static tarn_status local_discard_unfinished(tarn_store *store, tarn_store_span span,
                                             tarn_store_chooser choose, void *context,
                                             tarn_error *err)
 {
     directory_walk walk = {
         .store = (tarn_local_store *)store, .choose = choose, .context = context};
-    return walk_below(walk, prefix, err);
+    return walk_below(walk, span, err);
 }
 
 static void local_object_close(tarn_object *base)

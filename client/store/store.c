@@ -88,19 +88,26 @@ static tarn_status folder_prefix(const char *folder, char prefix[PREFIX_BYTES], 
 tarn_status tarn_store_list(tarn_store *store, const char *folder, tarn_store_visitor visit,
                             void *context, tarn_error *err)
 {
-    char prefix[PREFIX_BYTES];
-
-    TARN_TRY(folder_prefix(folder, prefix, err));
-    return store->ops->list(store, prefix, visit, context, err);
+    return tarn_store_list_span(store, (tarn_store_span){folder, NULL}, visit, context, err);
 }
 
-tarn_status tarn_store_discard_unfinished(tarn_store *store, const char *folder,
+tarn_status tarn_store_list_span(tarn_store *store, tarn_store_span span, tarn_store_visitor visit,
+                                 void *context, tarn_error *err)
+{
+    char prefix[PREFIX_BYTES];
+
+    TARN_TRY(folder_prefix(span.folder, prefix, err));
+    return store->ops->list(store, (tarn_store_span){prefix, span.end}, visit, context, err);
+}
+
+tarn_status tarn_store_discard_unfinished(tarn_store *store, tarn_store_span span,
                                           tarn_store_chooser choose, void *context, tarn_error *err)
 {
     char prefix[PREFIX_BYTES];
 
-    TARN_TRY(folder_prefix(folder, prefix, err));
-    return store->ops->discard_unfinished(store, prefix, choose, context, err);
+    TARN_TRY(folder_prefix(span.folder, prefix, err));
+    span.folder = prefix;
+    return store->ops->discard_unfinished(store, span, choose, context, err);
 }
 
 tarn_status tarn_object_open(tarn_store *store, const char *key, uint64_t size, tarn_object **out,

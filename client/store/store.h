@@ -64,12 +64,22 @@ typedef tarn_status (*tarn_store_visitor)(void *context, const char *key, uint64
 TARN_CHECKED tarn_status tarn_store_list(tarn_store *store, const char *folder,
                                          tarn_store_visitor visit, void *context, tarn_error *err);
 
+/* The keys below a folder that sort before `end`, or all of them if it is NULL. */
+typedef struct {
+    const char *folder;
+    const char *end;
+} tarn_store_span;
+
+TARN_CHECKED tarn_status tarn_store_list_span(tarn_store *store, tarn_store_span span,
+                                              tarn_store_visitor visit, void *context,
+                                              tarn_error *err);
+
 typedef bool (*tarn_store_chooser)(void *context, const char *key);
 /*
- * Frees the space that killed writers hold below a folder: discards each unfinished upload for
+ * Frees the space that killed writers hold in a span: discards each unfinished upload for
  * whose key `choose` returns true. A writer that is still at work on it then fails.
  */
-TARN_CHECKED tarn_status tarn_store_discard_unfinished(tarn_store *store, const char *folder,
+TARN_CHECKED tarn_status tarn_store_discard_unfinished(tarn_store *store, tarn_store_span span,
                                                        tarn_store_chooser choose, void *context,
                                                        tarn_error *err);
 

@@ -22,15 +22,20 @@
     "  AND (partition, bucket, position, membership_id) >"                                      \
     "   (r.lower, CASE r.n WHEN 1 THEN $5::int4 ELSE -1 END, $6::int8, $7::int8)"               \
     "  AND partition < r.upper" FILE_ORDER " LIMIT $8::int8)"
-#define PAGE(removed_since)                                                                      \
-    "SELECT f.* FROM unnest($3::bytea[], $4::bytea[]) WITH ORDINALITY r (lower, upper, n),"      \
-    " LATERAL (" FILES_WHERE("removed_version IS NULL") " UNION ALL " FILES_WHERE(removed_since) \
-        FILE_ORDER ") f ORDER BY r.n LIMIT $8::int8"
+#define PAGE(removed_since)                                                                    \
+    "SELECT f.* FROM unnest($3::bytea[], $4::bytea[]) WITH ORDINALITY r (lower, upper, n),"    \
+    " LATERAL (" FILES_WHERE("removed_version IS NULL") " UNION ALL " removed_since FILE_ORDER \
+                                                        ") f ORDER BY r.n LIMIT $8::int8"
+#define FILES_AT_FORK                                                                    \
+    FILES_WHERE("removed_version > 0 AND fork_of(added_version, removed_version) = fork" \
+                " AND removed_version - 1 >= $2::int8")
 
-/* The few files removed since a recent version are sorted for each page. Many are read in order. */
-static const tarn_pg_statement RECENT_PAGE = {"plan_recent", PAGE("removed_version > $2::int8")};
+/* The few files removed since a recent version are sorted for each page. Many are found by fork. */
+static const tarn_pg_statement RECENT_PAGE = {"plan_recent",
+                                              PAGE(FILES_WHERE("removed_version > $2::int8"))};
 static const tarn_pg_statement OLD_PAGE = {
-    "plan_old", PAGE("removed_version > 0 AND removed_version - 1 >= $2::int8")};
+    "plan_old", PAGE("(SELECT p.* FROM unnest((SELECT forks_over($1::int8, $2::int8))) fork,"
+                     " LATERAL " FILES_AT_FORK " p" FILE_ORDER " LIMIT $8::int8)")};
 static const tarn_pg_statement IS_OLD = {
     "plan_is_old", "SELECT FROM membership WHERE table_id = $1::int8 AND removed_version > $2::int8"
                    " OFFSET 2000 LIMIT 1"};

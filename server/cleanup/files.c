@@ -29,20 +29,20 @@ static const tarn_pg_statement LOCATIONS = {
 /* A file that has been brought back is listed by its last membership alone. */
 static const tarn_pg_statement FILES = {
     "list_files",
-    "SELECT membership_id, key, size_bytes, row_count, removed_version IS NULL, CASE WHEN"
+    "SELECT key, size_bytes, row_count, removed_version IS NULL, CASE WHEN"
     "  location_id <> (SELECT location_id FROM table_info WHERE table_id = $1::int8)"
     "  THEN (SELECT url FROM location l WHERE l.location_id = m.location_id) END, fingerprint"
-    " FROM membership m WHERE table_id = $1::int8 AND membership_id > $2::int8"
+    " FROM membership m WHERE table_id + 0 = $1::int8 AND key >= $2::text"
     "  AND (SELECT true FROM membership c WHERE c.origin_membership_id IS NOT NULL"
     "   AND (c.location_id, c.key, c.table_id) = (m.location_id, m.key, m.table_id)"
     "   AND c.membership_id + 0 > m.membership_id LIMIT 1) IS NULL"
-    " ORDER BY membership_id LIMIT 10000"};
+    " ORDER BY key LIMIT 10000"};
 
 static const tarn_pg_statement ABORT_UNPREPARED = {"abort_unprepared",
                                                    "SELECT abort_unprepared($1::uuid[], $2::int8)"};
 static const tarn_pg_statement CLAIM = {
     "claim_orphans", "SELECT * FROM claim_orphans($1::int8, $2::uuid[], $3::text[], $4::int8[],"
-                     " $5::bool[], $6::int8, $7::bool, $8::int8)"};
+                     " $5::bool[], $6::int8, $7::bool)"};
 static const tarn_pg_statement FINISH = {"finish_sweep", "SELECT finish_sweep($1::int8, $2::bool)"};
 
 #define GARBAGE_WHERE(condition)                                                                \
@@ -109,13 +109,12 @@ static tarn_status reply_with_files(tarn_request *request, tarn_error *err)
         return tarn_fail_no_memory(err);
     for (size_t i = 0; i < response.n_files; i++) {
         Tarn__V1__ListedFile *file = response.files[i];
-        file->membership_id = tarn_pg_get_int(rows, i, 0);
-        file->key = tarn_pg_get_text(rows, i, 1);
-        file->size = tarn_pg_get_int(rows, i, 2);
-        file->rows = tarn_pg_get_int(rows, i, 3);
-        file->latest = tarn_pg_get_bool(rows, i, 4);
-        file->location = tarn_pg_get_text(rows, i, 5);
-        file->fingerprint = tarn_wire_binary(tarn_pg_get_bytes(rows, i, 6));
+        file->key = tarn_pg_get_text(rows, i, 0);
+        file->size = tarn_pg_get_int(rows, i, 1);
+        file->rows = tarn_pg_get_int(rows, i, 2);
+        file->latest = tarn_pg_get_bool(rows, i, 3);
+        file->location = tarn_pg_get_text(rows, i, 4);
+        file->fingerprint = tarn_wire_binary(tarn_pg_get_bytes(rows, i, 5));
     }
     return tarn_request_reply(request, &response.base);
 }
@@ -126,7 +125,7 @@ tarn_status tarn_serve_list_files(tarn_request *request, tarn_error *err)
     const Tarn__V1__ListFilesRequest *message = request->message;
 
     TARN_PG_QUEUE(request->session, &FILES, tarn_pg_int8(message->table_id),
-                  tarn_pg_int8(message->after));
+                  tarn_pg_text(message->from_key));
     return tarn_request_await(request, reply_with_files);
 }
 
@@ -139,11 +138,8 @@ static tarn_status reply_with_verdicts(tarn_request *request, tarn_error *err)
     response.verdicts = TARN_ARENA_NEW(request->arena, Tarn__V1__Verdict, response.n_verdicts);
     if (!response.verdicts)
         return tarn_fail_no_memory(err);
-    for (size_t i = 0; i < response.n_verdicts; i++) {
+    for (size_t i = 0; i < response.n_verdicts; i++)
         response.verdicts[i] = (Tarn__V1__Verdict)tarn_pg_get_int(rows, i, 0);
-        if (response.verdicts[i] == TARN__V1__VERDICT__VERDICT_UNDECIDED)
-            response.cursor = tarn_pg_get_int(rows, i, 1);
-    }
     return tarn_request_reply(request, &response.base);
 }
 
@@ -178,10 +174,10 @@ static tarn_status claim(tarn_request *request, tarn_error *err)
         tarn_pg_array_add(&sizes, tarn_pg_int8(message->files[i]->size));
         tarn_pg_array_add(&unfinished, tarn_pg_bool(message->files[i]->unfinished));
     }
-    TARN_PG_QUEUE(
-        request->session, &CLAIM, tarn_pg_int8(message->location_id), tarn_pg_array_param(&ids),
-        tarn_pg_array_param(&keys), tarn_pg_array_param(&sizes), tarn_pg_array_param(&unfinished),
-        patience_of(message), tarn_pg_bool(message->dry_run), tarn_pg_int8(message->cursor));
+    TARN_PG_QUEUE(request->session, &CLAIM, tarn_pg_int8(message->location_id),
+                  tarn_pg_array_param(&ids), tarn_pg_array_param(&keys),
+                  tarn_pg_array_param(&sizes), tarn_pg_array_param(&unfinished),
+                  patience_of(message), tarn_pg_bool(message->dry_run));
     tarn_pg_array_free(&ids);
     tarn_pg_array_free(&keys);
     tarn_pg_array_free(&sizes);
@@ -205,7 +201,7 @@ tarn_status tarn_serve_claim_orphans(tarn_request *request, tarn_error *err)
         if (!tarn_file_key_parse(message->files[i]->key, &ids[i]))
             return tarn_fail(err, TARN_INVALID, "\"%.300s\" is not a name that Tarn gives a file",
                              message->files[i]->key);
-    if (message->dry_run || message->cursor != 0)
+    if (message->dry_run)
         return claim(request, err);
 
     /* In a transaction of its own: commits wait for it, and need not wait for the claim. */

@@ -2,13 +2,12 @@
 
 #include "server/catalog/drafts.h"
 
-#define MEMBERS_WHERE                                                                    \
+#define MEMBERS                                                                          \
     "SELECT membership_id, position, added_version, removed_version, partition, bucket," \
-    " row_count FROM membership WHERE table_id = $1::int8 AND "
+    " row_count FROM "
+#define MEMBERS_WHERE MEMBERS "membership WHERE table_id = $1::int8 AND "
 #define NAMED MEMBERS_WHERE "membership_id = ANY ($2::int8[])"
 #define WITHIN_RANGE " AND partition >= $4::bytea AND ($5::bytea = '' OR partition < $5::bytea)"
-#define LIVE_OR_REMOVED_SINCE \
-    MEMBERS_WHERE "removed_version IS NULL UNION ALL " MEMBERS_WHERE "removed_version > $2::int8"
 
 static const tarn_pg_statement FOR_COMPACTION = {
     "members_for_compaction",
@@ -18,11 +17,12 @@ static const tarn_pg_statement FOR_UPDATE = {
     "members_for_update",
     NAMED " UNION " MEMBERS_WHERE "membership_id >= ($3::int8 + 1) * 10000000" WITHIN_RANGE
           " UNION " MEMBERS_WHERE "removed_version > $3::int8" WITHIN_RANGE " ORDER BY 1"};
-static const tarn_pg_statement FOR_ROLLBACK = {"members_for_rollback",
-                                               LIVE_OR_REMOVED_SINCE " ORDER BY 1"};
+static const tarn_pg_statement FOR_ROLLBACK = {"members_for_rollback", MEMBERS_WHERE
+                                               "removed_version IS NULL UNION ALL " MEMBERS_WHERE
+                                               "removed_version > $2::int8 ORDER BY 1"};
 static const tarn_pg_statement AT_VERSION = {
-    "members_at_version", "SELECT * FROM (" LIVE_OR_REMOVED_SINCE ") m"
-                          " WHERE added_version <= $2::int8 ORDER BY position, membership_id"};
+    "members_at_version",
+    MEMBERS "members_at($1::int8, $2::int8) ORDER BY position, membership_id"};
 static const tarn_pg_statement IS_RETAINED = {"target_is_retained",
                                               "SELECT is_retained($1::int8, $2::int8)"};
 enum {

@@ -38,8 +38,9 @@ tarn_status tarn_manifest_check_part_id(const char *part_id, tarn_error *err)
 static bool is_key_of(const char *key, const char *commit_id)
 {
     tarn_uuid named;
+    const char *name = tarn_file_key_parse(key, &named);
 
-    return tarn_file_key_parse(key, &named) && strncmp(key, commit_id, strlen(commit_id)) == 0;
+    return name && strncmp(name, commit_id, strlen(commit_id)) == 0;
 }
 
 static tarn_status check_file(const Tarn__V1__File *file, const char *commit_id, tarn_error *err)
@@ -49,7 +50,8 @@ static tarn_status check_file(const Tarn__V1__File *file, const char *commit_id,
     if (!is_key_of(file->key, commit_id))
         return tarn_fail(err, TARN_INVALID,
                          "its name must be \"%s-\", then letters, digits, - _ or ., then "
-                         "\"" TARN_FILE_KEY_SUFFIX "\", in at most %d bytes",
+                         "\"" TARN_FILE_KEY_SUFFIX "\", in at most %d bytes, and "
+                         "in no folder but that of the id's minute",
                          commit_id, TARN_FILE_KEY_MAX_BYTES);
     if (file->rows < 0 || file->rows > TARN_FILE_MAX_ROWS || file->size <= 0)
         return tarn_fail(err, TARN_INVALID, "it cannot have %" PRId64 " rows in %" PRId64 " bytes",

@@ -11,7 +11,7 @@
  * Like pgbench, it drives all its writers from one thread, to leave the processors to the server.
  */
 #include "client/rpc/rpc.h"
-#include "common/base/uuid.h"
+#include "common/types/file_key.h"
 #include "common/types/order.h"
 #include "common/wire/bounds.h"
 #include "common/wire/message.h"
@@ -89,7 +89,7 @@ static void post(const writer *self, const char *method, const ProtobufCMessage 
     tarn_builder_free(&bytes);
 }
 
-static void describe_file(tarn_arena *arena, const char *commit_id, size_t number, int64_t p,
+static void describe_file(tarn_arena *arena, const char *prefix, size_t number, int64_t p,
                           Tarn__V1__File *file)
 {
     uint8_t *partition = needed(tarn_arena_alloc(arena, 1 + sizeof p));
@@ -99,7 +99,7 @@ static void describe_file(tarn_arena *arena, const char *commit_id, size_t numbe
 
     partition[0] = TARN_ORDER_PRESENT;
     tarn_order_store_word(tarn_order_of_int64(p), partition + 1);
-    file->key = needed(tarn_arena_printf(arena, "%s-%zu.parquet", commit_id, number));
+    file->key = needed(tarn_arena_printf(arena, "%s-%zu.parquet", prefix, number));
     file->partition = (ProtobufCBinaryData){1 + sizeof p, partition};
     file->rows = 1000;
     file->size = 65536;
@@ -135,10 +135,12 @@ static void begin_commit(load *work, writer *self)
     if (tarn_uuid_new(&id, &error) != TARN_OK)
         errx(EXIT_FAILURE, "%s", error.message);
     tarn_uuid_format(&id, self->commit_id);
+    tarn_file_folder folder = tarn_file_folder_at(tarn_uuid_time_ms(&id));
+    const char *prefix = needed(tarn_arena_printf(&arena, "%s%s", folder.text, self->commit_id));
     part.n_files = work->files_per_commit;
     part.files = needed(tarn_wire_new_list(&arena, &tarn__v1__file__descriptor, part.n_files));
     for (size_t i = 0; i < part.n_files; i++, work->next_partition += work->spreads_out)
-        describe_file(&arena, self->commit_id, i, work->next_partition, part.files[i]);
+        describe_file(&arena, prefix, i, work->next_partition, part.files[i]);
     change.table_id = work->table_ids[(work->begun - 1) % 2];
     change.n_parts = manifest.n_changes = 1;
     change.parts = (Tarn__V1__Part *[]){&part};

@@ -124,18 +124,18 @@ static tarn_status faulty_remove(tarn_store *store, const char *const *keys, siz
     return tarn_store_remove(inner_of(store), keys, count, err);
 }
 
-static tarn_status faulty_list(tarn_store *store, const char *prefix, tarn_store_visitor visit,
+static tarn_status faulty_list(tarn_store *store, tarn_store_span span, tarn_store_visitor visit,
                                void *context, tarn_error *err)
 {
     TARN_TRY(count_call(store, err));
-    return tarn_store_list(inner_of(store), prefix, visit, context, err);
+    return tarn_store_list_span(inner_of(store), span, visit, context, err);
 }
 
-static tarn_status faulty_discard(tarn_store *store, const char *prefix, tarn_store_chooser choose,
-                                  void *context, tarn_error *err)
+static tarn_status faulty_discard(tarn_store *store, tarn_store_span span,
+                                  tarn_store_chooser choose, void *context, tarn_error *err)
 {
     TARN_TRY(count_call(store, err));
-    return tarn_store_discard_unfinished(inner_of(store), prefix, choose, context, err);
+    return tarn_store_discard_unfinished(inner_of(store), span, choose, context, err);
 }
 
 static tarn_status faulty_object_open(tarn_store *store, const char *key, uint64_t size,

@@ -7,6 +7,8 @@ typedef struct {
     tarn_s3_session *session;
     const char *url;
     char prefix[2 * (TARN_STORE_MAX_KEY_BYTES + 2)]; /* the store's, then the folder's */
+    tarn_store_span span;
+    bool has_ended; /* objects come in order; uploads need not */
     bool uploads;
     bool whole_bucket;
     tarn_store_visitor visit;  /* for objects */
@@ -70,13 +72,17 @@ static tarn_status fetch_page(const listing *list, const tarn_s3_reply *previous
 }
 
 /* Keys that no store could have written, such as consoles' folder markers, are passed over. */
-static tarn_status visit_entry(const listing *list, const tarn_s3_entry *entry, tarn_error *err)
+static tarn_status visit_entry(listing *list, const tarn_s3_entry *entry, tarn_error *err)
 {
     uint64_t size = 0;
 
     if (strncmp(entry->key, list->prefix, strlen(list->prefix)) != 0)
         return TARN_OK;
     const char *key = entry->key + strlen(list->session->config->endpoint.prefix);
+    if (tarn_store_span_has_ended(list->span, key)) {
+        list->has_ended = !list->uploads;
+        return TARN_OK;
+    }
     if (!tarn_store_key_is_valid(key))
         return TARN_OK;
     if (!list->uploads) {
@@ -98,7 +104,7 @@ static bool needs_whole_bucket(const listing *list, const tarn_s3_request *page)
            page->reply.entry_count == 0 && strcmp(page->response.server, "MinIO") == 0;
 }
 
-static tarn_status walk(tarn_store *store, const char *prefix, listing *list, tarn_error *err)
+static tarn_status walk(tarn_store *store, tarn_store_span span, listing *list, tarn_error *err)
 {
     tarn_s3_request previous = {0};
     tarn_status status = TARN_OK;
@@ -106,13 +112,14 @@ static tarn_status walk(tarn_store *store, const char *prefix, listing *list, ta
     TARN_TRY(tarn_s3_store_session(store, &list->session, err));
     list->url = ((tarn_s3_store *)store)->url;
     snprintf(list->prefix, sizeof list->prefix, "%s%s", list->session->config->endpoint.prefix,
-             prefix);
+             span.folder);
+    list->span = span;
     for (bool more = true; more && status == TARN_OK;) {
         tarn_s3_request page;
         status = fetch_page(list, &previous.reply, &page, err);
         for (size_t i = 0; status == TARN_OK && i < page.reply.entry_count; i++)
             status = visit_entry(list, &page.reply.entries[i], err);
-        more = is_truncated(&page.reply);
+        more = is_truncated(&page.reply) && !list->has_ended;
         if (needs_whole_bucket(list, &page)) {
             more = list->whole_bucket = true;
             tarn_s3_reply_free(&page.reply);
@@ -124,16 +131,16 @@ static tarn_status walk(tarn_store *store, const char *prefix, listing *list, ta
     return status;
 }
 
-tarn_status tarn_s3_list(tarn_store *store, const char *prefix, tarn_store_visitor visit,
+tarn_status tarn_s3_list(tarn_store *store, tarn_store_span span, tarn_store_visitor visit,
                          void *context, tarn_error *err)
 {
     listing list = {.visit = visit, .context = context};
-    return walk(store, prefix, &list, err);
+    return walk(store, span, &list, err);
 }
 
-tarn_status tarn_s3_discard_unfinished(tarn_store *store, const char *prefix,
+tarn_status tarn_s3_discard_unfinished(tarn_store *store, tarn_store_span span,
                                        tarn_store_chooser choose, void *context, tarn_error *err)
 {
     listing list = {.uploads = true, .choose = choose, .context = context};
-    return walk(store, prefix, &list, err);
+    return walk(store, span, &list, err);
 }

@@ -23,9 +23,9 @@ TARN_CHECKED tarn_status tarn_s3_store_session(tarn_store *base, tarn_s3_session
 char *tarn_s3_store_name(const tarn_store *store, const char *key, const char **key_out);
 
 /* In list.c. */
-tarn_status tarn_s3_list(tarn_store *store, const char *prefix, tarn_store_visitor visit,
+tarn_status tarn_s3_list(tarn_store *store, tarn_store_span span, tarn_store_visitor visit,
                          void *context, tarn_error *err);
-tarn_status tarn_s3_discard_unfinished(tarn_store *store, const char *prefix,
+tarn_status tarn_s3_discard_unfinished(tarn_store *store, tarn_store_span span,
                                        tarn_store_chooser choose, void *context, tarn_error *err);
 
 /* In remove.c. */

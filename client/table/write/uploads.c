@@ -1,6 +1,6 @@
 #include "client/table/write/uploads.h"
 
-#include "common/base/uuid.h"
+#include "common/types/file_key.h"
 #include "common/wire/message.h"
 
 #include <inttypes.h>
@@ -32,13 +32,18 @@ struct tarn_uploads {
 tarn_status tarn_uploads_new(tarn_store *store, const char *commit_id, tarn_arena *arena,
                              tarn_uploads **out, tarn_error *err)
 {
+    tarn_uuid id;
     tarn_uuid fresh;
     uint64_t writer;
 
+    if (!tarn_uuid_parse(tarn_bytes_of(commit_id), &id) || tarn_uuid_time_ms(&id) < 0)
+        return tarn_fail(err, TARN_INVALID, "\"%.100s\" is not a commit id", commit_id);
     /* Many processes can write for one commit. */
     TARN_TRY(tarn_uuid_new(&fresh, err));
     memcpy(&writer, fresh.bytes + sizeof writer, sizeof writer);
-    const char *prefix = tarn_arena_printf(arena, "%s-%016" PRIx64, commit_id, writer);
+    tarn_file_folder folder = tarn_file_folder_at(tarn_uuid_time_ms(&id));
+    const char *prefix =
+        tarn_arena_printf(arena, "%s%s-%016" PRIx64, folder.text, commit_id, writer);
     tarn_uploads *uploads = prefix ? calloc(1, sizeof *uploads) : NULL;
     if (!uploads)
         return tarn_fail_no_memory(err);

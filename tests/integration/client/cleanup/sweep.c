@@ -1,9 +1,9 @@
-#include "client/maintain/inventory.h"
 #include "client/maintain/vacuum.h"
 #include "tests/support/cleanup.h"
 #include "tests/support/orphans.h"
 
-#include <stdlib.h>
+#include <libgen.h>
+#include <unistd.h>
 
 #define ROWS "p int64, v int64"
 
@@ -59,7 +59,7 @@ TEST(a_sweep_takes_only_old_files_with_our_names_from_its_own_location)
     test_write(lake, table, ROWS, "1,1");
     test_write(lake, slashed, ROWS, "2,2");
     test_write(lake, longer, ROWS, "3,3");
-    const char *young = test_put_file(base, test_printf("%s-0.parquet", test_old_id(6)));
+    const char *young = test_put_file(base, test_file_key(test_old_id(6), 0));
     const char *const others[] = {
         test_put_file(base, "notes.parquet"),
         test_put_file(base, test_printf("%s-0.parquet.bak", id)),
@@ -67,9 +67,12 @@ TEST(a_sweep_takes_only_old_files_with_our_names_from_its_own_location)
         test_put_file(base, "00000000-0000-4000-8000-000000000000-0.parquet"),
         test_put_file(base, test_printf("mine.%s.tarn-upload", id)),
         test_put_file(base, test_printf("../%s-0.parquet", id)),
+        test_put_file(base, test_printf("2001-01-01/0000/%s-0.parquet", id)),
+        test_put_file(base, test_printf("copy/%s", test_file_key(id, 0))),
     };
-    const char *orphan = test_put_file(base, test_printf("%s-0.parquet", id));
-    const char *upload = test_put_file(base, test_printf("%s-1.parquet.%s.tarn-upload", id, id));
+    const char *orphan = test_put_file(base, test_file_key(id, 0));
+    const char *upload =
+        test_put_file(base, test_printf("%s.%s.tarn-upload", test_file_key(id, 1), id));
 
     OK(tarn_cleanup_catalog(lake->client, &result, &err));
     ck_assert(result.orphans == 1 && result.bytes_deleted == 5 && result.uploads_discarded == 1);
@@ -83,7 +86,7 @@ TEST(a_sweep_takes_only_old_files_with_our_names_from_its_own_location)
 }
 
 /* The daemon reads 50,000 memberships in a step. The added ones have no files. */
-TEST(a_long_history_is_counted_and_searched_in_steps)
+TEST(a_long_history_is_counted_in_steps)
 {
     test_lake *lake = test_lake_start_blank();
     tarn_table *table = test_lake_create(lake, "t", ROWS, NULL);
@@ -100,18 +103,68 @@ TEST(a_long_history_is_counted_and_searched_in_steps)
                          NULL, &err));
     ck_assert(result.versions_expired == 2 && result.orphans == 1);
     ck_assert_uint_eq(result.files_deleted, 51002);
+    test_lake_end(lake);
+}
 
-    /* With nothing ticked, the daemon alone must find the live file, which is in the last step. */
-    Tarn__V1__Location place = {
-        .id = strtol(TEST_QUERY(lake, "SELECT location_id FROM location"), NULL, 10),
-        .url = tarn_request_text(location)};
-    tarn_inventory files = {.client = lake->client, .location = &place};
-    OK(tarn_inventory_take(&files, &err));
-    OK(tarn_inventory_judge(&files, NULL, false, &err));
-    ck_assert_int_eq(files.files[0].verdict, TARN__V1__VERDICT__VERDICT_ORPHAN);
-    ck_assert_int_eq(files.files[2].verdict, TARN__V1__VERDICT__VERDICT_NEEDED);
-    ck_assert_str_eq(TEST_QUERY(lake, "SELECT key FROM garbage"), files.files[0].key);
-    tarn_inventory_free(&files);
+TEST(a_routine_sweep_lists_only_old_folders_and_removes_the_empty_ones)
+{
+    test_lake *lake = test_lake_start_blank();
+    tarn_table *table = test_lake_create(lake, "t", ROWS, NULL);
+    const char *location = test_printf("%s/warehouse/[t]*", lake->daemon->directory);
+    const char *aborted = test_old_id(1);
+    tarn_vacuum_result result;
+
+    TEST_QUERY(lake,
+               "UPDATE location SET url = '%s', swept_at = '2000-01-01';"
+               "UPDATE table_head SET revision = 1",
+               location);
+    test_write(lake, table, ROWS, "1,1");
+    const char *old = test_put_file(location, test_file_key(test_old_id(9), 0));
+    const char *recent = test_put_file(location, test_file_key(aborted, 0));
+    OK(tarn_abort(lake->client, aborted, &err));
+
+    OK(tarn_cleanup_catalog(lake->client, &result, &err));
+    ck_assert(result.orphans == 1 && test_exists(recent));
+    ck_assert(!test_exists(dirname(dirname(test_printf("%s", old)))));
+    ck_assert_uint_eq(test_vacuum(lake, "t").counts.orphans, 1);
+    /* A writer may be at work in it. */
+    ck_assert(!test_exists(recent) && test_exists(dirname(test_printf("%s", recent))));
+
+    OK(tarn_table_drop(lake->client, "t", &err));
+    test_vacuum(lake, NULL);
+    ck_assert(!test_exists(location));
+    test_lake_end(lake);
+}
+
+/* Storage is taken 5,000 at a time, and the catalog 10,000. */
+TEST(sweep_and_verify_agree_with_the_catalog_across_batches_and_pages)
+{
+    test_lake *lake = test_lake_start_blank();
+    const char *id = test_old_id(8);
+    tarn_verify_result found;
+
+    test_lake_create(lake, "t", ROWS, NULL);
+    const char *location = TEST_QUERY(lake, "SELECT location FROM tables");
+    const char *first = test_put_file(location, test_file_key(id, 0));
+    for (size_t n = 1; n <= 12000; n++)
+        if (n % 7 != 0)
+            ck_assert_int_eq(link(first, test_printf("%s/%s", location, test_file_key(id, n))), 0);
+    TEST_QUERY(
+        lake,
+        "INSERT INTO commit_outcome VALUES ('%s', true);"
+        "INSERT INTO membership SELECT table_id, n, n, 0, NULL, NULL, NULL, location_id, 1, 5,"
+        " 0, 1, '', replace('%s', '-0.', '-' || n || '.'), '', '', ''"
+        " FROM table_info, generate_series(1, 12000) n WHERE n %% 11 <> 0",
+        id, test_file_key(id, 0));
+    uint64_t missing = 12000 / 7 - 12000 / 77;
+    uint64_t orphans = 1 + 12000 / 11 - 12000 / 77;
+
+    OK(tarn_verify(lake->client, "t", NULL, &found, NULL, &err));
+    ck_assert_uint_eq(found.files, 12000 - 12000 / 11);
+    ck_assert(found.bad_files == missing && found.orphans == orphans);
+    ck_assert_uint_eq(test_vacuum(lake, "t").counts.files_deleted, orphans);
+    OK(tarn_verify(lake->client, "t", NULL, &found, NULL, &err));
+    ck_assert(found.bad_files == missing && found.orphans == 0);
     test_lake_end(lake);
 }
 

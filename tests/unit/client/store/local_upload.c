@@ -29,7 +29,7 @@ TEST(without_nameless_files_an_upload_is_hidden_and_can_be_discarded)
         OK(tarn_upload_write(uploads[i], bytes.data, bytes.len, &err));
     }
     ck_assert_uint_eq(test_store_count(store, ""), 0);
-    OK(tarn_store_discard_unfinished(store, "t", is_a, NULL, &err));
+    OK(tarn_store_discard_unfinished(store, (tarn_store_span){"t", NULL}, is_a, NULL, &err));
     FAILS(tarn_upload_finish(uploads[0], &err), TARN_NOT_FOUND, "t/a");
     OK(tarn_upload_finish(uploads[1], &err));
     FAILS(test_store_put(store, "t/b", bytes, &err), TARN_EXISTS, "t/b");

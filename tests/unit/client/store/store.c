@@ -79,7 +79,8 @@ static void expect_discarded(tarn_store *store, const char *folder, const char *
 {
     tarn_builder text = {0};
 
-    OK(tarn_store_discard_unfinished(store, folder, note_upload, &text, &err));
+    OK(tarn_store_discard_unfinished(store, (tarn_store_span){folder, NULL}, note_upload, &text,
+                                     &err));
     ck_assert_str_eq(tarn_builder_string(&text), expected);
     tarn_builder_free(&text);
 }

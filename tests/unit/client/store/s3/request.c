@@ -217,7 +217,7 @@ TEST(only_chosen_uploads_are_discarded_across_pages)
                       "</Upload></ListMultipartUploadsResult>"),
                  ABORT);
     tarn_store *store = test_s3_open(NULL);
-    OK(tarn_store_discard_unfinished(store, "", is_old, NULL, &err));
+    OK(tarn_store_discard_unfinished(store, (tarn_store_span){"", NULL}, is_old, NULL, &err));
     test_s3_end(store);
 }
 
