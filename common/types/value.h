@@ -18,10 +18,6 @@ typedef struct {
 tarn_value tarn_value_load(const tarn_type *type, const void *slot);
 void tarn_value_store(const tarn_type *type, const tarn_value *value, void *slot);
 
-/* IEEE 754 half precision. Narrowing rounds to the nearest, or to infinity. */
-double tarn_float16_load(uint16_t bits);
-uint16_t tarn_float16_round(double value);
-
 /* The nearest value of a float type. */
 double tarn_value_round(const tarn_type *type, double real);
 
