@@ -5,7 +5,8 @@ BUILD ?= build$(if $(SANITIZE),/$(subst $(comma),-,$(SANITIZE)))
 CFLAGS ?= $(if $(SANITIZE),-O1,-O3) -g
 CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tarn
 PEERS := $(CACHE)/peers/bin
-RELEASE := -DTARN_RELEASE='$(shell sed -n 's/^.define TARN_VERSION //p' client/include/tarn.h)'
+VERSION := $(shell sed -n 's/^.define TARN_VERSION "\(.*\)"/\1/p' client/include/tarn.h)
+RELEASE := -DTARN_RELEASE='"$(VERSION)"'
 
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wvla -Wformat=2 $(if $(CI),-Werror)
 SANITIZER := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -DTARN_SANITIZED)
@@ -89,7 +90,7 @@ run-integration-%: FORCE
 interop:
 	@deploy/install-packages.sh build run demo test interop
 	@deploy/install-peers.sh "$(CACHE)" peers delta node $(IN)
-	+@$(SUBMAKE) all python $(BUILD)/tests/unit $(BUILD)/tests/integration \
+	+@$(SUBMAKE) all python duckdb $(BUILD)/tests/unit $(BUILD)/tests/integration \
 		$(BUILD)/tests/parquet_writer.so PYTHON=$(PEERS)/python
 	+@$(MAKE) --no-print-directory --keep-going -j1 $(IN:%=interop-%)
 
@@ -100,7 +101,7 @@ interop-%: FORCE
 bench:
 	@deploy/install-packages.sh build run demo test interop
 	@deploy/install-peers.sh "$(CACHE)" peers delta spark
-	+@$(SUBMAKE) all python benchmarks PYTHON=$(PEERS)/python
+	+@$(SUBMAKE) all python duckdb benchmarks PYTHON=$(PEERS)/python
 	$(call within,peers) python tests/bench/run.py $(ARGS)
 
 benchmarks: $(BENCHMARKS)
@@ -204,7 +205,7 @@ $(BUILD)/tests/parquet_writer.so: $(BUILD)/objects/tests/interop/parquet_writer.
 	@mkdir -p $(@D)
 	@$(LINK) -shared -Wl,-z,defs $^ $(CLIENT_LIBS) $(COMMON_LIBS) -o $@
 
-include client/python/package.mk
+include client/python/package.mk client/duckdb/extension.mk
 
 # ONLY=tests/unit/common links just the tests below that path. Always linked, as ONLY may change.
 .SECONDEXPANSION:

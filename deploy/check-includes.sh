@@ -30,6 +30,7 @@ client/maintain   common|tarn/v1|PUBLIC|client/(rpc|store|arrow|parquet|compute|
 client/interop    common|tarn/v1|PUBLIC|client/(rpc|store|arrow|parquet|compute|formats|table|interop)
 client/cli        common/base|PUBLIC|client/cli
 client/ingest     common/base|PUBLIC|client/(cli|ingest)
+client/duckdb     common/base|PUBLIC|client/duckdb
 client/python     common/base|PUBLIC|client/python
 '
 

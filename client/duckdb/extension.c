@@ -1,0 +1,63 @@
+/* The functions that LOAD adds to DuckDB. */
+#include "client/duckdb/function.h"
+#include "common/base/arithmetic.h"
+
+static tarn_status open_scan(const duck_request *request, const tarn_strings *columns,
+                             tarn_scan **out, tarn_error *err)
+{
+    const duck_arguments *given = &request->arguments;
+    tarn_scan_options options = {.columns = columns,
+                                 .where = given->filter,
+                                 .version = given->at.version,
+                                 .tag = given->at.tag,
+                                 .as_of = given->at.as_of};
+
+    return tarn_scan_open(request->table, &options, out, err);
+}
+
+static tarn_status list_tables(const duck_request *request, struct ArrowArrayStream *out,
+                               tarn_error *err)
+{
+    return tarn_table_list(request->client, request->arguments.namespace_name, out, err);
+}
+
+static tarn_status list_history(const duck_request *request, struct ArrowArrayStream *out,
+                                tarn_error *err)
+{
+    return tarn_table_history(request->table, 0, out, err);
+}
+
+static tarn_status list_files(const duck_request *request, struct ArrowArrayStream *out,
+                              tarn_error *err)
+{
+    tarn_scan *scan = NULL;
+
+    TARN_TRY(open_scan(request, NULL, &scan, err));
+    tarn_status status = tarn_scan_files(scan, out, err);
+    tarn_scan_close(scan);
+    return status;
+}
+
+#define ROWS_OF_A_TABLE (DUCK_TABLE | DUCK_AT | DUCK_FILTER)
+
+static const duck_function functions[] = {
+    {"tarn_scan", ROWS_OF_A_TABLE, .scan = open_scan},
+    {"tarn_files", ROWS_OF_A_TABLE, .report = list_files},
+    {"tarn_history", DUCK_TABLE, .report = list_history},
+    {"tarn_tables", DUCK_NAMESPACE, .report = list_tables},
+};
+
+DUCKDB_EXTENSION_ENTRYPOINT(duckdb_connection connection, duckdb_extension_info info,
+                            struct duckdb_extension_access *access)
+{
+    tarn_error err;
+    duck_session *session = duck_session_new();
+    tarn_status status = session ? TARN_OK : tarn_fail_no_memory(&err);
+
+    for (size_t i = 0; status == TARN_OK && i < TARN_COUNT(functions); i++)
+        status = duck_function_register(connection, session, &functions[i], &err);
+    duck_session_release(session);
+    if (status != TARN_OK)
+        access->set_error(info, err.message);
+    return status == TARN_OK;
+}
