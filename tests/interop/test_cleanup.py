@@ -9,7 +9,7 @@ from minio_server import BUCKET, Minio
 from pyarrow import fs
 from tarn_daemon import BUILD, Daemon
 
-OLD_COMMIT = "01700000-0000-7000-8000-000000000000"
+OLD_KEY = "2020-02-01/0906/01700000-0000-7000-8000-000000000000"
 
 
 @pytest.mark.parametrize("suite", ["client/cleanup/model", "server/commit/crash"])
@@ -28,6 +28,11 @@ def test_no_retained_version_loses_a_file(minio, suite):
     assert done.returncode == 0 and "Checks: 0" not in done.stdout, done.stdout + done.stderr
 
 
+def files_below(storage, folder):
+    entries = storage.get_file_info(fs.FileSelector(folder, recursive=True))
+    return {entry.path for entry in entries if entry.is_file}
+
+
 def test_a_sweep_discards_only_our_dead_uploads(monkeypatch):
     with Minio() as minio, Daemon("--warehouse", f"s3://{BUCKET}/w") as daemon:
         for name, value in minio.env().items():
@@ -35,17 +40,13 @@ def test_a_sweep_discards_only_our_dead_uploads(monkeypatch):
         table = daemon.connect().create_table("t", pa.schema({"v": pa.int64()}))
         table.write(pa.table({"v": [1]}))
         storage = minio.filesystem()
-        (kept,) = (
-            entry.path
-            for entry in storage.get_file_info(fs.FileSelector(f"{BUCKET}/w", recursive=True))
-            if entry.is_file
-        )
-        folder = kept.rsplit("/", 1)[0]
-        with storage.open_output_stream(f"{folder}/{OLD_COMMIT}-0.parquet") as orphan:
+        (kept,) = files_below(storage, f"{BUCKET}/w")
+        folder = kept.rsplit("/", 3)[0]
+        with storage.open_output_stream(f"{folder}/{OLD_KEY}-0.parquet") as orphan:
             orphan.write(b"bytes")
         uploads = [
             storage.open_output_stream(f"{folder}/{name}")
-            for name in (f"{OLD_COMMIT}-1.parquet", "theirs.parquet")
+            for name in (f"{OLD_KEY}-1.parquet", "theirs.parquet")
         ]
         for upload in uploads:
             upload.write(bytes(11 << 20))
@@ -57,5 +58,4 @@ def test_a_sweep_discards_only_our_dead_uploads(monkeypatch):
         uploads[1].close()
         with pytest.raises(OSError):
             uploads[0].close()
-        left = {entry.path for entry in storage.get_file_info(fs.FileSelector(folder))}
-        assert left == {kept, f"{folder}/theirs.parquet"}
+        assert files_below(storage, folder) == {kept, f"{folder}/theirs.parquet"}

@@ -193,6 +193,12 @@ TEST(a_list_is_in_byte_order_and_keeps_folders_apart)
     expect_list(store, "t", "t/B 3|t/b.c 4|t/b/c 2|t/b0 5|t/z 1|");
     expect_list(store, "t2/", "t2/a 0|");
     expect_list(store, "absent", "");
+
+    tarn_builder text = {0};
+    OK(tarn_store_list_span(store, (tarn_store_span){"", "t/b0"}, note_object, &text, &err));
+    OK(tarn_store_list_span(store, (tarn_store_span){"t", "t/b/"}, note_object, &text, &err));
+    ck_assert_str_eq(tarn_builder_string(&text), "t/B 3|t/b.c 4|t/b/c 2|t/B 3|t/b.c 4|");
+    tarn_builder_free(&text);
     tarn_store_close(store);
 }
 
