@@ -14,6 +14,35 @@ METHOD(stream_schema)
     return tarn_py_wrap(TARN_PY_SCHEMA, &schema);
 }
 
+static int32_t next_count(const char **metadata)
+{
+    int32_t count;
+
+    memcpy(&count, *metadata, sizeof count);
+    *metadata += sizeof count;
+    return count;
+}
+
+/* Keys and values in turn. pyarrow gives a dict, which loses the keys that repeat. */
+METHOD(schema_metadata)
+{
+    struct ArrowSchema *schema;
+
+    if (!PARSE("O&", tarn_py_schema, &schema))
+        return NULL;
+    const char *at = schema->metadata;
+    Py_ssize_t count = at ? 2 * (Py_ssize_t)next_count(&at) : 0;
+    PyObject *texts = PyList_New(count);
+    for (Py_ssize_t i = 0; texts && i < count; i++) {
+        int32_t len = next_count(&at);
+        PyObject *text = PyUnicode_FromStringAndSize(at, len);
+        if (!text || PyList_SetItem(texts, i, text) != 0)
+            Py_CLEAR(texts);
+        at += len;
+    }
+    return texts;
+}
+
 METHOD(stream_next)
 {
     struct ArrowArrayStream *stream;
@@ -93,8 +122,5 @@ METHOD(stream_collect)
 }
 
 PyMethodDef tarn_py_stream_methods[] = {
-    ENTRY(stream_schema),
-    ENTRY(stream_next),
-    ENTRY(stream_collect),
-    {0},
+    ENTRY(stream_schema), ENTRY(schema_metadata), ENTRY(stream_next), ENTRY(stream_collect), {0},
 };

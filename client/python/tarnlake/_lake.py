@@ -3,6 +3,7 @@ from __future__ import annotations
 import functools
 import os
 from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
 
 from . import _native, _options
 from ._arrow import ArrowSchema, ArrowStream, feed, schema_of
@@ -30,6 +31,9 @@ from ._reports import (
 )
 from ._table import Table, handle_of
 from ._transaction import Transaction, Writer
+
+if TYPE_CHECKING:
+    import duckdb
 
 
 def connect(
@@ -158,6 +162,17 @@ class Lake:
     def snapshot(self, tables: Iterable[Table | str]) -> list[int]:
         """The versions of the tables, in the order given, at one instant."""
         return _native.snapshot(self._handle, tuple(map(self._find, tables)))
+
+    def sql(
+        self, query: str, parameters: object = None, *, config: Mapping[str, Any] | None = None
+    ) -> duckdb.DuckDBPyRelation:
+        """DuckDB's SQL on the tables that it names, as they all are at this instant.
+
+        `parameters` fill its placeholders. `config` has DuckDB's settings, such as "threads".
+        """
+        from . import _duckdb
+
+        return _duckdb.sql(self, query, parameters, config or {})
 
     def _find(self, table: Table | str) -> _native.Table:
         return handle_of(self.table(table) if isinstance(table, str) else table)
