@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #define PREFETCH_ROWS 32
+#define LONG_LIST_ITEMS 8
 #define AHEAD_BYTES 192
 #define CACHED_BYTES \
     (512 * TARN_KIB) /* a gather from less than this gains nothing by prefetching */
@@ -100,6 +101,35 @@ static tarn_status take_validity(const tarn_column *column, selection wanted, ta
     return TARN_OK;
 }
 
+/* Long lists of plain values, such as embeddings, are copied a list at a time. */
+static tarn_status take_runs(const tarn_column *column, selection wanted, tarn_column *taken,
+                             tarn_error *err)
+{
+    const tarn_column *items = column->children[0];
+    const uint32_t *offsets = taken->offsets;
+    size_t width = tarn_type_width(items->type);
+
+    TARN_TRY(tarn_column_new(items->type, offsets[wanted.count], &taken->children[0], err));
+    tarn_column *to = taken->children[0];
+    if (items->valid)
+        TARN_TRY(tarn_column_add_validity(to, err));
+    for (size_t i = 0; i < wanted.count; i++) {
+        size_t first = column->offsets[wanted.rows[i]];
+        size_t count = offsets[i + 1] - offsets[i];
+        memcpy((uint8_t *)to->values + offsets[i] * width,
+               (const uint8_t *)items->values + first * width, count * width);
+        if (items->valid)
+            memcpy(to->valid + offsets[i], items->valid + first, count);
+    }
+    return TARN_OK;
+}
+
+static bool holds_plain_values(const tarn_column *column)
+{
+    return column->values && !tarn_type_is_nested(column->type) &&
+           !tarn_type_is_bytes(column->type);
+}
+
 static tarn_status take_lists(const tarn_column *column, selection wanted, tarn_column *taken,
                               tarn_error *err)
 {
@@ -118,6 +148,8 @@ static tarn_status take_lists(const tarn_column *column, selection wanted, tarn_
     if (total > TARN_COLUMN_MAX_ROWS)
         return tarn_fail(err, TARN_TOO_LARGE, "a batch holds %zu list items; the limit is %zu",
                          total, TARN_COLUMN_MAX_ROWS);
+    if (total > wanted.count * LONG_LIST_ITEMS && holds_plain_values(column->children[0]))
+        return take_runs(column, wanted, taken, err);
     tarn_buffer *scratch = tarn_buffer_new(total * sizeof(uint32_t));
     if (!scratch)
         return tarn_fail_no_memory(err);

@@ -18,6 +18,7 @@
 #include "tarn_client.h"
 #include "tarn_files.h"
 #include "tarn_jobs.h"
+#include "tarn_loader.h"
 #include "tarn_rows.h"
 #include "tarn_scan.h"
 #include "tarn_table.h"

@@ -7,10 +7,11 @@ PyMODINIT_FUNC PyInit__native(void)
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "tarnlake._native",
                                      .m_size = -1};
     PyMethodDef *topics[] = {
-        tarn_py_client_methods,  tarn_py_table_methods, tarn_py_alter_methods,
-        tarn_py_history_methods, tarn_py_scan_methods,  tarn_py_write_methods,
-        tarn_py_update_methods,  tarn_py_adopt_methods, tarn_py_jobs_methods,
-        tarn_py_cleanup_methods, tarn_py_files_methods, tarn_py_stream_methods,
+        tarn_py_client_methods,  tarn_py_table_methods,   tarn_py_alter_methods,
+        tarn_py_history_methods, tarn_py_scan_methods,    tarn_py_loader_methods,
+        tarn_py_write_methods,   tarn_py_update_methods,  tarn_py_adopt_methods,
+        tarn_py_jobs_methods,    tarn_py_cleanup_methods, tarn_py_files_methods,
+        tarn_py_stream_methods,
     };
     PyObject *module = PyModule_Create(&definition);
 

@@ -9,6 +9,7 @@ static const struct {
     [TARN_PY_CLIENT] = {"tarn_client", 0},
     [TARN_PY_TABLE] = {"tarn_table", 0},
     [TARN_PY_SCAN] = {"tarn_scan", 0},
+    [TARN_PY_LOADER] = {"tarn_loader", 0},
     [TARN_PY_TRANSACTION] = {"tarn_transaction", 0},
     [TARN_PY_WRITER] = {"tarn_writer", 0},
     [TARN_PY_SCHEMA] = {"arrow_schema", sizeof(struct ArrowSchema)},
@@ -31,6 +32,9 @@ static void close_pointer(tarn_py_kind kind, void *pointer)
         break;
     case TARN_PY_SCAN:
         tarn_scan_close(pointer);
+        break;
+    case TARN_PY_LOADER:
+        tarn_loader_close(pointer);
         break;
     case TARN_PY_TRANSACTION:
         tarn_transaction_close(pointer);
@@ -129,6 +133,11 @@ int tarn_py_table(PyObject *object, void *out)
 int tarn_py_scan(PyObject *object, void *out)
 {
     return unwrap(TARN_PY_SCAN, object, out);
+}
+
+int tarn_py_loader(PyObject *object, void *out)
+{
+    return unwrap(TARN_PY_LOADER, object, out);
 }
 
 int tarn_py_transaction(PyObject *object, void *out)

@@ -9,6 +9,7 @@ typedef enum {
     TARN_PY_CLIENT,
     TARN_PY_TABLE,
     TARN_PY_SCAN,
+    TARN_PY_LOADER,
     TARN_PY_TRANSACTION,
     TARN_PY_WRITER,
     TARN_PY_SCHEMA,
@@ -30,6 +31,7 @@ PyObject *tarn_py_result(const tarn_result *result);
 int tarn_py_client(PyObject *object, void *out);
 int tarn_py_table(PyObject *object, void *out);
 int tarn_py_scan(PyObject *object, void *out);
+int tarn_py_loader(PyObject *object, void *out);
 int tarn_py_transaction(PyObject *object, void *out);
 int tarn_py_writer(PyObject *object, void *out);
 int tarn_py_schema(PyObject *object, void *out);

@@ -119,6 +119,14 @@ def pyarrow_schema(capsule: object) -> pyarrow.Schema:
     return pyarrow.schema(_Schema(capsule))
 
 
+def pyarrow_batches(stream: object) -> Iterator[pyarrow.RecordBatch]:
+    """A failure is raised as Tarn's, which it would not be if pyarrow read the stream."""
+    import pyarrow
+
+    while (array := _native.stream_next(stream)) is not None:
+        yield pyarrow.record_batch(_Batch(_native.stream_schema(stream), array))
+
+
 class Rows(ABC):
     """Rows that can be read any number of times, by any library that takes an Arrow stream."""
 
@@ -159,10 +167,5 @@ class Rows(ABC):
         import pyarrow
 
         stream = self._open(string_views, collect=False)
-
-        def read() -> Iterator[pyarrow.RecordBatch]:
-            while (array := _native.stream_next(stream)) is not None:
-                yield pyarrow.record_batch(_Batch(_native.stream_schema(stream), array))
-
         schema = pyarrow_schema(_native.stream_schema(stream))
-        return pyarrow.RecordBatchReader.from_batches(schema, read())
+        return pyarrow.RecordBatchReader.from_batches(schema, pyarrow_batches(stream))
