@@ -166,6 +166,51 @@ void tarn_appender_end_row(tarn_appender *appender)
         appender->column->offsets[appender->length] = (uint32_t)appender->children[0]->length;
 }
 
+void tarn_appender_repeat(tarn_appender *appender, tarn_bytes bytes)
+{
+    size_t row = appender->length;
+
+    if (!reserve(appender))
+        return;
+    if (row > 0 && tarn_bytes_equal(tarn_column_bytes(appender->column, row - 1), bytes))
+        appender->column->views[appender->length++] = appender->column->views[row - 1];
+    else
+        append_bytes(appender, bytes);
+}
+
+static void forget_last_row(tarn_appender *appender)
+{
+    tarn_column *column = appender->column;
+    size_t row = --appender->length;
+
+    if (column->valid)
+        column->valid[row] = 1;
+    if (tarn_type_is_bytes(appender->type) && column->views[row].len > TARN_VIEW_INLINE_BYTES &&
+        column->views[row].heap + 1 == column->heap_count)
+        appender->heap_used = column->views[row].offset;
+}
+
+void tarn_appender_truncate(tarn_appender *appender, size_t length)
+{
+    while (appender->length > length)
+        forget_last_row(appender);
+    if (tarn_type_is_list(appender->type) && appender->length > 0)
+        length = appender->column->offsets[appender->length];
+    for (size_t i = 0; i < appender->child_count; i++)
+        tarn_appender_truncate(appender->children[i], length);
+}
+
+bool tarn_appender_is_valid(const tarn_appender *appender, size_t row)
+{
+    return row < appender->length && tarn_column_is_valid(appender->column, row);
+}
+
+tarn_value tarn_appender_peek(const tarn_appender *appender, size_t row)
+{
+    return row < appender->length ? tarn_column_value(appender->column, row)
+                                  : (tarn_value){.is_null = true};
+}
+
 tarn_appender *tarn_appender_child(tarn_appender *appender, size_t index)
 {
     return appender->children[index];

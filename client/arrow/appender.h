@@ -15,6 +15,14 @@ void tarn_appender_null(tarn_appender *appender);
 void tarn_appender_value(tarn_appender *appender, const tarn_value *value);
 /* Ends one row of a nested type, after its items or fields were appended to the children. */
 void tarn_appender_end_row(tarn_appender *appender);
+/* Text or binary that is likely to be the last row's, and is then not copied. */
+void tarn_appender_repeat(tarn_appender *appender, tarn_bytes bytes);
+
+/* Keeps the first `length` rows, and no part of any other. Not for a column with repeats. */
+void tarn_appender_truncate(tarn_appender *appender, size_t length);
+/* In these two, a row that is not there is null. Bytes are borrowed until the next change. */
+bool tarn_appender_is_valid(const tarn_appender *appender, size_t row);
+tarn_value tarn_appender_peek(const tarn_appender *appender, size_t row);
 
 tarn_appender *tarn_appender_child(tarn_appender *appender, size_t index);
 size_t tarn_appender_length(const tarn_appender *appender);

@@ -309,7 +309,9 @@ static tarn_status see_node(tarn_guess *guess, const tarn_guess_source *source,
     if (node->kind == TARN_JSON_NULL || guess->seen & SEEN_FREE_FORM)
         return TARN_OK;
     if (node->kind == TARN_JSON_STRING) {
-        if (guess->text_count <= STRAY_TEXTS)
+        if (!source->chunk)
+            guess->seen |= SEEN_TEXT;
+        else if (guess->text_count <= STRAY_TEXTS)
             see_string(guess, source, text);
         return TARN_OK;
     }
@@ -337,6 +339,12 @@ tarn_status tarn_guess_object(tarn_guess *columns, const tarn_guess_source *sour
                               const tarn_json_tree *row, tarn_error *err)
 {
     return see_members(columns, source, row, tarn_json_root(row), 0, err);
+}
+
+tarn_status tarn_guess_value(tarn_guess *column, const tarn_guess_source *source,
+                             const tarn_json_tree *value, tarn_error *err)
+{
+    return see_node(column, source, value, tarn_json_root(value), 1, err);
 }
 
 static tarn_status merge(tarn_guess *into, const tarn_guess *later, bool is_nested, tarn_error *err)

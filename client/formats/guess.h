@@ -34,7 +34,7 @@ typedef struct tarn_guess {
 /* Where the values being seen come from. */
 typedef struct {
     const tarn_spelling *spelling;
-    tarn_chunk *chunk;
+    tarn_chunk *chunk; /* NULL: a lone value, in which a string is text whatever it spells */
     size_t offset;
 } tarn_guess_source;
 
@@ -48,6 +48,9 @@ void tarn_guess_field(tarn_guess *column, const tarn_guess_source *source, tarn_
 /* A row that is a JSON object. */
 TARN_CHECKED tarn_status tarn_guess_object(tarn_guess *columns, const tarn_guess_source *source,
                                            const tarn_json_tree *row, tarn_error *err);
+/* The same, as the value of a column. */
+TARN_CHECKED tarn_status tarn_guess_value(tarn_guess *column, const tarn_guess_source *source,
+                                          const tarn_json_tree *value, tarn_error *err);
 
 /* Adds what was seen in later rows. */
 TARN_CHECKED tarn_status tarn_guess_merge(tarn_guess *columns, const tarn_guess *later,

@@ -13,9 +13,10 @@ typedef struct {
     const tarn_reading *reading;
     tarn_arena *arena;
     bool knows_date_order;
+    bool is_streaming; /* more values will come, unseen, into the same type */
 } chooser;
 
-static tarn_type choose_number(const tarn_guess *guess)
+static tarn_type choose_number(const chooser *choice, const tarn_guess *guess)
 {
     int digits = guess->whole_digits + guess->scale;
     bool is_finite = !(guess->seen & SEEN_NOT_FINITE);
@@ -24,7 +25,8 @@ static tarn_type choose_number(const tarn_guess *guess)
     if (is_finite && guess->scale == 0 && !(guess->seen & (SEEN_BEYOND_INT64 | SEEN_EXPONENT)))
         return (tarn_type){.kind = TARN_TYPE_INT64};
     if (!(guess->seen & SEEN_BEYOND_FLOAT) &&
-        (!fits_decimal || guess->seen & SEEN_EXPONENT || guess->scale > FIXED_POINT_MAX_SCALE))
+        (choice->is_streaming || !fits_decimal || guess->seen & SEEN_EXPONENT ||
+         guess->scale > FIXED_POINT_MAX_SCALE))
         return (tarn_type){.kind = TARN_TYPE_FLOAT64};
     if (!fits_decimal)
         return (tarn_type){.kind = TARN_TYPE_STRING};
@@ -113,7 +115,7 @@ static tarn_type choose_flat(const chooser *choice, const tarn_guess *guess, con
     if (kinds == SEEN_BOOL)
         return (tarn_type){.kind = TARN_TYPE_BOOL};
     if (kinds == SEEN_NUMBER || kinds == (SEEN_NUMBER | SEEN_NOT_FINITE))
-        return choose_number(guess);
+        return choose_number(choice, guess);
     if (kinds == SEEN_MOMENT)
         return choose_moment(choice, guess, name);
     if (kinds == SEEN_TIME)
@@ -129,11 +131,15 @@ static tarn_status choose_fields(const chooser *choice, const tarn_guess *guess,
                                  const tarn_type *known, tarn_type *out, tarn_error *err)
 {
     tarn_schema_index index = {0};
+    size_t kept = known && choice->is_streaming ? known->child_count : 0;
 
     *out = (tarn_type){.kind = TARN_TYPE_STRUCT,
-                       .children = TARN_ARENA_NEW(choice->arena, tarn_field, guess->child_count)};
+                       .children =
+                           TARN_ARENA_NEW(choice->arena, tarn_field, kept + guess->child_count)};
     if (!out->children)
         return tarn_fail_no_memory(err);
+    for (; out->child_count < kept; out->child_count++)
+        out->children[out->child_count] = known->children[out->child_count];
     if (known)
         TARN_TRY(tarn_schema_index_build(choice->arena, known, &index, err));
     for (size_t i = 0; i < guess->child_count; i++) {
@@ -141,9 +147,11 @@ static tarn_status choose_fields(const chooser *choice, const tarn_guess *guess,
         if (!child->seen)
             continue;
         const tarn_field *old = known ? tarn_schema_index_find(&index, child->name) : NULL;
-        tarn_field *field = &out->children[out->child_count++];
+        bool is_kept = old && kept > 0;
+        tarn_field *field =
+            &out->children[is_kept ? (size_t)(old - known->children) : out->child_count++];
         field->nullable = true;
-        if (!(field->name = tarn_arena_string(choice->arena, child->name)))
+        if (!(field->name = tarn_arena_string(choice->arena, is_kept ? old->name : child->name)))
             return tarn_fail_no_memory(err);
         TARN_TRY(choose(choice, child, child->name, old ? &old->type : NULL, &field->type, err));
     }
@@ -184,11 +192,53 @@ tarn_status tarn_guess_schema(const tarn_guess *columns, const tarn_reading *rea
 {
     chooser choice = {reading, arena,
                       reading->options.date_order != TARN_DATES_AUTO ||
-                          tarn_guess_date_order(columns) != TARN_DATES_AUTO};
+                          tarn_guess_date_order(columns) != TARN_DATES_AUTO,
+                      false};
 
     TARN_TRY(choose_fields(&choice, columns, known, out, err));
     if (out->child_count > 0)
         return tarn_schema_check(out, err);
     return known ? TARN_OK
                  : tarn_fail(err, TARN_INVALID, "there are no columns to infer types for");
+}
+
+static tarn_status spell_type_for(const tarn_json_tree *value, const char *known, tarn_arena *arena,
+                                  tarn_builder *out, tarn_error *err)
+{
+    chooser choice = {&(tarn_reading){.evolves = true}, arena, .is_streaming = true};
+    tarn_guess guess = {0};
+    tarn_type old = {.kind = TARN_TYPE_NULL};
+    tarn_type type;
+    tarn_status status = TARN_OK;
+
+    if (known)
+        TARN_TRY(tarn_type_parse(arena, known, &old, err));
+    TARN_TRY_DONE(tarn_guess_value(&guess, &(tarn_guess_source){0}, value, err));
+    TARN_TRY_DONE(choose(&choice, &guess, "", &old, &type, err));
+    tarn_type_format(&type, out);
+    tarn_builder_byte(out, 0);
+    status = tarn_builder_check(out, err);
+done:
+    tarn_guess_free(&guess);
+    return status;
+}
+
+tarn_status tarn_json_type(const char *known, const char *text, size_t len, char **out,
+                           tarn_error *err)
+{
+    tarn_json_tree value = {0};
+    tarn_arena arena = {0};
+    tarn_builder type = {0};
+    tarn_status status =
+        tarn_json_parse_checked(&value, (tarn_bytes){(const uint8_t *)text, len}, err);
+
+    if (status == TARN_OK)
+        status = spell_type_for(&value, known, &arena, &type, err);
+    if (status == TARN_OK)
+        *out = (char *)type.data;
+    else
+        tarn_builder_free(&type);
+    tarn_arena_free(&arena);
+    tarn_json_tree_free(&value);
+    return status;
 }

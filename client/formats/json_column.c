@@ -6,6 +6,8 @@
 
 #include <stdlib.h>
 
+#define SCRATCH_MAX_BYTES (4 * TARN_KIB)
+
 /* One for the column's type, and for each type inside it. */
 typedef struct slot {
     const tarn_type *type;
@@ -18,6 +20,7 @@ typedef struct slot {
 struct tarn_json_column {
     const tarn_spelling *spelling;
     tarn_arena arena;
+    tarn_arena scratch; /* for the value at hand */
     tarn_builder text;
     slot root;
 };
@@ -64,6 +67,7 @@ void tarn_json_column_free(tarn_json_column *column)
         return;
     tarn_appender_free(column->root.appender);
     tarn_builder_free(&column->text);
+    tarn_arena_free(&column->scratch);
     tarn_arena_free(&column->arena);
     free(column);
 }
@@ -86,8 +90,8 @@ static tarn_status append_text(tarn_json_column *column, const slot *into, tarn_
     if (into->type->kind == TARN_TYPE_INT64 && !is_string && tarn_parse_int64(text, &integer))
         value.integer = integer;
     else if (!tarn_type_is_text(into->type))
-        TARN_TRY(tarn_spelling_parse(is_string ? column->spelling : &json_spelling, &column->arena,
-                                     into->type, text, &value, err));
+        TARN_TRY(tarn_spelling_parse(is_string ? column->spelling : &json_spelling,
+                                     &column->scratch, into->type, text, &value, err));
     tarn_appender_value(into->appender, &value);
     return TARN_OK;
 }
@@ -198,9 +202,16 @@ void tarn_json_column_value(tarn_json_column *column, const tarn_value *value)
     tarn_appender_value(column->root.appender, value ? value : &(tarn_value){.is_null = true});
 }
 
+tarn_appender *tarn_json_column_appender(tarn_json_column *column)
+{
+    return column->root.appender;
+}
+
 tarn_status tarn_json_column_append(tarn_json_column *column, const tarn_json_tree *tree,
                                     const tarn_json_node *node, tarn_error *err)
 {
+    if (column->scratch.held_bytes > SCRATCH_MAX_BYTES)
+        tarn_arena_free(&column->scratch);
     return append(column, &column->root, tree, node, err);
 }
 

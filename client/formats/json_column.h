@@ -15,7 +15,9 @@ void tarn_json_column_free(tarn_json_column *column);
 
 /* A value of the column's type, or NULL for a null. */
 void tarn_json_column_value(tarn_json_column *column, const tarn_value *value);
-/* After a failure, whose message quotes the value, the column can only be freed. */
+/* Where its rows gather. */
+tarn_appender *tarn_json_column_appender(tarn_json_column *column);
+/* A failure, whose message quotes the value, may leave part of a row to be truncated. */
 TARN_CHECKED tarn_status tarn_json_column_append(tarn_json_column *column,
                                                  const tarn_json_tree *tree,
                                                  const tarn_json_node *node, tarn_error *err);

@@ -210,6 +210,16 @@ tarn_status tarn_json_parse(tarn_json_tree *tree, tarn_bytes text, tarn_error *e
     return status;
 }
 
+tarn_status tarn_json_parse_checked(tarn_json_tree *tree, tarn_bytes text, tarn_error *err)
+{
+    if (text.len > TARN_GIB)
+        return tarn_fail(err, TARN_TOO_LARGE, "JSON of %zu bytes is past the limit of 1 GiB",
+                         text.len);
+    if (tarn_utf8_valid_prefix(text.data, text.len) < text.len)
+        return tarn_fail(err, TARN_INVALID, "the JSON is not UTF-8");
+    return tarn_json_parse(tree, text, err);
+}
+
 void tarn_json_tree_free(tarn_json_tree *tree)
 {
     if (tree->parser)

@@ -38,6 +38,9 @@ typedef struct {
 
 /* The text is valid UTF-8, of at most 1 GiB. */
 TARN_CHECKED tarn_status tarn_json_parse(tarn_json_tree *tree, tarn_bytes text, tarn_error *err);
+/* The same for any bytes. */
+TARN_CHECKED tarn_status tarn_json_parse_checked(tarn_json_tree *tree, tarn_bytes text,
+                                                 tarn_error *err);
 void tarn_json_tree_free(tarn_json_tree *tree);
 
 static inline const tarn_json_node *tarn_json_root(const tarn_json_tree *tree)

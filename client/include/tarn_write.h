@@ -2,7 +2,7 @@
 #ifndef TARN_WRITE_H
 #define TARN_WRITE_H
 
-#include "tarn_base.h"
+#include "tarn_table.h"
 
 typedef enum {
     /*
@@ -102,7 +102,16 @@ TARN_CALL tarn_transaction_begin(tarn_client *client, const tarn_transaction_opt
 TARN_API void tarn_transaction_close(tarn_transaction *transaction);
 TARN_API const char *tarn_transaction_id(const tarn_transaction *transaction);
 
-/* Takes the stream and uploads its files. Later operations see earlier ones. */
+/* Replaces the checkpoint that it was begun with, for a writer that learns it late. */
+TARN_CALL tarn_transaction_set_checkpoint(tarn_transaction *transaction, int64_t checkpoint,
+                                          const void *offsets, size_t offsets_len, tarn_error *err);
+
+/*
+ * The next five are its operations. Later ones see earlier ones. Those on different tables can run
+ * on different threads at once.
+ */
+
+/* Takes the stream and uploads its files. */
 TARN_CALL tarn_transaction_write(tarn_transaction *transaction, tarn_table *table,
                                  struct ArrowArrayStream *rows, const tarn_write_options *options,
                                  tarn_error *err);
@@ -112,6 +121,18 @@ TARN_CALL tarn_transaction_update(tarn_transaction *transaction, tarn_table *tab
 TARN_CALL tarn_transaction_delete(tarn_transaction *transaction, tarn_table *table,
                                   const char *where, const tarn_update_options *options,
                                   tarn_error *err);
+/*
+ * For a table without a key: each row removes one stored row that has the same values in the
+ * columns that it carries. A row that finds none is bad; `quarantine` is as in tarn_write_options.
+ * Takes the stream, which must fit in the memory budget. It is an update.
+ */
+TARN_CALL tarn_transaction_remove(tarn_transaction *transaction, tarn_table *table,
+                                  struct ArrowArrayStream *rows, const char *quarantine,
+                                  tarn_error *err);
+/* These are applied by the commit, after every other operation, none of which sees them. */
+TARN_CALL tarn_transaction_alter(tarn_transaction *transaction, tarn_table *table,
+                                 const tarn_alteration *alterations, size_t count, tarn_error *err);
+
 /* The first phase: records the work durably, still invisible, for tarn_commit() by its id. */
 TARN_CALL tarn_transaction_prepare(tarn_transaction *transaction, tarn_error *err);
 /* Can be called again after TARN_UNKNOWN_OUTCOME. */

@@ -39,9 +39,14 @@ tarn_status tarn_alter_draft(const tarn_table *table, tarn_arena *arena, const t
     return tarn_table_state_decode(arena, response->table, out, err);
 }
 
-static tarn_status alter(const tarn_table *table, tarn_arena *arena,
-                         const tarn_alteration *alterations, size_t count, const char *message,
-                         tarn_result *result, tarn_error *err)
+static bool copy_text(tarn_arena *arena, const char *text, char **out)
+{
+    *out = tarn_arena_string(arena, tarn_request_text(text));
+    return *out != NULL;
+}
+
+tarn_status tarn_alter_encode(tarn_arena *arena, const tarn_alteration *alterations, size_t count,
+                              Tarn__V1__Alteration ***out, tarn_error *err)
 {
     Tarn__V1__Alteration **steps =
         tarn_wire_new_list(arena, &tarn__v1__alteration__descriptor, count);
@@ -54,21 +59,26 @@ static tarn_status alter(const tarn_table *table, tarn_arena *arena,
         if (alteration->kind < TARN_ALTER_ADD || alteration->kind > TARN_ALTER_DROP_CONSTRAINT)
             return tarn_fail(err, TARN_INVALID, "alteration %zu is of no known kind", i + 1);
         steps[i]->kind = (Tarn__V1__Alteration__Kind)alteration->kind;
-        steps[i]->column = tarn_request_text(alteration->column);
-        steps[i]->type = tarn_request_text(alteration->type);
-        steps[i]->name = tarn_request_text(alteration->name);
-        steps[i]->merge = tarn_request_text(alteration->merge);
         steps[i]->may_exist = alteration->may_exist;
+        if (!copy_text(arena, alteration->column, &steps[i]->column) ||
+            !copy_text(arena, alteration->type, &steps[i]->type) ||
+            !copy_text(arena, alteration->name, &steps[i]->name) ||
+            !copy_text(arena, alteration->merge, &steps[i]->merge))
+            return tarn_fail_no_memory(err);
     }
-    return tarn_alter_commit(table, arena, steps, count, message, result, err);
+    *out = steps;
+    return TARN_OK;
 }
 
 tarn_status tarn_table_alter(tarn_table *table, const tarn_alteration *alterations, size_t count,
                              const char *message, tarn_result *result, tarn_error *err)
 {
     tarn_arena arena = {0};
-    tarn_status status = alter(table, &arena, alterations, count, message, result, err);
+    Tarn__V1__Alteration **steps = NULL;
+    tarn_status status = tarn_alter_encode(&arena, alterations, count, &steps, err);
 
+    if (status == TARN_OK)
+        status = tarn_alter_commit(table, &arena, steps, count, message, result, err);
     tarn_arena_free(&arena);
     return status;
 }

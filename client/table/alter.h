@@ -4,6 +4,11 @@
 
 #include "client/table/table.h"
 
+/* Copies them. */
+TARN_CHECKED tarn_status tarn_alter_encode(tarn_arena *arena, const tarn_alteration *alterations,
+                                           size_t count, Tarn__V1__Alteration ***out,
+                                           tarn_error *err);
+
 /* One version, or none if nothing changes. `message` and `result` may be NULL. */
 TARN_CHECKED tarn_status tarn_alter_commit(const tarn_table *table, tarn_arena *arena,
                                            Tarn__V1__Alteration **alterations, size_t count,

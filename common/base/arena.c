@@ -93,6 +93,18 @@ char *tarn_arena_printf(tarn_arena *arena, const char *format, ...)
     return copy;
 }
 
+void tarn_arena_absorb(tarn_arena *arena, tarn_arena *from)
+{
+    struct tarn_arena_block **end = &from->newest;
+
+    while (*end)
+        end = &(*end)->older;
+    *end = arena->newest;
+    arena->newest = from->newest;
+    arena->held_bytes += from->held_bytes;
+    *from = (tarn_arena){.limit_bytes = from->limit_bytes};
+}
+
 void tarn_arena_free(tarn_arena *arena)
 {
     while (arena->newest) {

@@ -22,6 +22,8 @@ char *tarn_arena_printf(tarn_arena *arena, const char *format, ...) TARN_PRINTF(
 
 #define TARN_ARENA_NEW(arena, type, count) ((type *)tarn_arena_array(arena, count, sizeof(type)))
 
+/* Moves all that `from` holds into an arena that has no limit. */
+void tarn_arena_absorb(tarn_arena *arena, tarn_arena *from);
 /* Leaves the arena empty and usable, with the same limit. */
 void tarn_arena_free(tarn_arena *arena);
 

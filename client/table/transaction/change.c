@@ -31,6 +31,7 @@ void tarn_change_free(tarn_change *change)
 {
     tarn_builder_free(&change->files);
     tarn_builder_free(&change->parts);
+    tarn_builder_free(&change->alterations);
     tarn_builder_free(&change->scope);
     tarn_builder_free(&change->removed);
 }
@@ -81,9 +82,12 @@ void tarn_change_apply(tarn_change *change, const tarn_edit *edit)
     add_counts(&change->counts, &edit->counts);
     change->checked_version = TARN_MIN(change->checked_version, edit->checked_version);
     change->required_revision = edit->required_revision;
-    change->store = edit->store;
+    if (edit->store)
+        change->store = edit->store;
     change->compactions = edit->compactions;
     change->compaction_count = edit->compaction_count;
+    tarn_builder_append(&change->alterations, edit->alterations,
+                        edit->alteration_count * sizeof(Tarn__V1__Alteration *));
     tarn_builder_append(&change->files, edit->added.items,
                         edit->added.count * sizeof(Tarn__V1__File *));
 }
@@ -346,12 +350,14 @@ tarn_status tarn_change_encode(const tarn_change *change, tarn_arena *arena, boo
                                Tarn__V1__Change *out, tarn_error *err)
 {
     if (change->files.failed || change->parts.failed || change->scope.failed ||
-        change->removed.failed)
+        change->removed.failed || change->alterations.failed)
         return tarn_fail_no_memory(err);
     out->table_id = change->table_id;
     out->operation = tarn_request_text(change->operation);
     out->compactions = change->compactions;
     out->n_compactions = change->compaction_count;
+    out->alterations = (Tarn__V1__Alteration **)change->alterations.data;
+    out->n_alterations = change->alterations.len / sizeof(Tarn__V1__Alteration *);
     out->checked_version = change->checked_version;
     out->required_revision = change->required_revision;
     TARN_TRY(encode_parts(change, arena, out, err));

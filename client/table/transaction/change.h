@@ -25,6 +25,8 @@ typedef struct {
     tarn_bytes draft;          /* a packed Definition, if the files have columns that are new */
     tarn_store *store;         /* of the added files */
     tarn_file_list added;
+    Tarn__V1__Alteration **alterations;
+    size_t alteration_count;
     /* An update. */
     bool is_update;
     bool is_strict;
@@ -51,6 +53,7 @@ typedef struct {
     tarn_store *store;
     tarn_builder files; /* its own, in merge order; NULL once removed */
     tarn_builder parts; /* each prepared elsewhere, and the number of own files before it */
+    tarn_builder alterations;
     bool is_strict;
     tarn_builder scope;
     tarn_builder removed;

@@ -82,15 +82,9 @@ tarn_status tarn_quarantine_finish(tarn_quarantine *quarantine, tarn_operation *
 {
     tarn_operation writing = {
         .handle = quarantine->table, .commit_id = operation->commit_id, .kept = operation->kept};
-    const char *reason =
-        quarantine->rejects ? tarn_rejects_first_reason(quarantine->rejects) : NULL;
 
-    if (!reason)
+    if (!tarn_rejects_first_reason(quarantine->rejects))
         return TARN_OK;
-    /* That is a wrong input rather than a wish to delete everything. */
-    if (operation->edit.is_update && operation->edit.counts.written == 0)
-        return tarn_fail(err, TARN_INVALID,
-                         "every row is bad, so nothing was overwritten; in the first, %s", reason);
     tarn_status status = tarn_operation_run(&writing, write_rejects, quarantine->rejects, err);
     if (status != TARN_OK) {
         tarn_error_prefix(err, "writing the bad rows to %s", quarantine->table->name);

@@ -1,16 +1,19 @@
 #include "client/table/transaction/transaction.h"
 
+#include "client/table/alter.h"
 #include "client/table/transaction/protocol.h"
 #include "client/table/transaction/recheck.h"
 #include "client/table/transaction/writer.h"
 #include "common/wire/message.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 struct tarn_transaction {
     tarn_client *client;
-    pid_t owner; /* a forked child that closes its copy must not abort it */
+    pid_t owner;          /* a forked child that closes its copy must not abort it */
+    pthread_mutex_t lock; /* between operations that run at once */
     tarn_arena arena;
     tarn_commit_state state;
     const char *message;
@@ -27,10 +30,12 @@ struct tarn_transaction {
 tarn_status tarn_transaction_offer_message(tarn_transaction *transaction, const char *message,
                                            tarn_error *err)
 {
-    if (!message || transaction->message)
-        return TARN_OK;
-    transaction->message = tarn_arena_string(&transaction->arena, message);
-    return transaction->message ? TARN_OK : tarn_fail_no_memory(err);
+    pthread_mutex_lock(&transaction->lock);
+    if (message && !transaction->message)
+        transaction->message = tarn_arena_string(&transaction->arena, message);
+    bool is_lost = message && !transaction->message;
+    pthread_mutex_unlock(&transaction->lock);
+    return is_lost ? tarn_fail_no_memory(err) : TARN_OK;
 }
 
 static tarn_status apply_options(tarn_transaction *transaction,
@@ -52,6 +57,7 @@ tarn_status tarn_transaction_begin(tarn_client *client, const tarn_transaction_o
         return tarn_fail_no_memory(err);
     transaction->client = tarn_client_retain(client);
     transaction->owner = getpid();
+    pthread_mutex_init(&transaction->lock, NULL);
     tarn_status status = tarn_request_id(transaction->state.id, err);
     if (status == TARN_OK && options)
         status = apply_options(transaction, options, err);
@@ -125,8 +131,10 @@ static tarn_status check_not_compacted(tarn_transaction *transaction, int64_t ta
 static tarn_status add_edits(tarn_transaction *transaction, const tarn_edit *edit,
                              const tarn_edit *aside, tarn_error *err)
 {
-    tarn_status status = check_not_compacted(transaction, aside->table_id, err);
+    tarn_status status = make_room(transaction, err);
 
+    if (status == TARN_OK)
+        status = check_not_compacted(transaction, aside->table_id, err);
     if (status != TARN_OK) {
         tarn_file_list_delete(edit->added, edit->store);
         tarn_file_list_delete(aside->added, aside->store);
@@ -138,21 +146,76 @@ static tarn_status add_edits(tarn_transaction *transaction, const tarn_edit *edi
     return TARN_OK;
 }
 
-tarn_status tarn_transaction_perform(tarn_transaction *transaction, const tarn_table *table,
-                                     tarn_operation_body body, void *context, tarn_error *err)
+/* Gives a copy, since an operation on another table may move the list. */
+static tarn_status find_earlier(tarn_transaction *transaction, const tarn_table *table,
+                                bool compacts, tarn_change *out, tarn_error *err)
 {
     TARN_TRY(make_room(transaction, err));
     TARN_TRY(check_not_compacted(transaction, table->id, err));
-
-    tarn_operation operation = {.handle = table,
-                                .commit_id = transaction->state.id,
-                                .kept = &transaction->arena,
-                                .earlier = find_change(transaction, table->id)};
-    if (body == tarn_compact_perform && !is_new(transaction, operation.earlier))
+    const tarn_change *earlier = find_change(transaction, table->id);
+    if (compacts && !is_new(transaction, earlier))
         return tarn_fail(err, TARN_INVALID, "a transaction that wrote to %s cannot compact it",
                          table->name);
-    TARN_TRY(tarn_operation_run(&operation, body, context, err));
-    return add_edits(transaction, &operation.edit, &operation.aside, err);
+    *out = *earlier;
+    return TARN_OK;
+}
+
+tarn_status tarn_transaction_perform(tarn_transaction *transaction, const tarn_table *table,
+                                     tarn_operation_body body, void *context, tarn_error *err)
+{
+    tarn_arena kept = {0};
+    tarn_change earlier;
+    tarn_operation operation = {
+        .handle = table, .commit_id = transaction->state.id, .kept = &kept, .earlier = &earlier};
+
+    pthread_mutex_lock(&transaction->lock);
+    tarn_status status =
+        find_earlier(transaction, table, body == tarn_compact_perform, &earlier, err);
+    pthread_mutex_unlock(&transaction->lock);
+    if (status == TARN_OK)
+        status = tarn_operation_run(&operation, body, context, err);
+
+    pthread_mutex_lock(&transaction->lock);
+    tarn_arena_absorb(&transaction->arena, &kept);
+    if (status == TARN_OK)
+        status = add_edits(transaction, &operation.edit, &operation.aside, err);
+    pthread_mutex_unlock(&transaction->lock);
+    return status;
+}
+
+tarn_status tarn_transaction_alter(tarn_transaction *transaction, tarn_table *table,
+                                   const tarn_alteration *alterations, size_t count,
+                                   tarn_error *err)
+{
+    tarn_edit edit = {
+        .table_id = table->id, .checked_version = INT64_MAX, .alteration_count = count};
+
+    pthread_mutex_lock(&transaction->lock);
+    tarn_status status = make_room(transaction, err);
+    if (status == TARN_OK)
+        status = check_not_compacted(transaction, table->id, err);
+    if (status == TARN_OK)
+        status = tarn_alter_encode(&transaction->arena, alterations, count, &edit.alterations, err);
+    if (status == TARN_OK)
+        tarn_change_apply(join_change(transaction, table->id), &edit);
+    pthread_mutex_unlock(&transaction->lock);
+    return status;
+}
+
+tarn_status tarn_transaction_set_checkpoint(tarn_transaction *transaction, int64_t checkpoint,
+                                            const void *offsets, size_t offsets_len,
+                                            tarn_error *err)
+{
+    tarn_transaction_options options = {.writer = transaction->writer,
+                                        .checkpoint = checkpoint,
+                                        .offsets = offsets,
+                                        .offsets_len = offsets_len};
+
+    if (!transaction->writer)
+        return tarn_fail(err, TARN_INVALID, "transaction %s was begun with no writer",
+                         transaction->state.id);
+    TARN_TRY(make_room(transaction, err));
+    return tarn_writer_propose(&transaction->arena, &options, &transaction->checkpoint, err);
 }
 
 tarn_status tarn_transaction_compact(tarn_transaction *transaction, tarn_table *table,
@@ -333,6 +396,7 @@ void tarn_transaction_close(tarn_transaction *transaction)
         tarn_change_free(&transaction->changes[i]);
     free(transaction->changes);
     tarn_arena_free(&transaction->arena);
+    pthread_mutex_destroy(&transaction->lock);
     tarn_writer_close(transaction->writer);
     tarn_client_close(transaction->client);
     free(transaction);

@@ -56,6 +56,20 @@ tarn_status tarn_update_delete(const tarn_selection *selection, tarn_error *err)
     return change_in_place(selection, NULL, &selection->operation->edit.counts.deleted, err);
 }
 
+tarn_status tarn_update_read(const tarn_selection *selection, tarn_stream **out, tarn_error *err)
+{
+    tarn_client *client = selection->operation->client;
+    tarn_scan *scan = NULL;
+
+    TARN_TRY(tarn_scan_new(client, &scan, err));
+    scan->plan = selection->plan;
+    tarn_status status = tarn_scan_bind(scan, &(tarn_scan_options){.where = selection->where}, err);
+    if (status == TARN_OK)
+        status = tarn_scan_stream(scan, client->memory_bytes / 2, out, err);
+    tarn_scan_close(scan);
+    return status;
+}
+
 typedef struct {
     tarn_stream stream;
     tarn_stream *before;
@@ -86,20 +100,13 @@ static tarn_status insert_updated(const tarn_selection *selection,
     size_t half = operation->client->memory_bytes / 2;
     updated_rows after = {.stream = {.schema = &table->stored.schema, .next = next_updated},
                           .assignments = assignments};
-    tarn_scan *scan = NULL;
-    tarn_status status = TARN_OK;
 
-    TARN_TRY(tarn_scan_new(operation->client, &scan, err));
-    scan->plan = selection->plan;
-    TARN_TRY_DONE(tarn_scan_bind(scan, &(tarn_scan_options){.where = selection->where}, err));
-    TARN_TRY_DONE(tarn_scan_stream(scan, half, &after.before, err));
-    status = tarn_table_is_keyed(table)
-                 ? tarn_rekey_write(selection, &after.stream, half, err)
-                 : tarn_output_write(&operation->output, &after.stream, half, err);
+    TARN_TRY(tarn_update_read(selection, &after.before, err));
+    tarn_status status = tarn_table_is_keyed(table)
+                             ? tarn_rekey_write(selection, &after.stream, half, err)
+                             : tarn_output_write(&operation->output, &after.stream, half, err);
     operation->edit.counts = (tarn_row_counts){.updated = after.rows};
-done:
     tarn_stream_close(after.before);
-    tarn_scan_close(scan);
     return status;
 }
 

@@ -11,4 +11,8 @@ TARN_CHECKED tarn_status tarn_update_drop_partitions(tarn_selection *selection, 
 /* Takes away the plan's rows that pass: by key in a keyed table, and otherwise by rewriting. */
 TARN_CHECKED tarn_status tarn_update_delete(const tarn_selection *selection, tarn_error *err);
 
+/* The plan's rows that pass, with every column, in at most half of the memory budget. */
+TARN_CHECKED tarn_status tarn_update_read(const tarn_selection *selection, tarn_stream **out,
+                                          tarn_error *err);
+
 #endif

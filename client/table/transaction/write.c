@@ -76,6 +76,12 @@ static tarn_status store_rows(tarn_operation *operation, tarn_write_request *req
     if (replaced)
         TARN_TRY_DONE(tarn_update_delete(replaced, err));
     TARN_TRY_DONE(tarn_operation_store(operation, input, replaces, err));
+    const char *reason = tarn_rejects_first_reason(quarantine.rejects);
+    /* That is a wrong input rather than a wish to delete everything. */
+    if (replaced && reason && operation->edit.counts.written == 0)
+        TARN_TRY_DONE(tarn_fail(err, TARN_INVALID,
+                                "every row is bad, so nothing was overwritten; in the first, %s",
+                                reason));
     status = tarn_quarantine_finish(&quarantine, operation, err);
 done:
     tarn_input_close(input);

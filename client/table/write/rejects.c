@@ -101,7 +101,7 @@ tarn_status tarn_rejects_add(tarn_rejects *rejects, const tarn_reject *reject, t
 
 const char *tarn_rejects_first_reason(const tarn_rejects *rejects)
 {
-    return rejects->first_reason;
+    return rejects ? rejects->first_reason : NULL;
 }
 
 tarn_stream *tarn_rejects_stream(tarn_rejects *rejects)

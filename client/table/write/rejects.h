@@ -18,7 +18,7 @@ TARN_CHECKED tarn_status tarn_rejects_new(const char *table_name, const char *co
                                           tarn_rejects **out, tarn_error *err);
 TARN_CHECKED tarn_status tarn_rejects_add(tarn_rejects *rejects, const tarn_reject *reject,
                                           tarn_error *err);
-/* Why the first was bad, or NULL if there are none. */
+/* Why the first was bad, or NULL if there are none. Accepts NULL. */
 const char *tarn_rejects_first_reason(const tarn_rejects *rejects);
 /* The rows, of TARN_QUARANTINE_SCHEMA, after which no more can be added. Do not close it. */
 tarn_stream *tarn_rejects_stream(tarn_rejects *rejects);
