@@ -92,7 +92,7 @@ static tarn_status read_extension(const struct ArrowSchema *field, duck_shape *s
     char *type = NULL;
 
     TARN_TRY(tarn_arrow_type_format(field, &type, err));
-    shape->is_json = strcmp(type, "json") == 0;
+    shape->is_json = shape->type == DUCKDB_TYPE_VARCHAR && strstr(type, "json");
     if (strcmp(type, "uuid") == 0) {
         shape->type = DUCKDB_TYPE_UUID;
         shape->layout = DUCK_UUIDS;

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from ._scan import Scan
 
 _DEFAULT_NAMESPACE = "default"
+_MAX_LIMIT = 1 << 62
 _PRIVATE_DATABASE = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
@@ -50,33 +51,29 @@ def _shown(field: pa.Field) -> pa.Field:
 
 
 class _Scanner:
-    def __init__(self, scan: Scan, condition: pc.Expression | None) -> None:
+    def __init__(self, scan: Scan) -> None:
         self._scan = scan
-        self._condition = condition
 
     def to_reader(self) -> pa.RecordBatchReader:
         rows = pa.RecordBatchReader.from_stream(self._scan)
         schema = pa.schema(map(_shown, rows.schema))
-        if schema == rows.schema and self._condition is None:
+        if schema == rows.schema:
             return rows  # DuckDB then reads with no Python in between
-        return pa.RecordBatchReader.from_batches(schema, self._adjust(rows, schema))
-
-    def _adjust(self, rows: pa.RecordBatchReader, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
         casts = [pc.CastOptions(kind, allow_time_truncate=True) for kind in schema.types]
-        for batch in rows:
+
+        def convert(batch: pa.RecordBatch) -> pa.RecordBatch:
             columns = [column.cast(options=cast) for column, cast in zip(batch.columns, casts)]
-            shown = pa.Table.from_arrays(columns, schema=schema)
-            yield from (
-                shown if self._condition is None else shown.filter(self._condition)
-            ).to_batches()
+            return pa.record_batch(columns, schema=schema)
+
+        return pa.RecordBatchReader.from_batches(schema, map(convert, rows))
 
 
 class _Dataset(ds.Dataset):  # type: ignore[misc]
     """It has only what DuckDB calls, and nothing behind pyarrow's own methods: keep it private."""
 
-    def __init__(self, scan: Scan) -> None:
+    def __init__(self, scan: Scan, takes_filters: bool = True) -> None:
         self._scan = scan
-        self._is_limited = _native.scan_describe(scan._handle)[2] is not None
+        self._takes_filters = takes_filters
         self._stored = scan.schema
         self._shown = pa.schema(map(_shown, self._stored))
 
@@ -88,16 +85,17 @@ class _Dataset(ds.Dataset):  # type: ignore[misc]
         self, columns: Sequence[str] | None = None, filter: pc.Expression | None = None
     ) -> _Scanner:
         columns = columns or self._stored.names
-        where = left = None
-        if filter is not None:
-            where, left = _duckdb_filter.translate(
-                filter, self._stored, columns, can_push=not self._is_limited
-            )
-        return _Scanner(self._scan.narrow(columns, where), left)
+        where = None
+        if filter is not None and self._takes_filters:
+            where = _duckdb_filter.translate(filter, self._stored, columns)
+        return _Scanner(self._scan.narrow(columns, where))
 
 
 def relation(scan: Scan, connection: duckdb.DuckDBPyConnection | None) -> duckdb.DuckDBPyRelation:
-    return (connection or duckdb.default_connection()).from_arrow(_Dataset(scan))
+    limit = _native.scan_describe(scan._handle)[2]
+    rows = (connection or duckdb.default_connection()).from_arrow(_Dataset(scan, limit is None))
+    # A filter must come after the scan's limit, and DuckDB keeps it there once it knows of one.
+    return rows if limit is None else rows.limit(min(limit, _MAX_LIMIT))
 
 
 def _identifiers(query: str) -> set[bytes]:
@@ -123,10 +121,10 @@ def sql(
     tables = [lake.table(name) for name in _tables_named_in(lake, query)]
     connection.execute('CREATE SCHEMA "default"; USE memory."default"')
     for table, version in zip(tables, lake.snapshot(tables)):
-        namespace, name = table.name.split(".")
+        namespace, name = map(_sql.column, table.name.split("."))
         connection.register(table.name, _Dataset(table.scan(version=version)))
         connection.execute(
-            f"CREATE SCHEMA IF NOT EXISTS {_sql.column(namespace)}; "
-            f"CREATE VIEW {_sql.column('memory', namespace, name)} AS FROM {_sql.column(table.name)}"
+            f"CREATE SCHEMA IF NOT EXISTS memory.{namespace}; "
+            f"CREATE VIEW memory.{namespace}.{name} AS FROM {_sql.column(table.name)}"
         )
     return connection.sql(query, params=parameters)

@@ -6,10 +6,8 @@ pyarrow's: NaN is the greatest float. It does apply its ORs and lists again.
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Iterator, Sequence
 from datetime import date
-from functools import reduce
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -26,6 +24,7 @@ _COMPARISONS: dict[str, _sql.Comparison] = {
     "greater": ">",
     "greater_equal": ">=",
 }
+_INT64_MAX = (1 << 63) - 1
 _AND, _OR = "and_kleene", "or_kleene"
 
 
@@ -39,25 +38,14 @@ class _Call(NamedTuple):
     operands: list[Any]  # calls, fields, and scalars, of which the last may be the call's options
 
 
-def translate(
-    expression: pc.Expression, schema: pa.Schema, columns: Sequence[str], can_push: bool
-) -> tuple[str | None, pc.Expression | None]:
-    """A condition for Tarn, and what is left for pyarrow to apply to the rows as DuckDB sees them.
-
-    `schema` is the scan's, and `columns` are those that DuckDB reads.
-    """
-    pushed, left = [], []
+def translate(expression: pc.Expression, schema: pa.Schema, columns: Sequence[str]) -> str:
+    """`schema` is the scan's, and `columns` are those that DuckDB reads."""
+    conditions = []
     for condition in _operands_of(_AND, _parse(expression, schema)):
         if isinstance(condition, pa.Scalar) and condition.as_py():
             condition = _not_above_nan([schema.field(name) for name in columns])
-        try:
-            if can_push:
-                pushed.append(_to_sql(condition))
-                continue
-        except _sql.InexpressibleError:
-            pass
-        left.append(_to_arrow(condition))
-    return _sql.all_of(pushed) if pushed else None, reduce(operator.and_, left) if left else None
+        conditions.append(_to_sql(condition))
+    return _sql.all_of(conditions)
 
 
 def _parse(expression: pc.Expression, schema: pa.Schema) -> Any:
@@ -148,7 +136,7 @@ def _to_sql(node: Any) -> str:
     if function == "is_in":
         items = rest[0]["value_set"].values
         return _sql.is_in(column, map(_sql.literal, items)) if _is_intact(first, items) else "TRUE"
-    raise _sql.InexpressibleError(function)
+    raise UnsupportedError(f"DuckDB pushed down a filter with {function}, which Tarn cannot apply")
 
 
 def _loses_nanoseconds(stored: pa.DataType) -> bool:
@@ -157,12 +145,22 @@ def _loses_nanoseconds(stored: pa.DataType) -> bool:
 
 def _compare_microseconds(column: str, comparison: _sql.Comparison, micros: int) -> str:
     """DuckDB sees these timestamps cut towards zero, so its constant stands for a range of them."""
-    low = _sql.timestamp_of(micros * 1000 - 999 * (micros <= 0), "ns", zoned=True)
-    high = _sql.timestamp_of(micros * 1000 + 999 * (micros >= 0), "ns", zoned=True)
-    if comparison not in ("=", "<>"):
-        return _sql.compare(column, comparison, low if comparison in ("<", ">=") else high)
-    within = _sql.all_of([_sql.compare(column, ">=", low), _sql.compare(column, "<=", high)])
-    return within if comparison == "=" else _sql.negate(within)
+    reaches = _at_least(column, micros * 1000 - 999 * (micros <= 0))
+    passes = _at_least(column, micros * 1000 + 999 * (micros >= 0) + 1)
+    return {
+        ">=": reaches,
+        ">": passes,
+        "<": _sql.negate(reaches),
+        "<=": _sql.negate(passes),
+        "=": _sql.all_of([reaches, _sql.negate(passes)]),
+        "<>": _sql.any_of([_sql.negate(reaches), passes]),
+    }[comparison]
+
+
+def _at_least(column: str, nanos: int) -> str:
+    held = min(max(nanos, -_INT64_MAX - 1), _INT64_MAX)
+    bound = _sql.timestamp_of(held, "ns", zoned=True)
+    return _sql.compare(column, ">" if nanos > held else ">=", bound)
 
 
 def _is_intact(field: _Field, items: pa.Array) -> bool:
@@ -171,18 +169,3 @@ def _is_intact(field: _Field, items: pa.Array) -> bool:
         return True
     days = items.cast(pa.timestamp("us")).cast(pa.date32()).to_pylist()
     return getattr(field.stored, "unit", None) != "ns" and not {date.min, date.max} & set(days)
-
-
-def _to_arrow(node: Any) -> pc.Expression:
-    if isinstance(node, pa.Scalar):
-        return pc.scalar(node)
-    if isinstance(node, _Field):
-        return pc.field(node.path)
-    if node.function in (_OR, "is_in"):
-        return pc.scalar(True)
-    operands = node.operands[:1] if node.function == "is_null" else node.operands
-    first, *rest = map(_to_arrow, operands)
-    result = getattr(pc, node.function)(first, *rest)
-    if node.function in ("greater", "greater_equal") and pa.types.is_floating(operands[0].stored):
-        return result | first.is_nan()
-    return result
