@@ -18,7 +18,8 @@ LINK = $(CC) $(SANITIZER) -pthread -Wl,--as-needed,-z,relro,-z,now $(LDFLAGS)
 COMMON_LIBS := -lprotobuf-c -lcrypto -ljansson -lm
 CLIENT_LIBS := -lcurl -lzstd -lsnappy -llz4 -ldeflate -lz -lbrotlienc -lbrotlidec -lexpat -lcsv -lyajl
 SERVER_LIBS := -lpq -levent
-ALL_LIBS := $(SERVER_LIBS) $(CLIENT_LIBS) $(COMMON_LIBS)
+INGEST_LIBS := -lpq -lrdkafka
+ALL_LIBS := $(SERVER_LIBS) $(INGEST_LIBS) $(CLIENT_LIBS) $(COMMON_LIBS)
 
 files = $(sort $(shell find $(1) -name '$(2)' -not -path '*/build/*' 2>/dev/null))
 sources = $(call files,$(1),*.c)
@@ -29,9 +30,10 @@ COMMON := $(call objects,$(call sources,common)) $(GENERATED:.c=.o)
 CLIENT := $(call objects,$(call sources,$(addprefix client/,rpc store arrow parquet formats compute table \
 	maintain interop)))
 SERVER := $(call objects,$(filter-out server/main.c,$(call sources,server))) $(BUILD)/generated/migrations.o
-CLI := $(call objects,$(call sources,client/cli))
+CLI := $(call objects,$(filter-out %/main.c,$(call sources,client/cli)))
+INGEST := $(call objects,$(filter-out %/main.c,$(call sources,client/ingest)))
 SUPPORT := $(call objects,$(call sources,tests/support))
-ARCHIVES := $(addprefix $(BUILD)/archives/,server.a client.a common.a)
+ARCHIVES := $(addprefix $(BUILD)/archives/,server.a ingest.a cli.a client.a common.a)
 
 # Each tests/bench/NAME.c and tests/fuzz/NAME.c is a program.
 BENCHMARKS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/bench/*.c))
@@ -62,7 +64,7 @@ MYPY := $(PEERS)/mypy --strict --config-file client/python/pyproject.toml
 .DELETE_ON_ERROR:
 MAKEFLAGS += --no-builtin-rules
 
-all: $(BUILD)/bin/tarnd $(BUILD)/bin/tarn $(BUILD)/lib/libtarn.so
+all: $(BUILD)/bin/tarnd $(BUILD)/bin/tarn $(BUILD)/bin/tarn-ingest $(BUILD)/lib/libtarn.so
 
 deps:
 	@deploy/install-packages.sh build run
@@ -174,6 +176,8 @@ $(BUILD)/objects/%.o: %.c | $(GENERATED)
 
 $(BUILD)/archives/common.a: $(COMMON)
 $(BUILD)/archives/client.a: $(CLIENT)
+$(BUILD)/archives/cli.a: $(CLI)
+$(BUILD)/archives/ingest.a: $(INGEST)
 $(BUILD)/archives/server.a: $(SERVER)
 $(BUILD)/archives/support.a: $(SUPPORT)
 $(BUILD)/archives/%.a:
@@ -184,9 +188,14 @@ $(BUILD)/lib/libtarn.so: $(CLIENT) $(BUILD)/archives/common.a
 	@mkdir -p $(@D)
 	@$(LINK) -shared -Wl,-z,defs $^ $(CLIENT_LIBS) $(COMMON_LIBS) -o $@
 
-$(BUILD)/bin/tarn: $(CLI) $(BUILD)/archives/common.a $(BUILD)/lib/libtarn.so
+ON_LIBTARN := $(addprefix $(BUILD)/,archives/cli.a archives/common.a lib/libtarn.so)
+$(BUILD)/bin/tarn: $(call objects,client/cli/main.c) $(ON_LIBTARN)
+$(BUILD)/bin/tarn-ingest: $(call objects,client/ingest/main.c) $(BUILD)/archives/ingest.a $(ON_LIBTARN)
+$(BUILD)/bin/tarn-ingest: OWN_LIBS := $(INGEST_LIBS)
+$(BUILD)/bin/tarn $(BUILD)/bin/tarn-ingest:
 	@mkdir -p $(@D)
-	@$(LINK) $(filter-out %.so,$^) -L$(BUILD)/lib -ltarn -Wl,-rpath,'$$ORIGIN/../lib' $(COMMON_LIBS) -o $@
+	@$(LINK) $(filter-out %.so,$^) -L$(BUILD)/lib -ltarn -Wl,-rpath,'$$ORIGIN/../lib' $(OWN_LIBS) \
+		$(COMMON_LIBS) -o $@
 
 $(BUILD)/bin/tarnd: $(call objects,server/main.c) $(BUILD)/archives/server.a $(BUILD)/archives/common.a
 	@mkdir -p $(@D)

@@ -51,7 +51,7 @@ static tarn_status find_flag(cli_call *call, const char *word, const cli_flag **
                              tarn_error *err)
 {
     const cli_flag *groups[] = {call->command->flags, call->command->file_flags,
-                                call->command->version_flags};
+                                call->command->version_flags, call->command->job_flags};
     bool is_long = word[1] == '-';
     cli_suggestion suggestion = {.typed = word + 1 + is_long};
 
@@ -227,10 +227,9 @@ static void unquote(char *name)
     name[kept] = '\0';
 }
 
-static tarn_status split(cli_call *call, const char *flag, bool unquoting, tarn_strings *out,
-                         tarn_error *err)
+tarn_status cli_split(cli_call *call, const char *flag, const char *text, bool unquoting,
+                      tarn_strings *out, tarn_error *err)
 {
-    const char *text = cli_value(call, flag);
     size_t count = 0;
 
     if (!text)
@@ -256,12 +255,12 @@ static tarn_status split(cli_call *call, const char *flag, bool unquoting, tarn_
 
 tarn_status cli_list(cli_call *call, const char *flag, tarn_strings *out, tarn_error *err)
 {
-    return split(call, flag, false, out, err);
+    return cli_split(call, flag, cli_value(call, flag), false, out, err);
 }
 
 tarn_status cli_names(cli_call *call, const char *flag, tarn_strings *out, tarn_error *err)
 {
-    return split(call, flag, true, out, err);
+    return cli_split(call, flag, cli_value(call, flag), true, out, err);
 }
 
 tarn_status cli_parse_pair(cli_call *call, const char *what, const char *text, tarn_pair *out,

@@ -27,6 +27,9 @@ TARN_CHECKED tarn_status cli_list(cli_call *call, const char *flag, tarn_strings
 /* The same, with the quotes taken off. */
 TARN_CHECKED tarn_status cli_names(cli_call *call, const char *flag, tarn_strings *out,
                                    tarn_error *err);
+/* Either of those, for a part of a flag's value. */
+TARN_CHECKED tarn_status cli_split(cli_call *call, const char *flag, const char *text,
+                                   bool unquoting, tarn_strings *out, tarn_error *err);
 /* One NAME=VALUE, without the spaces around either. `what` is the message's start if it is not. */
 TARN_CHECKED tarn_status cli_parse_pair(cli_call *call, const char *what, const char *text,
                                         tarn_pair *out, tarn_error *err);

@@ -44,12 +44,14 @@ typedef struct {
     size_t min_operands;
     size_t max_operands;
     bool passes_flags; /* flags are another program's, and count as operands */
+    bool passes_help;  /* the same, and `run` has that program give the help too */
     const char *summary;
     const char *details;
     const char *examples;
     const cli_flag *flags;
     const cli_flag *file_flags;
     const cli_flag *version_flags;
+    const cli_flag *job_flags;
     tarn_status (*run)(cli_call *call, tarn_error *err);
 } cli_command;
 
@@ -75,6 +77,7 @@ struct cli_call {
     ((call)->misused = true, tarn_fail(err, TARN_INVALID, __VA_ARGS__))
 
 extern const cli_command cli_write, cli_read, cli_update, cli_delete, cli_commit, cli_abort;
+extern const cli_command cli_ingest;
 extern const cli_command cli_create, cli_adopt, cli_alter, cli_tables, cli_describe, cli_rename;
 extern const cli_command cli_drop, cli_undrop, cli_namespace;
 extern const cli_command cli_log, cli_tag, cli_rollback, cli_clone;

@@ -1,22 +1,10 @@
 /* The `tarn` command. */
-#include "client/cli/arguments.h"
-#include "client/cli/console.h"
-#include "client/cli/help.h"
+#include "client/cli/program.h"
 #include "common/base/arithmetic.h"
 
-#include <errno.h>
-#include <signal.h>
-#include <stdlib.h>
-
-enum {
-    EXIT_DONE,
-    EXIT_FAILED,
-    EXIT_USAGE,
-    EXIT_CONFLICT,
-};
-
 static const cli_group groups[] = {
-    {"Rows", {&cli_write, &cli_read, &cli_update, &cli_delete, &cli_commit, &cli_abort}},
+    {"Rows",
+     {&cli_write, &cli_read, &cli_update, &cli_delete, &cli_commit, &cli_abort, &cli_ingest}},
     {"Tables",
      {&cli_create, &cli_adopt, &cli_alter, &cli_tables, &cli_describe, &cli_rename, &cli_drop,
       &cli_undrop, &cli_namespace}},
@@ -25,89 +13,21 @@ static const cli_group groups[] = {
     {"The catalog", {&cli_backup, &cli_restore, &cli_psql}},
 };
 
-static tarn_status find_command(cli_call *call, const char *name, tarn_error *err)
-{
-    cli_suggestion suggestion = {.typed = name};
-
-    for (size_t i = 0; i < TARN_COUNT(groups); i++) {
-        for (const cli_command *const *command = groups[i].commands; *command; command++) {
-            if (strcmp((*command)->name, name) == 0) {
-                call->command = *command;
-                return TARN_OK;
-            }
-            cli_suggestion_offer(&suggestion, (*command)->name);
-        }
-    }
-    if (suggestion.best)
-        return cli_misuse(call, err, "unknown command '%s'; did you mean '%s'?", name,
-                          suggestion.best);
-    return cli_misuse(call, err, "unknown command '%s'", name);
-}
-
-static tarn_status dispatch(cli_call *call, char **words, size_t count, tarn_error *err)
-{
-    bool asks_help = strcmp(words[0], "help") == 0 || strcmp(words[0], "--help") == 0 ||
-                     strcmp(words[0], "-h") == 0;
-
-    if (strcmp(words[0], "--version") == 0) {
-        puts("tarn " TARN_VERSION);
-        return TARN_OK;
-    }
-    if (asks_help && count == 1) {
-        cli_help_overview(stdout, groups, TARN_COUNT(groups));
-        return TARN_OK;
-    }
-    TARN_TRY(find_command(call, words[asks_help], err));
-    if (!asks_help)
-        TARN_TRY(cli_parse(call, words + 1, count - 1, err));
-    if (asks_help || call->wants_help) {
-        cli_help_command(call->command);
-        return TARN_OK;
-    }
-    return call->command->run(call, err);
-}
-
-static int report_failure(const cli_call *call, tarn_status status, const tarn_error *err)
-{
-    /* With no signal, this is a closed pipe: its reader has all that it wanted. */
-    if (status == TARN_CANCELLED && !cli_signal_caught())
-        return EXIT_DONE;
-    cli_say("tarn: %s", err->message);
-    if (call->misused) {
-        cli_say("Run `tarn %s%s--help` for usage.", call->command ? call->command->name : "",
-                call->command ? " " : "");
-        return EXIT_USAGE;
-    }
-    return status == TARN_CONFLICT ? EXIT_CONFLICT : EXIT_FAILED;
-}
+static const cli_program tarn = {
+    .prefix = "",
+    .introduction = "Usage: tarn COMMAND [ARGUMENTS]\n\n"
+                    "Reads and writes the tables of a Tarn lakehouse.\n",
+    .groups = groups,
+    .group_count = TARN_COUNT(groups),
+    .conclusion =
+        "\nEnvironment:\n"
+        "  TARN_URL, TARN_TOKEN        the daemon; unset, the one that `tarnd` runs here\n"
+        "  TARN_THREADS, TARN_MEMORY   limits for each read, write or compaction\n"
+        "\nExit status: 0 done, 1 failed, 2 wrong usage, 3 lost to another commit.\n"
+        "Run `tarn COMMAND --help` for a command's options, `tarn --version` for the release.\n",
+};
 
 int main(int argc, char **argv)
 {
-    cli_call call = {0};
-    tarn_error err = {0};
-
-    setvbuf(stderr, NULL, _IOLBF, 0);
-    if (argc < 2) {
-        cli_help_overview(stderr, groups, TARN_COUNT(groups));
-        return EXIT_USAGE;
-    }
-    cli_signals_catch();
-    tarn_status status = dispatch(&call, argv + 1, (size_t)argc - 1, &err);
-    cli_progress_stop();
-    if (status == TARN_OK && (fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE)
-        status = tarn_fail_errno(&err, TARN_IO, errno, "cannot write to standard output");
-    int exit_status = status == TARN_OK ? EXIT_DONE : report_failure(&call, status, &err);
-
-    tarn_table_close(call.table);
-    tarn_client_close(call.client);
-    tarn_arena_free(&call.arena);
-    /* Ending by the signal tells a calling shell to stop its script too. */
-    if (status != TARN_OK && cli_signal_caught())
-        raise(cli_signal_caught());
-#ifndef TARN_SANITIZED
-    /* The TLS libraries would spend half a millisecond freeing their tables. */
-    fflush(NULL);
-    _Exit(exit_status);
-#endif
-    return exit_status;
+    return cli_program_run(&tarn, argc, argv);
 }

@@ -13,6 +13,14 @@ static inline int64_t tarn_clock_steady_ms(void)
     return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
+/* The same a few milliseconds behind, for a loop that asks with every row. */
+static inline int64_t tarn_clock_coarse_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
 /* Since 1970 UTC. */
 static inline int64_t tarn_clock_wall_us(void)
 {

@@ -1,0 +1,195 @@
+/* Follows the shape of a source's rows as it changes. */
+#include "client/ingest/state.h"
+
+void ingest_layout_free(ingest_layout *layout)
+{
+    tarn_rows_free(layout->rows);
+    tarn_rows_free(layout->old_rows);
+    tarn_arena_free(&layout->arena);
+    *layout = (ingest_layout){0};
+}
+
+static bool is_same_shape(const ingest_shape *a, const ingest_shape *b)
+{
+    if (a->columns.count != b->columns.count || a->key.count != b->key.count)
+        return false;
+    for (size_t i = 0; i < a->columns.count; i++) {
+        if (strcmp(a->columns.items[i].name, b->columns.items[i].name) != 0 ||
+            strcmp(a->columns.items[i].value, b->columns.items[i].value) != 0)
+            return false;
+    }
+    for (size_t k = 0; k < a->key.count; k++) {
+        if (strcmp(a->key.items[k], b->key.items[k]) != 0)
+            return false;
+    }
+    return true;
+}
+
+static tarn_status copy_shape(ingest_layout *layout, const ingest_shape *shape, tarn_error *err)
+{
+    tarn_arena *arena = &layout->arena;
+    tarn_pair *columns = TARN_ARENA_NEW(arena, tarn_pair, shape->columns.count);
+    const char **key = TARN_ARENA_NEW(arena, const char *, shape->key.count);
+    bool fits = columns && key;
+
+    for (size_t i = 0; fits && i < shape->columns.count; i++)
+        fits = (columns[i].name = tarn_arena_string(arena, shape->columns.items[i].name)) &&
+               (columns[i].value = tarn_arena_string(arena, shape->columns.items[i].value));
+    for (size_t k = 0; fits && k < shape->key.count; k++)
+        fits = (key[k] = tarn_arena_string(arena, shape->key.items[k])) != NULL;
+    layout->shape = (ingest_shape){{columns, shape->columns.count}, {key, shape->key.count}};
+    return fits ? TARN_OK : tarn_fail_no_memory(err);
+}
+
+static tarn_status check_key(const ingest_columns *columns, ingest_layout *layout, tarn_error *err)
+{
+    tarn_strings key = layout->shape.key;
+
+    if (layout->key_count < columns->key_count)
+        return tarn_fail(err, TARN_INVALID, "the source lacks a column of the table's key");
+    for (size_t k = 0; k < key.count; k++) {
+        size_t index = ingest_columns_find(columns, key.items[k], 0);
+        if (index == columns->count || !columns->items[index].is_key)
+            return tarn_fail(err, TARN_INVALID,
+                             "'%s' is in the source's key but not in the table's, which cannot "
+                             "change; drop or rename the table, and load it again",
+                             key.items[k]);
+    }
+    layout->key_is_wider = key.count > 0 && key.count < columns->key_count;
+    return TARN_OK;
+}
+
+/* `places` gets each column's index among the table's, or their count if it is new. */
+static tarn_status bind(const ingest_columns *columns, ingest_layout *layout, size_t *places,
+                        tarn_error *err)
+{
+    tarn_arena *arena = &layout->arena;
+    size_t count = layout->shape.columns.count;
+    tarn_pair *written = TARN_ARENA_NEW(arena, tarn_pair, count);
+
+    layout->stored = TARN_ARENA_NEW(arena, const char *, count);
+    layout->identifies = TARN_ARENA_NEW(arena, bool, count);
+    layout->key = TARN_ARENA_NEW(arena, size_t, count);
+    if (!written || !layout->stored || !layout->identifies || !layout->key)
+        return tarn_fail_no_memory(err);
+    for (size_t i = 0; i < count; i++) {
+        tarn_pair column = layout->shape.columns.items[i];
+        places[i] = ingest_columns_find(columns, column.name, i > 0 ? places[i - 1] + 1 : 0);
+        const ingest_column *known = places[i] < columns->count ? &columns->items[places[i]] : NULL;
+        layout->stored[i] = known ? tarn_arena_string(arena, known->stored)
+                                  : ingest_columns_invent(columns, arena, column.name);
+        if (!layout->stored[i])
+            return tarn_fail_no_memory(err);
+        written[i] = (tarn_pair){layout->stored[i], column.value};
+        layout->identifies[i] =
+            columns->key_count == 0 || (known && (known->is_key || known->is_sequence));
+        if (known && known->is_key)
+            layout->key[layout->key_count++] = i;
+    }
+    TARN_TRY(check_key(columns, layout, err));
+    TARN_TRY(tarn_rows_new((tarn_pairs){written, count}, &layout->rows, err));
+    return tarn_rows_new((tarn_pairs){written, count}, &layout->old_rows, err);
+}
+
+static tarn_status note_columns(ingest_table *table, const size_t *places, tarn_error *err)
+{
+    ingest_columns *columns = &table->columns;
+    size_t known = columns->count;
+
+    for (size_t i = 0; i < table->layout.shape.columns.count; i++) {
+        tarn_pair column = table->layout.shape.columns.items[i];
+        if (places[i] == known)
+            TARN_TRY(ingest_columns_add(columns, column, table->layout.stored[i], err));
+        else if (strcmp(columns->named[places[i]].value, column.value) != 0)
+            TARN_TRY(ingest_columns_retype(columns, places[i], column.value, err));
+        else
+            continue;
+        table->must_evolve = true;
+        table->evolves_in = table->span;
+    }
+    return TARN_OK;
+}
+
+/* Ends the layout. Its rows keep their place among the steps. */
+static tarn_status undefine(ingest_table *table, tarn_error *err)
+{
+    TARN_TRY(ingest_table_touch(table, err));
+    TARN_TRY(ingest_table_seal(table, err));
+    ingest_layout_free(&table->layout);
+    return TARN_OK;
+}
+
+/* A shape that does not suit the table leaves it as it was. */
+static tarn_status lay_out(ingest_table *table, const ingest_shape *shape, tarn_error *err)
+{
+    ingest_layout layout = {0};
+    size_t *places = TARN_ARENA_NEW(&layout.arena, size_t, shape->columns.count);
+    tarn_status status = TARN_OK;
+
+    TARN_TRY_DONE(places ? copy_shape(&layout, shape, err) : tarn_fail_no_memory(err));
+    TARN_TRY_DONE(bind(&table->columns, &layout, places, err));
+    TARN_TRY_DONE(undefine(table, err));
+    table->layout = layout;
+    return note_columns(table, places, err);
+done:
+    ingest_layout_free(&layout);
+    return status;
+}
+
+tarn_status ingest_table_define(ingest_table *table, const ingest_shape *shape, tarn_error *err)
+{
+    if (table->layout.rows && is_same_shape(&table->layout.shape, shape))
+        return TARN_OK;
+    if (shape->columns.count == 0)
+        return tarn_fail(err, TARN_INVALID, "the rows have no columns");
+    if (shape->columns.count > INGEST_MAX_COLUMNS)
+        return tarn_fail(err, TARN_TOO_LARGE, "the rows have more than %d columns",
+                         INGEST_MAX_COLUMNS);
+    if (!table->handle)
+        TARN_TRY(ingest_table_create(table, shape, err));
+    TARN_TRY(lay_out(table, shape, err));
+    return ingest_relieve(table->pipeline, err);
+}
+
+static tarn_status begin_alteration(ingest_table *table, const char *name, size_t *index,
+                                    tarn_error *err)
+{
+    *index = ingest_columns_find(&table->columns, name, 0);
+    if (*index == table->columns.count)
+        return tarn_fail(err, TARN_INVALID, "%s has no column '%s'", table->name, name);
+    table->pipeline->has_alterations = true;
+    return undefine(table, err);
+}
+
+tarn_status ingest_table_drop_column(ingest_table *table, const char *name, tarn_error *err)
+{
+    size_t index = 0;
+
+    TARN_TRY(begin_alteration(table, name, &index, err));
+    if (table->columns.items[index].is_key)
+        return tarn_fail(err, TARN_INVALID, "'%s' is in the key of %s, and cannot be dropped", name,
+                         table->name);
+    return ingest_columns_drop(&table->columns, index, err);
+}
+
+tarn_status ingest_table_rename_column(ingest_table *table, const char *name, const char *new_name,
+                                       tarn_error *err)
+{
+    size_t index = 0;
+
+    TARN_TRY(begin_alteration(table, name, &index, err));
+    return ingest_columns_rename(&table->columns, index, new_name, err);
+}
+
+tarn_status ingest_table_settle_names(ingest_table *table, tarn_error *err)
+{
+    ingest_step *step = NULL;
+
+    if (!table->columns.has_alterations)
+        return TARN_OK;
+    TARN_TRY(ingest_table_seal(table, err));
+    TARN_TRY(ingest_table_add_step(table, INGEST_STEP_ALTER, &step, err));
+    TARN_TRY(ingest_columns_settle(&table->columns, &step->arena, &step->alterations,
+                                   &step->alteration_count, err));
+    return table->layout.rows ? lay_out(table, &table->layout.shape, err) : TARN_OK;
+}

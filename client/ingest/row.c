@@ -1,0 +1,354 @@
+/* What each change does to its table's rows, and how those become steps. */
+#include "client/ingest/state.h"
+#include "common/base/arithmetic.h"
+
+#include <stdlib.h>
+
+#define STEP_MAX_MOVES 1024
+#define STEP_MAX_MOVE_BYTES (256 * TARN_KIB) /* their SQL has each key up to 33 times */
+
+tarn_status ingest_table_touch(ingest_table *table, tarn_error *err)
+{
+    ingest_pipeline *pipeline = table->pipeline;
+    const ingest_layout *layout = &table->layout;
+
+    if (table->span == pipeline->span)
+        return TARN_OK;
+    if (!table->is_listed) {
+        TARN_TRY(tarn_array_reserve(&pipeline->busy, pipeline->busy_count, &pipeline->busy_capacity,
+                                    sizeof(ingest_table *), err));
+        pipeline->busy[pipeline->busy_count++] = table;
+        table->is_listed = true;
+    }
+    table->span = pipeline->span;
+    table->settled_rows = layout->rows ? tarn_rows_count(layout->rows) : 0;
+    table->settled_old_rows =
+        layout->rows && layout->key_count == 0 ? tarn_rows_count(layout->old_rows) : 0;
+    return TARN_OK;
+}
+
+static tarn_status add_step_of(ingest_table *table, ingest_step_kind kind, uint64_t span,
+                               ingest_step **out, tarn_error *err)
+{
+    *out = ingest_steps_add(&table->steps, kind, span);
+    if (!*out)
+        return tarn_fail_no_memory(err);
+    (*out)->bytes = INGEST_STEP_BYTES;
+    table->pipeline->bytes += INGEST_STEP_BYTES;
+    return TARN_OK;
+}
+
+tarn_status ingest_table_add_step(ingest_table *table, ingest_step_kind kind, ingest_step **out,
+                                  tarn_error *err)
+{
+    return add_step_of(table, kind, table->pipeline->span, out, err);
+}
+
+static tarn_status take_step(ingest_table *table, ingest_step_kind kind, tarn_rows *rows,
+                             size_t count, uint64_t span, tarn_error *err)
+{
+    size_t bytes = tarn_rows_bytes(rows);
+    ingest_step *step = NULL;
+
+    TARN_TRY(add_step_of(table, kind, span, &step, err));
+    TARN_TRY(tarn_rows_take(rows, count, &step->rows, err));
+    bytes -= tarn_rows_bytes(rows);
+    step->bytes += bytes;
+    table->counted_bytes -= bytes;
+    return TARN_OK;
+}
+
+/* Without a key, rows are a multiset: removing after every insert gives what any order would. */
+static tarn_status seal_rows(ingest_table *table, size_t rows, size_t old_rows, uint64_t span,
+                             tarn_error *err)
+{
+    const ingest_layout *layout = &table->layout;
+    bool evolves = table->must_evolve && table->evolves_in <= span;
+
+    if (rows > 0 || evolves)
+        TARN_TRY(take_step(table, INGEST_STEP_WRITE, layout->rows, rows, span, err));
+    table->must_evolve &= !evolves;
+    if (old_rows > 0)
+        TARN_TRY(take_step(table, INGEST_STEP_REMOVE, layout->old_rows, old_rows, span, err));
+    return TARN_OK;
+}
+
+static tarn_status seal_earlier_spans(ingest_table *table, tarn_error *err)
+{
+    TARN_TRY(seal_rows(table, table->settled_rows, table->settled_old_rows, table->span - 1, err));
+    table->settled_rows = table->settled_old_rows = 0;
+    return TARN_OK;
+}
+
+static tarn_status seal_all_but(ingest_table *table, size_t kept, tarn_error *err)
+{
+    const ingest_layout *layout = &table->layout;
+
+    if (!layout->rows)
+        return TARN_OK;
+    if (table->span == table->pipeline->span)
+        TARN_TRY(seal_earlier_spans(table, err));
+    return seal_rows(table, tarn_rows_count(layout->rows) - kept, tarn_rows_count(layout->old_rows),
+                     table->span, err);
+}
+
+tarn_status ingest_table_seal(ingest_table *table, tarn_error *err)
+{
+    return seal_all_but(table, 0, err);
+}
+
+tarn_status ingest_table_seal_settled(ingest_table *table, tarn_error *err)
+{
+    return table->span == table->pipeline->span ? seal_earlier_spans(table, err)
+                                                : ingest_table_seal(table, err);
+}
+
+tarn_status ingest_table_truncate(ingest_table *table, tarn_error *err)
+{
+    ingest_step *step = NULL;
+
+    if (!table->handle)
+        return TARN_OK;
+    TARN_TRY(ingest_table_touch(table, err));
+    TARN_TRY(ingest_table_seal(table, err));
+    TARN_TRY(ingest_table_add_step(table, INGEST_STEP_TRUNCATE, &step, err));
+    return ingest_relieve(table->pipeline, err);
+}
+
+bool ingest_table_identifies(const ingest_table *table, size_t column)
+{
+    return table->layout.identifies[column];
+}
+
+void ingest_row_cancel(ingest_pipeline *pipeline)
+{
+    ingest_table *table = pipeline->open;
+
+    if (!table)
+        return;
+    tarn_rows_cancel_row(table->layout.rows);
+    tarn_rows_cancel_row(table->layout.old_rows);
+    table->has_before = false;
+    pipeline->open = NULL;
+}
+
+static bool is_old(const ingest_table *table)
+{
+    return table->change == INGEST_BEFORE ||
+           (table->change == INGEST_DELETE && table->layout.key_count == 0);
+}
+
+tarn_status ingest_row_begin(ingest_table *table, ingest_change change, tarn_rows **cells,
+                             tarn_error *err)
+{
+    if (!table->layout.rows)
+        return tarn_fail(err, TARN_INTERNAL, "%s has a row before its shape", table->name);
+    TARN_TRY(ingest_table_touch(table, err));
+    table->pipeline->open = table;
+    table->change = change;
+    *cells = is_old(table) ? table->layout.old_rows : table->layout.rows;
+    return TARN_OK;
+}
+
+static tarn_status finish_row(ingest_table *table, tarn_rows *rows, tarn_error *err)
+{
+    ingest_pipeline *pipeline = table->pipeline;
+    size_t bytes = tarn_rows_bytes(rows);
+
+    tarn_rows_set_origin(rows, pipeline->location, pipeline->number);
+    TARN_TRY(tarn_rows_end_row(rows, err));
+    bytes = tarn_rows_bytes(rows) - bytes;
+    table->counted_bytes += bytes;
+    pipeline->bytes += bytes;
+    return TARN_OK;
+}
+
+static const char *name_of(const ingest_table *table, size_t column)
+{
+    return table->layout.shape.columns.items[column].name;
+}
+
+#define NEEDS_OLD_ROWS "have the source send whole old rows (REPLICA IDENTITY FULL in PostgreSQL)"
+
+static tarn_status end_keyless_row(ingest_table *table, tarn_error *err)
+{
+    const ingest_layout *layout = &table->layout;
+
+    if (table->change == INGEST_DELETE)
+        return finish_row(table, layout->old_rows, err);
+    if (table->change == INGEST_INSERT)
+        return finish_row(table, layout->rows, err);
+    if (!table->has_before)
+        return tarn_fail(err, TARN_INVALID,
+                         "the table has no key, and this update does not say which row it "
+                         "changes; give a new table its key with --key, or " NEEDS_OLD_ROWS);
+    TARN_TRY(finish_row(table, layout->old_rows, err));
+    return finish_row(table, layout->rows, err);
+}
+
+static tarn_status check_key(const ingest_table *table, const tarn_rows *rows, bool is_old_row,
+                             tarn_error *err)
+{
+    for (size_t k = 0; k < table->layout.key_count; k++) {
+        size_t column = table->layout.key[k];
+        if (tarn_rows_cell_state(rows, column) != TARN_CELL_VALUE)
+            return tarn_fail(err, TARN_INVALID, "the %srow has no value for the key column '%s'%s",
+                             is_old_row ? "old " : "", name_of(table, column),
+                             is_old_row ? "; " NEEDS_OLD_ROWS : "");
+    }
+    return TARN_OK;
+}
+
+static bool keeps_key(const ingest_layout *layout)
+{
+    for (size_t k = 0; k < layout->key_count; k++) {
+        if (!tarn_rows_cells_equal(layout->rows, layout->old_rows, layout->key[k]))
+            return false;
+    }
+    return true;
+}
+
+static bool has_absent(const ingest_layout *layout)
+{
+    for (size_t column = 0; column < layout->shape.columns.count; column++) {
+        if (tarn_rows_cell_state(layout->rows, column) == TARN_CELL_ABSENT)
+            return true;
+    }
+    return false;
+}
+
+static tarn_status delete_old_key(ingest_table *table, tarn_error *err)
+{
+    const ingest_layout *layout = &table->layout;
+
+    for (size_t column = 0; column < layout->shape.columns.count; column++) {
+        if (layout->identifies[column])
+            TARN_TRY(tarn_rows_copy_cell(layout->rows, layout->old_rows, column, err));
+    }
+    tarn_rows_set_deleted(layout->rows);
+    return finish_row(table, layout->rows, err);
+}
+
+/* The old key's literals, then the new one's. */
+static tarn_status spell_keys(const ingest_layout *layout, tarn_arena *arena, const char ***out,
+                              tarn_error *err)
+{
+    size_t width = layout->key_count;
+
+    if (!(*out = TARN_ARENA_NEW(arena, const char *, 2 * width)))
+        return tarn_fail_no_memory(err);
+    for (size_t i = 0; i < 2 * width; i++) {
+        char *literal = NULL;
+        TARN_TRY(tarn_rows_format_cell(i < width ? layout->old_rows : layout->rows,
+                                       layout->key[i % width], &literal, err));
+        (*out)[i] = tarn_arena_string(arena, literal);
+        free(literal);
+        if (!(*out)[i])
+            return tarn_fail_no_memory(err);
+    }
+    return TARN_OK;
+}
+
+/* One UPDATE makes a run of moves at once, ahead of their rows, unless one follows on another. */
+static bool can_join(const ingest_table *table, const ingest_step *step, const char **keys)
+{
+    if (!step || step->kind != INGEST_STEP_MOVE || step->span != table->span ||
+        step->moves.count >= STEP_MAX_MOVES || step->arena.held_bytes > STEP_MAX_MOVE_BYTES ||
+        step->moves.count + 1 != tarn_rows_count(table->layout.rows))
+        return false;
+
+    size_t width = step->moves.width;
+    for (size_t move = 0; move < step->moves.count; move++) {
+        const char **new_key = (const char **)step->moves.literals.data + (2 * move + 1) * width;
+        size_t same = 0;
+        while (same < width && strcmp(new_key[same], keys[same]) == 0)
+            same++;
+        if (same == width)
+            return false;
+    }
+    return true;
+}
+
+static tarn_status begin_moves(ingest_table *table, tarn_error *err)
+{
+    const ingest_layout *layout = &table->layout;
+    ingest_step *step = NULL;
+
+    TARN_TRY(seal_all_but(table, 1, err));
+    TARN_TRY(ingest_table_add_step(table, INGEST_STEP_MOVE, &step, err));
+    tarn_pair *columns = TARN_ARENA_NEW(&step->arena, tarn_pair, layout->key_count);
+    if (!columns)
+        return tarn_fail_no_memory(err);
+    for (size_t k = 0; k < layout->key_count; k++) {
+        size_t column = layout->key[k];
+        columns[k].name = tarn_arena_string(&step->arena, layout->stored[column]);
+        columns[k].value =
+            tarn_arena_string(&step->arena, layout->shape.columns.items[column].value);
+        if (!columns[k].name || !columns[k].value)
+            return tarn_fail_no_memory(err);
+    }
+    step->moves = (ingest_moves){.width = layout->key_count, .columns = columns};
+    return TARN_OK;
+}
+
+/* Only the table has the values that the row lacks, so it is moved there before it is updated. */
+static tarn_status move_row(ingest_table *table, tarn_error *err)
+{
+    tarn_arena scratch = {0};
+    const char **keys = NULL;
+    tarn_status status = TARN_OK;
+
+    TARN_TRY_DONE(spell_keys(&table->layout, &scratch, &keys, err));
+    TARN_TRY_DONE(finish_row(table, table->layout.rows, err));
+    if (!can_join(table, table->steps.last, keys))
+        TARN_TRY_DONE(begin_moves(table, err));
+
+    ingest_step *step = table->steps.last;
+    for (size_t i = 0; i < 2 * step->moves.width; i++) {
+        const char *literal = tarn_arena_string(&step->arena, keys[i]);
+        TARN_TRY_DONE(literal ? TARN_OK : tarn_fail_no_memory(err));
+        tarn_builder_append(&step->moves.literals, &literal, sizeof literal);
+    }
+    step->moves.count++;
+    status = tarn_builder_check(&step->moves.literals, err);
+done:
+    tarn_arena_free(&scratch);
+    return status;
+}
+
+static tarn_status end_keyed_row(ingest_table *table, tarn_error *err)
+{
+    const ingest_layout *layout = &table->layout;
+
+    TARN_TRY(check_key(table, layout->rows, table->change == INGEST_DELETE, err));
+    if (table->change == INGEST_DELETE)
+        tarn_rows_set_deleted(layout->rows);
+    if (table->change == INGEST_UPDATE && !table->has_before && layout->key_is_wider)
+        return tarn_fail(err, TARN_INVALID,
+                         "the table's key has more columns than the source's, and this update "
+                         "does not say what they were; " NEEDS_OLD_ROWS);
+    if (!table->has_before || keeps_key(layout))
+        return finish_row(table, layout->rows, err);
+    TARN_TRY(check_key(table, layout->old_rows, true, err));
+    if (has_absent(layout))
+        return move_row(table, err);
+    TARN_TRY(finish_row(table, layout->rows, err));
+    return delete_old_key(table, err);
+}
+
+tarn_status ingest_row_end(ingest_table *table, tarn_error *err)
+{
+    ingest_pipeline *pipeline = table->pipeline;
+
+    if (table->change == INGEST_BEFORE) {
+        table->has_before = true;
+        return TARN_OK;
+    }
+    TARN_TRY(table->layout.key_count > 0 ? end_keyed_row(table, err) : end_keyless_row(table, err));
+    if (table->has_before)
+        tarn_rows_cancel_row(table->layout.old_rows);
+    table->has_before = false;
+    pipeline->open = NULL;
+    pipeline->rows++;
+    return ingest_relieve(pipeline, err);
+}
