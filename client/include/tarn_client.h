@@ -27,6 +27,13 @@ TARN_CALL tarn_client_postgres_url(tarn_client *client, char **out, tarn_error *
 /* get_next, with a failure's own status. At the end, out->release is NULL. */
 TARN_CALL tarn_arrow_next(struct ArrowArrayStream *stream, struct ArrowArray *out, tarn_error *err);
 
+/*
+ * The rows with the types of `schema`, by the rules of a write: columns match by name, one that
+ * the rows lack is NULL, and a value that would change is an error. Takes the stream.
+ */
+TARN_CALL tarn_arrow_convert(struct ArrowArrayStream *rows, const struct ArrowSchema *schema,
+                             struct ArrowArrayStream *out, tarn_error *err);
+
 /* From text such as "id int64, name string, price decimal(9,2)". */
 TARN_CALL tarn_arrow_schema_parse(const char *text, struct ArrowSchema *out, tarn_error *err);
 /* One type as text, as tarn_alteration takes it. Free with free(). */

@@ -20,6 +20,11 @@ typedef struct {
     tarn_write_mode mode;
     const char *where;
     bool strict; /* an overwrite also fails if rows were written in its scope meanwhile */
+    /*
+     * The version whose rows an overwrite replaces, as if it had begun then; NULL: the latest. In
+     * a transaction, it must be the first operation on the table.
+     */
+    const int64_t *version;
     /* Adds and widens columns to suit the rows, in the same version as they land in. */
     bool evolve;
     /* The name of a table that gets the bad rows, in the same commit. NULL: they fail the write. */
@@ -94,6 +99,11 @@ typedef struct {
     int64_t checkpoint;  /* if it is not above the writer's, the commit changes nothing */
     const void *offsets;
     size_t offsets_len;
+    /*
+     * Takes over the id of a transaction that has only been used for parts, so that another process
+     * than the one that began it can add them and commit. NULL: a new id.
+     */
+    const char *id;
 } tarn_transaction_options;
 
 TARN_CALL tarn_transaction_begin(tarn_client *client, const tarn_transaction_options *options,
@@ -145,7 +155,8 @@ TARN_CALL tarn_transaction_result(tarn_transaction *transaction, const tarn_tabl
 /*
  * Writes and prepares one part of a transaction, from any process. Takes the stream. The part
  * counts only if its receipt reaches tarn_transaction_add_part(), so a task can be tried twice.
- * A part cannot overwrite, and its message is not kept.
+ * Its message is not kept. A part that overwrites removes nothing itself: first overwrite in the
+ * transaction, with no rows and the same filter, and then add it.
  */
 TARN_CALL tarn_part_write(tarn_table *table, const char *transaction_id,
                           struct ArrowArrayStream *rows, const tarn_write_options *options,

@@ -4,7 +4,7 @@ PYTHON ?= python3
 PYTHON_PACKAGE := $(BUILD)/python/tarnlake
 PYTHON_NATIVE := $(call objects,$(call sources,client/python/native))
 PYTHON_FILES := $(patsubst client/python/tarnlake/%,$(PYTHON_PACKAGE)/%, \
-	$(wildcard $(addprefix client/python/tarnlake/,*.py */*.py *.pyi py.typed)))
+	$(wildcard $(addprefix client/python/tarnlake/,*.py */*.py */*.java *.pyi py.typed)))
 PYTHON_INCLUDE = $(shell $(PYTHON) -c 'import sysconfig; print(sysconfig.get_path("include"))')
 
 .PHONY: python

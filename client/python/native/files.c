@@ -29,16 +29,16 @@ METHOD(file_read)
     tarn_strings paths = {0};
     PyObject *text;
     int format;
-    tarn_write_options write;
+    tarn_py_writing write;
     int schema_only;
     int string_views;
     Py_ssize_t skip;
-    tarn_file_read_options options = {.write = &write, .notice = tarn_py_notice};
+    tarn_file_read_options options = {.write = &write.options, .notice = tarn_py_notice};
     struct ArrowArrayStream rows;
     PyObject *result = NULL;
 
     if (PARSE("O&O&iOO&O&pp", tarn_py_client, &client, tarn_py_strings, &paths, &format, &text,
-              tarn_py_optional_table, &options.table, tarn_py_write_options, &write, &schema_only,
+              tarn_py_optional_table, &options.table, tarn_py_write, &write, &schema_only,
               &string_views) &&
         parse_text_options(text, &options, &skip)) {
         options.format = (tarn_format)format;

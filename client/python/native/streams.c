@@ -54,6 +54,18 @@ METHOD(stream_next)
                         array.release ? tarn_py_wrap(TARN_PY_ARRAY, &array) : TARN_PY_NONE);
 }
 
+METHOD(stream_convert)
+{
+    struct ArrowArrayStream *stream;
+    struct ArrowSchema *schema;
+    struct ArrowArrayStream converted;
+
+    if (!PARSE("O&O&", tarn_py_stream, &stream, tarn_py_schema, &schema))
+        return NULL;
+    return TARN_PY_CALL(tarn_arrow_convert(stream, schema, &converted, err),
+                        tarn_py_wrap(TARN_PY_STREAM, &converted));
+}
+
 /* A stream that has been read to its end, and gives the same arrays again. */
 typedef struct {
     struct ArrowArrayStream source;
@@ -122,5 +134,6 @@ METHOD(stream_collect)
 }
 
 PyMethodDef tarn_py_stream_methods[] = {
-    ENTRY(stream_schema), ENTRY(schema_metadata), ENTRY(stream_next), ENTRY(stream_collect), {0},
+    ENTRY(stream_schema),  ENTRY(schema_metadata), ENTRY(stream_next),
+    ENTRY(stream_convert), ENTRY(stream_collect),  {0},
 };

@@ -197,21 +197,24 @@ int tarn_py_client_options(PyObject *object, void *out)
                             &options->retry_ms);
 }
 
-int tarn_py_write_options(PyObject *object, void *out)
+int tarn_py_write(PyObject *object, void *out)
 {
+    tarn_py_writing *writing = out;
     tarn_write_options options = {0};
+    PyObject *version;
     int mode;
     int strict;
     int evolve;
 
-    if (!PyArg_ParseTuple(object, "izppzz", &mode, &options.where, &strict, &evolve,
-                          &options.quarantine, &options.message))
+    if (!PyArg_ParseTuple(object, "izppzzO", &mode, &options.where, &strict, &evolve,
+                          &options.quarantine, &options.message, &version))
         return 0;
     options.mode = (tarn_write_mode)mode;
     options.strict = strict;
     options.evolve = evolve;
-    *(tarn_write_options *)out = options;
-    return 1;
+    options.version = version == Py_None ? NULL : &writing->version;
+    writing->options = options;
+    return version == Py_None || tarn_py_count(version, &writing->version);
 }
 
 int tarn_py_at(PyObject *object, void *out)

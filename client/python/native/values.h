@@ -41,9 +41,16 @@ int tarn_py_blob(PyObject *object, void *out);
 int tarn_py_count(PyObject *object, void *out);
 /* None gives NULL. */
 int tarn_py_optional_table(PyObject *object, void *out);
-/* These two are from a tuple of the fields, in order. */
+/* From a tuple of the fields, in order. */
 int tarn_py_client_options(PyObject *object, void *out);
-int tarn_py_write_options(PyObject *object, void *out);
+
+typedef struct {
+    tarn_write_options options;
+    int64_t version; /* what options.version points at */
+} tarn_py_writing;
+
+/* To a tarn_py_writing, from a WriteOptions. */
+int tarn_py_write(PyObject *object, void *out);
 
 typedef struct {
     tarn_at at;

@@ -6,13 +6,12 @@ METHOD(table_write)
 {
     tarn_table *table;
     struct ArrowArrayStream *rows;
-    tarn_write_options options = {0};
+    tarn_py_writing write;
     tarn_result result;
 
-    if (!PARSE("O&O&O&", tarn_py_table, &table, tarn_py_stream, &rows, tarn_py_write_options,
-               &options))
+    if (!PARSE("O&O&O&", tarn_py_table, &table, tarn_py_stream, &rows, tarn_py_write, &write))
         return NULL;
-    return TARN_PY_CALL(tarn_table_write(table, rows, &options, &result, err),
+    return TARN_PY_CALL(tarn_table_write(table, rows, &write.options, &result, err),
                         tarn_py_result(&result));
 }
 
@@ -24,8 +23,8 @@ METHOD(transaction_begin)
     tarn_transaction_options options = {0};
     tarn_transaction *transaction;
 
-    if (!PARSE("O&zOO&O&", tarn_py_client, &client, &options.message, &writer, tarn_py_count,
-               &options.checkpoint, tarn_py_blob, &offsets) ||
+    if (!PARSE("O&zOO&O&z", tarn_py_client, &client, &options.message, &writer, tarn_py_count,
+               &options.checkpoint, tarn_py_blob, &offsets, &options.id) ||
         (writer != Py_None && !tarn_py_writer(writer, &options.writer)))
         return NULL;
     options.offsets = offsets.data;
@@ -48,12 +47,12 @@ METHOD(transaction_write)
     tarn_transaction *transaction;
     tarn_table *table;
     struct ArrowArrayStream *rows;
-    tarn_write_options options = {0};
+    tarn_py_writing write;
 
     if (!PARSE("O&O&O&O&", tarn_py_transaction, &transaction, tarn_py_table, &table, tarn_py_stream,
-               &rows, tarn_py_write_options, &options))
+               &rows, tarn_py_write, &write))
         return NULL;
-    return TARN_PY_CALL(tarn_transaction_write(transaction, table, rows, &options, err),
+    return TARN_PY_CALL(tarn_transaction_write(transaction, table, rows, &write.options, err),
                         TARN_PY_NONE);
 }
 
@@ -98,13 +97,12 @@ METHOD(part_write)
     tarn_table *table;
     const char *id;
     struct ArrowArrayStream *rows;
-    tarn_write_options options = {0};
+    tarn_py_writing write;
     tarn_blob receipt;
 
-    if (!PARSE("O&sO&O&", tarn_py_table, &table, &id, tarn_py_stream, &rows, tarn_py_write_options,
-               &options))
+    if (!PARSE("O&sO&O&", tarn_py_table, &table, &id, tarn_py_stream, &rows, tarn_py_write, &write))
         return NULL;
-    return TARN_PY_CALL(tarn_part_write(table, id, rows, &options, &receipt, err),
+    return TARN_PY_CALL(tarn_part_write(table, id, rows, &write.options, &receipt, err),
                         tarn_py_bytes(receipt));
 }
 

@@ -138,6 +138,9 @@ class Lake:
         """`name` is "table" or "namespace.table"."""
         return Table(_native.table_open(self._handle, name), self._settings)
 
+    def table_by_id(self, id: int) -> Table:
+        return Table(_native.table_open_id(self._handle, id), self._settings)
+
     def tables(self, namespace: str | None = None) -> list[TableInfo]:
         return _native.table_list(self._handle, namespace, False)
 
@@ -177,8 +180,9 @@ class Lake:
     def _find(self, table: Table | str) -> _native.Table:
         return handle_of(self.table(table) if isinstance(table, str) else table)
 
-    def transaction(self, *, message: str | None = None) -> Transaction:
-        return Transaction(_native.transaction_begin(self._handle, message, None, 0, b""))
+    def transaction(self, *, message: str | None = None, id: str | None = None) -> Transaction:
+        """With `id`, it takes over a transaction that has only been used for parts."""
+        return Transaction(_native.transaction_begin(self._handle, message, None, 0, b"", id))
 
     def commit(self, transaction_id: str) -> dict[str, int]:
         """Commits a prepared transaction, and gives each table's version. It can be repeated."""
@@ -285,7 +289,7 @@ class Lake:
         feed(data, lambda rows: _native.file_write(self._handle, rows, os.fspath(path), number))
 
     def __reduce__(self) -> tuple[object, ...]:
-        return _reconnect, (self._settings,)
+        return reconnect, (self._settings,)
 
     def __repr__(self) -> str:
         return "<tarnlake.Lake>"
@@ -296,5 +300,5 @@ def _milliseconds(seconds: float | None) -> int:
     return 0 if seconds is None else round(seconds * 1000) or 1
 
 
-def _reconnect(settings: Settings) -> Lake:
+def reconnect(settings: Settings) -> Lake:
     return Lake(_options.shared_client(settings), settings)

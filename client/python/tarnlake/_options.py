@@ -43,6 +43,7 @@ class WriteOptions(NamedTuple):
     evolve: bool = False
     quarantine: str | None = None
     message: str | None = None
+    version: int | None = None
 
 
 class Alteration(NamedTuple):

@@ -45,6 +45,11 @@ class Table:
         return _native.table_name(self._handle)
 
     @property
+    def id(self) -> int:
+        """No other table ever has it."""
+        return _native.table_id(self._handle)
+
+    @property
     def version(self) -> int:
         return _native.table_version(self._handle)
 
@@ -111,13 +116,19 @@ class Table:
         data: ArrowStream,
         where: str | None = None,
         *,
+        version: int | None = None,
         strict: bool = False,
         evolve: bool = False,
         quarantine: Table | str | None = None,
         message: str | None = None,
     ) -> Version:
-        """Replaces the rows that pass `where`, or all. Rows of `data` must pass it too."""
-        options = WriteOptions(OVERWRITE, where, strict, evolve, name_of(quarantine), message)
+        """Replaces the rows that pass `where`, or all. Rows of `data` must pass it too.
+
+        With `version`, it acts as if it had begun then: rows that were written since are kept.
+        """
+        options = WriteOptions(
+            OVERWRITE, where, strict, evolve, name_of(quarantine), message, version
+        )
         return self._write(data, options)
 
     def delete_keys(self, data: ArrowStream, *, message: str | None = None) -> Version:
@@ -190,8 +201,11 @@ class Table:
         kept = {name: value for name, value in properties.items() if value is not None}
         _native.table_set_properties(self._handle, pairs(kept), names(properties.keys() - kept))
 
-    def version_at(self, as_of: Time | None = None, *, tag: str | None = None) -> int:
-        return _native.table_version_at(self._handle, at(None, as_of, tag))
+    def version_at(
+        self, as_of: Time | None = None, *, tag: str | None = None, version: int | None = None
+    ) -> int:
+        """By default the latest. It raises `NotFoundError` for one that has expired."""
+        return _native.table_version_at(self._handle, at(version, as_of, tag))
 
     def rollback(
         self,
@@ -252,7 +266,7 @@ class Table:
         return _native.job_request(self._handle, kind)
 
     def __reduce__(self) -> tuple[object, ...]:
-        return _reopen, (self._settings, _native.table_id(self._handle))
+        return _reopen, (self._settings, self.id)
 
     def __repr__(self) -> str:
         return f"<tarnlake.Table {self.name!r}>"

@@ -46,11 +46,12 @@ class Transaction:
         data: ArrowStream,
         where: str | None = None,
         *,
+        version: int | None = None,
         strict: bool = False,
         evolve: bool = False,
         quarantine: Table | str | None = None,
     ) -> None:
-        options = WriteOptions(OVERWRITE, where, strict, evolve, name_of(quarantine))
+        options = WriteOptions(OVERWRITE, where, strict, evolve, name_of(quarantine), None, version)
         self._write(table, data, options)
 
     def delete_keys(self, table: Table, data: ArrowStream) -> None:
@@ -151,6 +152,19 @@ class PartWriter:
     ) -> bytes:
         return self._write(data, WriteOptions(evolve=evolve, quarantine=name_of(quarantine)))
 
+    def overwrite(
+        self,
+        data: ArrowStream,
+        where: str | None = None,
+        *,
+        version: int | None = None,
+        evolve: bool = False,
+        quarantine: Table | str | None = None,
+    ) -> bytes:
+        """Before it adds this part, the transaction overwrites with no rows and the same filter."""
+        options = WriteOptions(OVERWRITE, where, False, evolve, name_of(quarantine), None, version)
+        return self._write(data, options)
+
     def delete_keys(self, data: ArrowStream) -> bytes:
         return self._write(data, WriteOptions(DELETE_KEYS))
 
@@ -184,11 +198,16 @@ class Writer:
         return offsets
 
     def transaction(
-        self, checkpoint: int, offsets: bytes = b"", *, message: str | None = None
+        self,
+        checkpoint: int,
+        offsets: bytes = b"",
+        *,
+        message: str | None = None,
+        id: str | None = None,
     ) -> Transaction:
         """Its commit changes nothing unless `checkpoint` is above the writer's."""
         return Transaction(
-            _native.transaction_begin(self._client, message, self._handle, checkpoint, offsets)
+            _native.transaction_begin(self._client, message, self._handle, checkpoint, offsets, id)
         )
 
     def __repr__(self) -> str:

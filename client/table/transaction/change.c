@@ -77,6 +77,8 @@ void tarn_change_apply(tarn_change *change, const tarn_edit *edit)
         change->operation = edit->operation;
     if (edit->is_update)
         apply_update(change, edit);
+    if (edit->overwritten)
+        change->overwritten = edit->overwritten;
     if (edit->draft.len > 0)
         change->draft = edit->draft;
     add_counts(&change->counts, &edit->counts);
@@ -92,11 +94,23 @@ void tarn_change_apply(tarn_change *change, const tarn_edit *edit)
                         edit->added.count * sizeof(Tarn__V1__File *));
 }
 
+tarn_status tarn_change_check_part(const tarn_change *change, const Tarn__V1__PreparedRows *part,
+                                   tarn_error *err)
+{
+    if (!part->overwrites || (change->overwritten && strcmp(change->overwritten, part->where) == 0))
+        return TARN_OK;
+    return tarn_fail(err, TARN_INVALID,
+                     "this is a part of an overwrite: first overwrite in the transaction, with no "
+                     "rows and %s%s",
+                     *part->where ? "the filter " : "no filter", part->where);
+}
+
 bool tarn_change_add_part(tarn_change *change, const Tarn__V1__PreparedRows *part)
 {
     size_t count = 0;
     const added_part *parts = parts_of(change, &count);
 
+    change->has_overwriting_parts |= part->overwrites;
     if (part->n_part_ids == 0)
         return false;
     for (size_t i = 0; i < count; i++) {
@@ -108,6 +122,16 @@ bool tarn_change_add_part(tarn_change *change, const Tarn__V1__PreparedRows *par
     tarn_builder_append(&change->parts, &(added_part){part, own_files(change).count},
                         sizeof(added_part));
     return true;
+}
+
+tarn_status tarn_change_read_at(tarn_change *change, int64_t version, tarn_error *err)
+{
+    if (change->is_update || change->files.len + change->parts.len + change->draft.len > 0)
+        return tarn_fail(err, TARN_INVALID,
+                         "only a transaction's first operation on a table can name a version");
+    change->is_update = true;
+    change->read_version = version;
+    return TARN_OK;
 }
 
 tarn_status tarn_change_table(const tarn_change *change, const tarn_table *handle,
@@ -352,6 +376,10 @@ tarn_status tarn_change_encode(const tarn_change *change, tarn_arena *arena, boo
     if (change->files.failed || change->parts.failed || change->scope.failed ||
         change->removed.failed || change->alterations.failed)
         return tarn_fail_no_memory(err);
+    /* As in an overwrite that has no parts, that is a wrong input. */
+    if (change->has_overwriting_parts && change->counts.written == 0 &&
+        change->counts.quarantined > 0)
+        return tarn_fail(err, TARN_INVALID, "every row is bad, so nothing was overwritten");
     out->table_id = change->table_id;
     out->operation = tarn_request_text(change->operation);
     out->compactions = change->compactions;

@@ -34,6 +34,7 @@ typedef struct {
     tarn_scope scope;
     int64_t *removed; /* as tarn_change_view() numbers them */
     size_t removed_count;
+    const char *overwritten; /* an overwrite's filter, or "" if it has none */
     /* A compaction. */
     Tarn__V1__Compaction **compactions;
     size_t compaction_count;
@@ -55,6 +56,8 @@ typedef struct {
     tarn_builder parts; /* each prepared elsewhere, and the number of own files before it */
     tarn_builder alterations;
     bool is_strict;
+    const char *overwritten; /* as in the last edit that has one */
+    bool has_overwriting_parts;
     tarn_builder scope;
     tarn_builder removed;
     Tarn__V1__Compaction **compactions;
@@ -65,8 +68,15 @@ tarn_change tarn_change_of(int64_t table_id);
 void tarn_change_free(tarn_change *change);
 
 void tarn_change_apply(tarn_change *change, const tarn_edit *edit);
+/* Refuses a part of an overwrite that the transaction has not made. */
+TARN_CHECKED tarn_status tarn_change_check_part(const tarn_change *change,
+                                                const Tarn__V1__PreparedRows *part,
+                                                tarn_error *err);
 /* The part lives in the transaction's arena. Returns false for a second copy, or an empty one. */
 bool tarn_change_add_part(tarn_change *change, const Tarn__V1__PreparedRows *part);
+
+/* Makes an update read that version. Nothing else may have been done to the table. */
+TARN_CHECKED tarn_status tarn_change_read_at(tarn_change *change, int64_t version, tarn_error *err);
 
 /* The table's definition as the transaction sees it. With a NULL change, the latest. */
 TARN_CHECKED tarn_status tarn_change_table(const tarn_change *change, const tarn_table *handle,

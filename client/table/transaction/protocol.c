@@ -1,11 +1,22 @@
 #include "client/table/transaction/protocol.h"
 
+#include "common/base/uuid.h"
 #include "common/wire/message.h"
 
 #define REQUEST_BYTES (2 * TARN_MIB)
 #define REQUEST_FILES 5000
 #define BRIEF_RETRY_MS 1000
 #define KEYS_AT_A_TIME 1000
+
+tarn_status tarn_protocol_parse_id(const char *text, char id[TARN_ID_BYTES], tarn_error *err)
+{
+    tarn_uuid uuid;
+
+    if (!tarn_uuid_parse(tarn_bytes_of(text), &uuid) || tarn_uuid_time_ms(&uuid) < 0)
+        return tarn_fail(err, TARN_INVALID, "'%s' is not a commit id", text);
+    tarn_uuid_format(&uuid, id);
+    return TARN_OK;
+}
 
 static size_t files_in_request(tarn_file_list files)
 {

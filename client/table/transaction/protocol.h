@@ -24,6 +24,10 @@ typedef struct {
     const Tarn__V1__CommitResponse *committed;
 } tarn_commit_state;
 
+/* Checks a commit id that a caller gave, and writes it in its one spelling. */
+TARN_CHECKED tarn_status tarn_protocol_parse_id(const char *text, char id[TARN_ID_BYTES],
+                                                tarn_error *err);
+
 /* Asks for a commit of the manifest, and leaves a failure unsettled. */
 TARN_CHECKED tarn_status tarn_protocol_offer(tarn_client *client, tarn_arena *arena,
                                              Tarn__V1__Manifest *manifest, tarn_commit_state *state,

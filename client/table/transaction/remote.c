@@ -2,18 +2,7 @@
 #include "client/table/report.h"
 #include "client/table/transaction/protocol.h"
 #include "client/table/transaction/write.h"
-#include "common/base/uuid.h"
 #include "common/wire/message.h"
-
-static tarn_status parse_id(const char *text, char id[TARN_ID_BYTES], tarn_error *err)
-{
-    tarn_uuid uuid;
-
-    if (!tarn_uuid_parse(tarn_bytes_of(text), &uuid) || tarn_uuid_time_ms(&uuid) < 0)
-        return tarn_fail(err, TARN_INVALID, "'%s' is not a commit id", text);
-    tarn_uuid_format(&uuid, id);
-    return TARN_OK;
-}
 
 static tarn_status prepare_rows(const tarn_operation *operation, const tarn_edit *edit,
                                 Tarn__V1__PreparedRows **out, tarn_error *err)
@@ -28,6 +17,8 @@ static tarn_status prepare_rows(const tarn_operation *operation, const tarn_edit
     rows->table_id = edit->table_id;
     rows->rows = edit->counts.written;
     rows->checked_version = edit->checked_version;
+    rows->overwrites = edit->overwritten != NULL;
+    rows->where = tarn_request_text(edit->overwritten);
     rows->draft = tarn_wire_binary(edit->draft);
     for (size_t i = 0; i < files.count; i++) {
         if (i == 0 || !tarn_bytes_equal(tarn_wire_bytes(files.items[i]->partition),
@@ -61,11 +52,7 @@ tarn_status tarn_part_write(tarn_table *table, const char *transaction_id,
     tarn_operation operation = {.handle = table, .commit_id = id, .kept = &arena};
     tarn_status status = TARN_OK;
 
-    if (request.options.mode == TARN_WRITE_OVERWRITE)
-        TARN_TRY_DONE(tarn_fail(err, TARN_INVALID,
-                                "a part cannot overwrite: overwrite with no rows in the "
-                                "transaction, then add the parts"));
-    TARN_TRY_DONE(parse_id(transaction_id, id, err));
+    TARN_TRY_DONE(tarn_protocol_parse_id(transaction_id, id, err));
     TARN_TRY_DONE(tarn_operation_run(&operation, tarn_write_perform, &request, err));
     status = prepare_part(&operation, receipt, err);
     /* With no receipt, no manifest can name the part. */
@@ -104,7 +91,7 @@ tarn_status tarn_commit(tarn_client *client, const char *id, struct ArrowArraySt
 {
     second_phase phase = {.client = client};
 
-    TARN_TRY(parse_id(id, phase.state.id, err));
+    TARN_TRY(tarn_protocol_parse_id(id, phase.state.id, err));
     return tarn_report("table string, version int64", fill_versions, &phase, out, err);
 }
 
@@ -113,7 +100,7 @@ tarn_status tarn_abort(tarn_client *client, const char *id, tarn_error *err)
     tarn_commit_state state = {0};
     tarn_arena arena = {0};
 
-    TARN_TRY(parse_id(id, state.id, err));
+    TARN_TRY(tarn_protocol_parse_id(id, state.id, err));
     tarn_status status = tarn_protocol_abort(client, &arena, false, &state, err);
     tarn_arena_free(&arena);
     return status;

@@ -58,7 +58,9 @@ tarn_status tarn_transaction_begin(tarn_client *client, const tarn_transaction_o
     transaction->client = tarn_client_retain(client);
     transaction->owner = getpid();
     pthread_mutex_init(&transaction->lock, NULL);
-    tarn_status status = tarn_request_id(transaction->state.id, err);
+    tarn_status status = options && options->id
+                             ? tarn_protocol_parse_id(options->id, transaction->state.id, err)
+                             : tarn_request_id(transaction->state.id, err);
     if (status == TARN_OK && options)
         status = apply_options(transaction, options, err);
     if (status == TARN_OK)
@@ -239,6 +241,8 @@ tarn_status tarn_transaction_add_part(tarn_transaction *transaction, const tarn_
     TARN_TRY(make_room(transaction, err));
     TARN_TRY(check_not_compacted(transaction, part->stored->table_id, err));
     TARN_TRY(bad ? check_not_compacted(transaction, bad->table_id, err) : TARN_OK);
+    TARN_TRY(tarn_change_check_part(find_change(transaction, part->stored->table_id), part->stored,
+                                    err));
     tarn_change *change = join_change(transaction, part->stored->table_id);
     tarn_change_add_part(change, part->stored);
     if (bad && tarn_change_add_part(join_change(transaction, bad->table_id), bad))

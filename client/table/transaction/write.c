@@ -51,15 +51,16 @@ static tarn_status evolve(tarn_operation *operation, const tarn_schema *input,
     return tarn_draft_overlay(scratch, *draft, table, err);
 }
 
-/* With `replaced`, an overwrite. Its rows go only once the input is known to suit the table. */
+/* An overwrite's `replaced` rows go only once the input is known to suit the table. */
 static tarn_status store_rows(tarn_operation *operation, tarn_write_request *request,
-                              const tarn_selection *replaced, tarn_error *err)
+                              const tarn_expr *must_pass, const tarn_selection *replaced,
+                              tarn_error *err)
 {
     const tarn_write_options *options = &request->options;
     const tarn_table_state *table = operation->output.table;
     tarn_input_options how = {.table = table,
                               .mode = options->mode,
-                              .must_pass = replaced ? replaced->filter : NULL,
+                              .must_pass = must_pass,
                               .pool = operation->output.pool,
                               .interrupt = operation->output.interrupt};
     /* A new row may have the key of an old one that the filter does not pass. */
@@ -105,7 +106,7 @@ static tarn_status write_blind(tarn_operation *operation, tarn_write_request *re
     TARN_TRY(tarn_operation_target(operation, table, err));
     if (tarn_table_is_keyed(table))
         operation->edit.operation = deletes ? "delete" : "upsert";
-    return store_rows(operation, request, NULL, err);
+    return store_rows(operation, request, NULL, NULL, err);
 }
 
 /* Any other filter would leave old rows to compete with the new ones by their sequence. */
@@ -128,19 +129,12 @@ static tarn_status check_whole_partitions(const tarn_selection *selection, tarn_
                      selection->plan.table->message->name);
 }
 
-/* The filter may name a column that the write adds, so that comes first. */
-static tarn_status overwrite(tarn_operation *operation, tarn_write_request *request,
-                             tarn_error *err)
+static tarn_status replace_rows(tarn_operation *operation, tarn_write_request *request,
+                                tarn_error *err)
 {
     const tarn_write_options *options = &request->options;
-    const tarn_table_state *table = NULL;
     tarn_selection replaced;
 
-    if (options->evolve) {
-        TARN_TRY(tarn_change_table(operation->earlier, operation->handle, &operation->scratch,
-                                   &table, err));
-        TARN_TRY(evolve(operation, request->replay.stream.schema, &table, err));
-    }
     operation->edit.operation = "overwrite";
     TARN_TRY(tarn_selection_begin(operation, options->where,
                                   &(tarn_update_options){.strict = options->strict}, &replaced,
@@ -148,7 +142,45 @@ static tarn_status overwrite(tarn_operation *operation, tarn_write_request *requ
     TARN_TRY(tarn_update_drop_partitions(&replaced, err));
     if (replaced.filter && replaced.plan.table->definition.sequence != TARN_NO_COLUMN)
         TARN_TRY(check_whole_partitions(&replaced, err));
-    return store_rows(operation, request, &replaced, err);
+    return store_rows(operation, request, replaced.filter, &replaced, err);
+}
+
+/* Its transaction takes the old rows away. */
+static tarn_status store_overwriting_part(tarn_operation *operation, tarn_write_request *request,
+                                          const tarn_table_state *table, tarn_error *err)
+{
+    const tarn_expr *filter = NULL;
+
+    if (request->options.where)
+        TARN_TRY(tarn_expr_compile_filter(&operation->scratch, &table->definition.schema,
+                                          request->options.where, &filter, err));
+    TARN_TRY(tarn_operation_target(operation, table, err));
+    return store_rows(operation, request, filter, NULL, err);
+}
+
+/* The filter may name a column that the write adds, so that comes first. */
+static tarn_status overwrite(tarn_operation *operation, tarn_write_request *request,
+                             tarn_error *err)
+{
+    const tarn_write_options *options = &request->options;
+    bool is_part = !operation->earlier;
+    tarn_change *seen = TARN_ARENA_NEW(&operation->scratch, tarn_change, 1);
+    const tarn_table_state *table = NULL;
+
+    operation->edit.overwritten =
+        tarn_arena_string(operation->kept, options->where ? options->where : "");
+    if (!seen || !operation->edit.overwritten)
+        return tarn_fail_no_memory(err);
+    *seen = is_part ? tarn_change_of(operation->handle->id) : *operation->earlier;
+    operation->earlier = seen;
+    if (options->version)
+        TARN_TRY(tarn_change_read_at(seen, *options->version, err));
+    if (options->evolve || is_part)
+        TARN_TRY(tarn_change_table(seen, operation->handle, &operation->scratch, &table, err));
+    if (options->evolve)
+        TARN_TRY(evolve(operation, request->replay.stream.schema, &table, err));
+    return is_part ? store_overwriting_part(operation, request, table, err)
+                   : replace_rows(operation, request, err);
 }
 
 tarn_status tarn_write_perform(tarn_operation *operation, void *request, tarn_error *err)
@@ -159,8 +191,10 @@ tarn_status tarn_write_perform(tarn_operation *operation, void *request, tarn_er
 
     if (options->mode > TARN_WRITE_OVERWRITE)
         return tarn_fail(err, TARN_INVALID, "there is no write mode %d", (int)options->mode);
-    if (options->mode != TARN_WRITE_OVERWRITE && (options->where || options->strict))
-        return tarn_fail(err, TARN_INVALID, "only an overwrite takes a filter or can be strict");
+    if (options->mode != TARN_WRITE_OVERWRITE &&
+        (options->where || options->version || options->strict))
+        return tarn_fail(err, TARN_INVALID,
+                         "only an overwrite takes a filter or a version, or can be strict");
     if (!write->replay.is_whole) {
         TARN_TRY(tarn_stream_import(&write->rows, operation->output.pool, &rows, err));
         tarn_replay_open(rows, &write->replay);

@@ -281,6 +281,87 @@ TEST(only_the_parts_whose_receipts_are_added_count_and_in_that_order)
     test_lake_end(lake);
 }
 
+static tarn_blob write_part(test_lake *lake, tarn_table *table, const char *id, const char *rows,
+                            const tarn_write_options *options)
+{
+    tarn_blob receipt;
+
+    OK(tarn_part_write(table, id, test_rows(lake, PARTS, rows), options, &receipt, &err));
+    void *kept = tarn_arena_copy(&lake->arena, receipt.data, receipt.len);
+    free(receipt.data);
+    return (tarn_blob){kept, receipt.len};
+}
+
+TEST_EACH(parts_overwrite_the_version_that_their_job_began_at, 2)
+{
+    test_lake *lake = test_lake_start();
+    tarn_table *table = create_partitioned(lake, _i);
+    int64_t version = test_write(lake, table, PARTS, "a,1,1; a,2,20; b,3,30");
+    tarn_write_options options = {
+        .mode = TARN_WRITE_OVERWRITE, .where = "v > 10", .version = &version};
+    tarn_transaction *transaction = test_begin(lake);
+    const char *id = test_printf("%s", tarn_transaction_id(transaction));
+
+    tarn_transaction_close(transaction);
+    tarn_blob parts[] = {write_part(lake, table, id, "a,4,40", &options),
+                         write_part(lake, table, id, "c,5,50", &options)};
+    FAILS(tarn_part_write(table, id, test_rows(lake, PARTS, "a,6,6"), &options, parts, &err),
+          TARN_INVALID, "outside the filter");
+    test_write(lake, table, PARTS, "b,7,70");
+    OK(tarn_table_compact(table, NULL, &err));
+
+    OK(tarn_transaction_begin(lake->client, &(tarn_transaction_options){.id = id}, &transaction,
+                              &err));
+    FAILS(tarn_transaction_add_part(transaction, parts, &err), TARN_INVALID, "the filter v > 10");
+    OK(tarn_transaction_write(transaction, table, test_rows(lake, PARTS, ""), &options, &err));
+    FAILS(tarn_transaction_write(transaction, table, test_rows(lake, PARTS, ""), &options, &err),
+          TARN_INVALID, "first operation");
+    for (size_t i = 0; i < TARN_COUNT(parts); i++)
+        OK(tarn_transaction_add_part(transaction, &parts[i], &err));
+    test_finish(transaction);
+    ck_assert_str_eq(test_read(lake, table, NULL), "a,1,1; a,4,40; b,7,70; c,5,50");
+    FAILS(tarn_table_write(table, test_rows(lake, PARTS, ""), &options, NULL, &err), TARN_CONFLICT,
+          id);
+    test_lake_end(lake);
+}
+
+TEST(a_row_of_an_overwriting_part_replaces_the_one_that_has_its_key)
+{
+    test_lake *lake = test_lake_start();
+    tarn_table_options summed = {.key = TEST_STRINGS("id"), .merge = TEST_PAIRS({"v", "sum"})};
+    tarn_table *table = test_lake_create(lake, "t", PARTS, &summed);
+    tarn_write_options options = {.mode = TARN_WRITE_OVERWRITE, .where = "p = 'b'"};
+    tarn_transaction *transaction = test_begin(lake);
+    tarn_blob part = write_part(lake, table, tarn_transaction_id(transaction), "b,1,5", &options);
+
+    test_write(lake, table, PARTS, "a,1,1; a,2,2");
+    add_overwrite(lake, transaction, table, PARTS, options.where, "");
+    OK(tarn_transaction_add_part(transaction, &part, &err));
+    test_finish(transaction);
+    ck_assert_str_eq(test_read(lake, table, NULL), "a,2,2; b,1,5");
+    test_lake_end(lake);
+}
+
+TEST_EACH(parts_overwrite_nothing_if_every_row_of_them_all_is_bad, 2)
+{
+    test_lake *lake = test_lake_start();
+    tarn_table *table = create_partitioned(lake, true);
+    tarn_write_options options = {.mode = TARN_WRITE_OVERWRITE, .quarantine = "bad"};
+    tarn_transaction *transaction = test_begin(lake);
+    const char *id = tarn_transaction_id(transaction);
+    tarn_blob parts[] = {write_part(lake, table, id, "a,null,1", &options),
+                         write_part(lake, table, id, _i ? "a,2,2" : "", &options)};
+
+    test_write(lake, table, PARTS, "a,1,1");
+    add_overwrite(lake, transaction, table, PARTS, NULL, "");
+    for (size_t i = 0; i < TARN_COUNT(parts); i++)
+        OK(tarn_transaction_add_part(transaction, &parts[i], &err));
+    ck_assert_int_eq(tarn_transaction_commit(transaction, NULL), _i ? TARN_OK : TARN_INVALID);
+    tarn_transaction_close(transaction);
+    ck_assert_str_eq(test_read(lake, table, NULL), _i ? "a,2,2" : "a,1,1");
+    test_lake_end(lake);
+}
+
 TEST(a_prepared_transaction_outlives_its_handle_and_ends_by_its_id)
 {
     test_lake *lake = test_lake_start();
