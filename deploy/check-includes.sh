@@ -16,7 +16,8 @@ server/events     common|tarn/v1|server/(log|pg|events)
 server/adopt      common|tarn/v1|server/(log|pg|catalog|commit|events|adopt)
 server/cleanup    common|tarn/v1|server/(log|pg|catalog|commit|events|cleanup)
 server/jobs       common|tarn/v1|server/(log|pg|catalog|events|cleanup|jobs)
-server/service    common|tarn/v1|server/(log|pg|catalog|commit|events|adopt|cleanup|jobs|service|rpc/call.h)
+server/iceberg    common|tarn/v1|server/(log|pg|catalog|rpc|iceberg)
+server/service    common|tarn/v1|server/(iceberg/methods.h|log|pg|catalog|commit|events|adopt|cleanup|jobs|service|rpc/call.h)
 server            common|tarn/v1|server
 client/include    tarn_[a-z]*.h
 client/rpc        common|tarn/v1|client/rpc
@@ -26,7 +27,7 @@ client/parquet    common/(base|types|expr)|PUBLIC|client/(store|arrow|parquet)
 client/compute    common/(base|types|expr)|PUBLIC|client/(store|arrow|parquet|compute)
 client/formats    common/(base|types|expr)|PUBLIC|client/(store|arrow|parquet|compute|formats)
 client/table      common|tarn/v1|PUBLIC|client/(rpc|store|arrow|parquet|compute|formats|table)
-client/maintain   common|tarn/v1|PUBLIC|client/(rpc|store|arrow|parquet|compute|table|maintain)
+client/maintain   common|tarn/v1|PUBLIC|client/(rpc|store|arrow|parquet|compute|table|interop/iceberg|maintain)
 client/interop    common|tarn/v1|PUBLIC|client/(rpc|store|arrow|parquet|compute|formats|table|interop)
 client/cli        common/base|PUBLIC|client/cli
 client/ingest     common/base|PUBLIC|client/(cli|ingest)

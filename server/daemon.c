@@ -2,6 +2,7 @@
 
 #include "common/connect/environment.h"
 #include "common/connect/protocol.h"
+#include "server/iceberg/rest.h"
 #include "server/log/log.h"
 #include "server/pg/migrate.h"
 #include "server/rpc/address.h"
@@ -125,11 +126,12 @@ static void on_request(tarn_httpd_request *request, void *context)
 {
     static const tarn_error STOPPING = {TARN_UNAVAILABLE, "the daemon is stopping"};
     daemon_parts *parts = context;
+    bool is_iceberg = tarn_iceberg_rest_claims(request);
 
     if (tarn_httpd_is_draining(parts->http))
-        tarn_connect_refuse(request, &STOPPING);
+        (is_iceberg ? tarn_iceberg_rest_refuse : tarn_connect_refuse)(request, &STOPPING);
     else
-        tarn_connect_serve(&parts->catalog, request);
+        (is_iceberg ? tarn_iceberg_rest_serve : tarn_connect_serve)(&parts->catalog, request);
 }
 
 /* Raises the limit on open files, and keeps enough of them for PostgreSQL. */

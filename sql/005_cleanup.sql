@@ -385,14 +385,15 @@ BEGIN
     RETURN most IN (cardinality(versions), cardinality(scopes));
 END $$;
 
--- A step of purging a dropped table. Returns whether there is more; a leased read puts it off.
+-- A step of purging a dropped table. Returns whether there is more; a leased read puts it off,
+-- and so do files that were written for Iceberg readers.
 CREATE FUNCTION purge_table(id bigint, oldest bigint, most integer) RETURNS boolean
 LANGUAGE plpgsql AS $$
 DECLARE
     doomed bigint[] := ARRAY(
         SELECT membership_id FROM membership WHERE table_id = id ORDER BY membership_id LIMIT most);
 BEGIN
-    IF EXISTS (SELECT FROM version_hold WHERE table_id = id AND kind = 'read') THEN
+    IF EXISTS (SELECT FROM version_hold WHERE table_id = id AND kind IN ('read', 'iceberg')) THEN
         RETURN false;
     END IF;
     PERFORM forget_memberships(id, doomed);
@@ -467,7 +468,8 @@ DECLARE
     oldest bigint := oldest_to_keep(id, ms_ago(retain_ms));
     pinned int8multirange := pinned_versions(id, false);
     is_purged boolean := oldest > head.version AND NOT EXISTS (
-        SELECT FROM version_hold WHERE table_id = id AND kind = 'read' AND until >= now());
+        SELECT FROM version_hold
+        WHERE table_id = id AND (kind = 'read' AND until >= now() OR kind = 'iceberg'));
     last_id bigint := oldest * 10000000 - 1;
 BEGIN
     IF oldest > head.version THEN
@@ -549,7 +551,11 @@ CREATE FUNCTION list_pins(place bigint, retain_ms bigint) RETURNS TABLE (
         FROM pin p, owner
         WHERE p.table_id = (SELECT id FROM owner) AND NOT has_lapsed(p.kind, p.name, p.until)
             AND (NOT p.onward OR p.version >= oldest_version)
-            AND (aged <= latest OR p.kind = 'read')
+            AND (aged <= latest OR p.kind = 'read') AND p.kind <> 'iceberg'
+        UNION ALL
+        -- As one, since a busy table has hundreds.
+        SELECT kind, '', min(version), max(version), NULL FROM version_hold
+        WHERE table_id = (SELECT id FROM owner) AND kind = 'iceberg' GROUP BY kind
     )
     SELECT k.kind, k.name, k.version, count(*), sum(f.size_bytes)::bigint, k.until
     FROM owner, keeper k, LATERAL (

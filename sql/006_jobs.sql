@@ -3,7 +3,7 @@
 -- Locks are taken in this order: a table's head, its backlog, its jobs by partition.
 
 CREATE TYPE job_kind AS ENUM (
-    'compaction', 'major_compaction', 'manual_compaction', 'cleanup', 'sweep'
+    'compaction', 'major_compaction', 'manual_compaction', 'cleanup', 'sweep', 'iceberg'
 );
 
 CREATE TABLE job (

@@ -14,6 +14,8 @@
 #define TARGET_FILE_MAX_BYTES (64 * TARN_GIB)
 #define ROW_GROUP_MAX_ROWS 100000000
 #define COMPACTION_MAX_DELTAS 100000
+#define ICEBERG_ENABLED "iceberg.enabled"
+#define ICEBERG_MAX_DAYS 365
 
 static tarn_status parse_count(const char *value, uint64_t most, uint64_t *out, tarn_error *err)
 {
@@ -113,14 +115,55 @@ static tarn_status set_ttl(tarn_properties *properties, const char *value, tarn_
     return tarn_ttl_parse(value, &properties->partition_ttl_ms, err);
 }
 
+bool tarn_property_enables_iceberg(const char *name, const char *value)
+{
+    return strcmp(name, ICEBERG_ENABLED) == 0 && tarn_ascii_compare_caseless(value, "true") == 0;
+}
+
+static tarn_status set_iceberg(tarn_properties *properties, const char *value, tarn_error *err)
+{
+    properties->iceberg_enabled = tarn_property_enables_iceberg(ICEBERG_ENABLED, value);
+    if (!properties->iceberg_enabled && tarn_ascii_compare_caseless(value, "false") != 0)
+        return tarn_fail(err, TARN_INVALID, "\"%.100s\" is neither true nor false", value);
+    return TARN_OK;
+}
+
+static tarn_status parse_iceberg_duration(const char *value, int64_t *ms, tarn_error *err)
+{
+    TARN_TRY(tarn_parse_duration(value, ms, err));
+    if (*ms > ICEBERG_MAX_DAYS * INT64_C(86400000))
+        return tarn_fail(err, TARN_INVALID, "\"%.100s\" is more than %d days", value,
+                         ICEBERG_MAX_DAYS);
+    return TARN_OK;
+}
+
+static tarn_status set_iceberg_retention(tarn_properties *properties, const char *value,
+                                         tarn_error *err)
+{
+    return parse_iceberg_duration(value, &properties->iceberg_retention_ms, err);
+}
+
+static tarn_status set_iceberg_interval(tarn_properties *properties, const char *value,
+                                        tarn_error *err)
+{
+    return parse_iceberg_duration(value, &properties->iceberg_interval_ms, err);
+}
+
 static const struct {
     const char *name;
     tarn_status (*set)(tarn_properties *, const char *value, tarn_error *);
 } KNOWN[] = {
-    {"compression", set_compression},    {"compression_level", set_level},
-    {"target_file_size", set_file_size}, {"row_group_rows", set_group_rows},
-    {"compaction_deltas", set_deltas},   {TARN_PROPERTY_CLUSTER, set_cluster},
-    {"retention", set_retention},        {"partition_ttl", set_ttl},
+    {"compression", set_compression},
+    {"compression_level", set_level},
+    {"target_file_size", set_file_size},
+    {"row_group_rows", set_group_rows},
+    {"compaction_deltas", set_deltas},
+    {TARN_PROPERTY_CLUSTER, set_cluster},
+    {"retention", set_retention},
+    {"partition_ttl", set_ttl},
+    {ICEBERG_ENABLED, set_iceberg},
+    {"iceberg.retention", set_iceberg_retention},
+    {"iceberg.interval", set_iceberg_interval},
 };
 
 tarn_status tarn_properties_set(tarn_properties *properties, const char *name, const char *value,

@@ -24,10 +24,15 @@ typedef struct {
     bool has_retention; /* which may be 0 */
     int64_t retention_ms;
     int64_t partition_ttl_ms;
+    bool iceberg_enabled;
+    int64_t iceberg_retention_ms; /* these two can be set to 0 */
+    int64_t iceberg_interval_ms;
 } tarn_properties;
 
 /* Checks one property, and records it if it is known. */
 TARN_CHECKED tarn_status tarn_properties_set(tarn_properties *properties, const char *name,
                                              const char *value, tarn_error *err);
+
+bool tarn_property_enables_iceberg(const char *name, const char *value);
 
 #endif

@@ -1,5 +1,7 @@
 #include "server/catalog/drafts.h"
 
+#include "server/catalog/new_table.h"
+
 #define DRAFTED_MAX_FIELDS 50000
 
 static const tarn_pg_statement LOCK = {"lock_for_draft",
@@ -96,6 +98,8 @@ static tarn_status make_draft(tarn_request *request, tarn_error *err)
                                    tarn_request_rows(request, DRAFTED_ROWS), err));
     TARN_TRY_DONE(tarn_evolve_accept(&evolution, &self->input, err));
     TARN_TRY_DONE(tarn_evolution_finish(&evolution, err));
+    TARN_TRY_DONE(tarn_table_check_properties(&evolution.definition, self->table.message.properties,
+                                              self->table.message.n_properties, err));
     TARN_TRY_DONE(tarn_wire_definition_encode(request->arena, &evolution.definition,
                                               &self->table.message.definition, err));
     if (evolution.fresh.len > 0)

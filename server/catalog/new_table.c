@@ -1,7 +1,9 @@
 #include "server/catalog/new_table.h"
 
 #include "common/expr/constraint.h"
+#include "common/types/iceberg.h"
 #include "common/types/partition.h"
+#include "common/types/properties.h"
 #include "common/types/schema_index.h"
 #include "common/types/ttl.h"
 
@@ -142,12 +144,15 @@ tarn_status tarn_table_check_properties(const tarn_definition *definition,
                                         Tarn__V1__Pair *const *properties, size_t count,
                                         tarn_error *err)
 {
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        if (tarn_property_enables_iceberg(properties[i]->name, properties[i]->value))
+            TARN_TRY(tarn_iceberg_check_types(&definition->schema, err));
         if (strcmp(properties[i]->name, "partition_ttl") == 0 &&
             tarn_partition_time_part(definition) == TARN_NO_COLUMN)
             return tarn_fail(err, TARN_INVALID,
                              "partition_ttl needs a table that is partitioned by a date or a "
                              "timestamp");
+    }
     return TARN_OK;
 }
 

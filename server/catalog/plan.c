@@ -13,15 +13,13 @@
  * walks the ranges of partitions in order, starting the first one at the cursor.
  */
 #define FILE_ORDER " ORDER BY partition, bucket, position, membership_id"
-#define FILES_WHERE(condition)                                                                  \
-    "(SELECT partition, bucket, position, membership_id, added_version, row_count, size_bytes," \
-    "  bucket_count, key, key_lower, key_upper, CASE WHEN $10::bool THEN bounds END,"           \
-    "  CASE WHEN location_id <> $9::int8 THEN"                                                  \
-    "   (SELECT url FROM location l WHERE l.location_id = m.location_id) END, fingerprint"      \
-    " FROM membership m WHERE table_id = $1::int8 AND added_version <= $2::int8 AND " condition \
-    "  AND (partition, bucket, position, membership_id) >"                                      \
-    "   (r.lower, CASE r.n WHEN 1 THEN $5::int4 ELSE -1 END, $6::int8, $7::int8)"               \
-    "  AND partition < r.upper" FILE_ORDER " LIMIT $8::int8)"
+#define FILES_WHERE(condition)                                                                    \
+    "(SELECT " TARN_PLANNED_COLUMNS(                                                              \
+        "CASE WHEN $10::bool THEN bounds END",                                                    \
+        "$9::int8") " FROM membership m WHERE table_id = $1::int8 AND added_version <= $2::int8 " \
+                    "AND " condition "  AND (partition, bucket, position, membership_id) >"       \
+                    "   (r.lower, CASE r.n WHEN 1 THEN $5::int4 ELSE -1 END, $6::int8, $7::int8)" \
+                    "  AND partition < r.upper" FILE_ORDER " LIMIT $8::int8)"
 #define PAGE(removed_since)                                                                    \
     "SELECT f.* FROM unnest($3::bytea[], $4::bytea[]) WITH ORDINALITY r (lower, upper, n),"    \
     " LATERAL (" FILES_WHERE("removed_version IS NULL") " UNION ALL " removed_since FILE_ORDER \
@@ -143,6 +141,21 @@ static void read_file(const tarn_pg_rows *rows, size_t row, Tarn__V1__PlanRespon
         file->location = find_location(response, tarn_pg_get_text(rows, row, OTHER_LOCATION));
 }
 
+tarn_status tarn_planned_rows_read(tarn_arena *arena, const tarn_pg_rows *rows, char *own_location,
+                                   Tarn__V1__PlanResponse *page, tarn_error *err)
+{
+    size_t count = page->n_files = tarn_pg_row_count(rows);
+
+    page->files = tarn_wire_new_list(arena, &tarn__v1__planned_file__descriptor, count);
+    page->locations = TARN_ARENA_NEW(arena, char *, count + 1);
+    if (!page->files || !page->locations)
+        return tarn_fail_no_memory(err);
+    page->locations[page->n_locations++] = own_location;
+    for (size_t i = 0; i < count; i++)
+        read_file(rows, i, page);
+    return TARN_OK;
+}
+
 static bool is_in_bucket(const Tarn__V1__PlannedFile *file, tarn_bytes partition, int64_t bucket)
 {
     return file->bucket == bucket && tarn_bytes_equal(tarn_wire_bytes(file->partition), partition);
@@ -198,14 +211,8 @@ static tarn_status reply_with_page(tarn_request *request, tarn_error *err)
     if (tarn_pg_row_count(tarn_request_rows(request, 1)) == 0)
         return tarn_fail(err, TARN_NOT_FOUND, "%s was dropped, or its version expired, just now",
                          self->table.message.name);
-    response.n_files = count;
-    response.files = tarn_wire_new_list(request->arena, &tarn__v1__planned_file__descriptor, count);
-    response.locations = TARN_ARENA_NEW(request->arena, char *, count + 1);
-    if (!response.files || !response.locations)
-        return tarn_fail_no_memory(err);
-    response.locations[response.n_locations++] = self->table.message.location;
-    for (size_t i = 0; i < count; i++)
-        read_file(rows, i, &response);
+    TARN_TRY(
+        tarn_planned_rows_read(request->arena, rows, self->table.message.location, &response, err));
 
     if (message->page_token.len == 0)
         response.table = &self->table.message;

@@ -138,6 +138,8 @@ static tarn_status clone_source(tarn_request *request, tarn_error *err)
     TARN_TRY(tarn_table_row_require(request->arena, tarn_request_rows(request, 0),
                                     message->table_id, &source, err));
     TARN_TRY(choose_location(request, &location, err));
+    TARN_TRY(tarn_table_check_properties(&source.definition, source.message.properties,
+                                         source.message.n_properties, err));
     restart_constraints(&source.definition);
 
     const tarn_pg_param more[] = {tarn_pg_text(name.namespace_name),

@@ -3,6 +3,7 @@
 #include "common/base/utf8.h"
 #include "common/wire/alteration.h"
 #include "server/catalog/drafts.h"
+#include "server/catalog/new_table.h"
 #include "server/catalog/schema_row.h"
 
 #include <inttypes.h>
@@ -90,6 +91,8 @@ tarn_status tarn_redefinition_decide(tarn_arena *arena, const tarn_table_row *ta
 
     TARN_TRY_DONE(tarn_drafts_open(&evolution, arena, table, drafted, err));
     TARN_TRY_DONE(tarn_wire_alter(&evolution, &table->definition, change, version, err));
+    TARN_TRY_DONE(tarn_table_check_properties(&evolution.definition, table->message.properties,
+                                              table->message.n_properties, err));
     if (evolution.story.len > 0)
         status = sum_up(arena, &evolution, out, err);
     else

@@ -8,8 +8,17 @@
 
 typedef struct tarn_call tarn_call;
 
+/* A transport's side of the functions below, which say what each does. `watch` may be NULL. */
+typedef struct {
+    tarn_status (*decode)(tarn_call *, const ProtobufCMessage **out, tarn_error *);
+    void (*reply)(tarn_call *, const ProtobufCMessage *response);
+    void (*fail)(tarn_call *, const tarn_error *);
+    void (*watch)(tarn_call *, void (*gone)(tarn_call *, void *context), void *context);
+} tarn_call_ops;
+
 /* The call stays valid until it is answered, exactly once, whether or not its caller is there. */
 struct tarn_call {
+    const tarn_call_ops *ops;
     const ProtobufCMethodDescriptor *method;
     const char *token; /* as the caller sent it; not yet checked */
     tarn_arena arena;  /* has a budget; holds the request, and ends with the call */

@@ -3,7 +3,6 @@
 #include "common/connect/message.h"
 #include "common/connect/protocol.h"
 #include "common/wire/message.h"
-#include "server/log/log.h"
 #include "server/rpc/json.h"
 
 #include <stdlib.h>
@@ -40,16 +39,13 @@ static void end_call(tarn_call *call)
     free(call);
 }
 
-void tarn_call_fail(tarn_call *call, const tarn_error *error)
+static void fail_call(tarn_call *call, const tarn_error *error)
 {
-    if (error->status == TARN_INTERNAL || error->status == TARN_CORRUPT ||
-        error->status == TARN_IO || error->status == TARN_NO_MEMORY)
-        tarn_log(TARN_LOG_ERROR, "%s: %s", call->method->name, error->message);
     tarn_connect_refuse(((connect_exchange *)call)->request, error);
     end_call(call);
 }
 
-void tarn_call_reply(tarn_call *call, const ProtobufCMessage *response)
+static void reply_to_call(tarn_call *call, const ProtobufCMessage *response)
 {
     connect_exchange *exchange = (connect_exchange *)call;
     tarn_builder body = {0};
@@ -74,7 +70,7 @@ static void on_gone(void *context)
     exchange->gone(&exchange->call, exchange->gone_context);
 }
 
-void tarn_call_watch(tarn_call *call, void (*gone)(tarn_call *call, void *context), void *context)
+static void watch_call(tarn_call *call, void (*gone)(tarn_call *call, void *context), void *context)
 {
     connect_exchange *exchange = (connect_exchange *)call;
 
@@ -118,7 +114,7 @@ static int check_envelope(const connect_exchange *exchange, tarn_error *err)
                        tarn_httpd_path(request));
         return 404;
     }
-    if (!tarn_httpd_is_post(request)) {
+    if (strcmp(tarn_httpd_verb(request), "POST") != 0) {
         tarn_httpd_add_header(request, "Allow", "POST");
         tarn_error_set(err, TARN_UNSUPPORTED, "call %s with POST", exchange->call.method->name);
         return 405;
@@ -141,19 +137,20 @@ static int check_envelope(const connect_exchange *exchange, tarn_error *err)
     return 0;
 }
 
-static tarn_status read_token(connect_exchange *exchange, tarn_error *err)
+tarn_status tarn_connect_read_token(const tarn_httpd_request *request, const char **out,
+                                    tarn_error *err)
 {
-    const char *header = tarn_httpd_header(exchange->request, "Authorization");
+    const char *header = tarn_httpd_header(request, "Authorization");
 
     if (strncasecmp(header, BEARER, strlen(BEARER)) != 0)
         return tarn_fail(err, TARN_UNAUTHENTICATED,
                          "the call has no token; send \"Authorization: Bearer $TARN_TOKEN\"");
     header += strlen(BEARER);
-    exchange->call.token = header + strspn(header, " ");
+    *out = header + strspn(header, " ");
     return TARN_OK;
 }
 
-tarn_status tarn_call_decode(tarn_call *call, const ProtobufCMessage **out, tarn_error *err)
+static tarn_status decode_call(tarn_call *call, const ProtobufCMessage **out, tarn_error *err)
 {
     const connect_exchange *exchange = (connect_exchange *)call;
     const ProtobufCMessageDescriptor *type = call->method->input;
@@ -175,6 +172,7 @@ tarn_status tarn_call_decode(tarn_call *call, const ProtobufCMessage **out, tarn
 
 void tarn_connect_serve(const tarn_connect_service *service, tarn_httpd_request *request)
 {
+    static const tarn_call_ops OPS = {decode_call, reply_to_call, fail_call, watch_call};
     connect_exchange *exchange = malloc(sizeof *exchange);
     tarn_error error;
 
@@ -184,7 +182,8 @@ void tarn_connect_serve(const tarn_connect_service *service, tarn_httpd_request 
         return;
     }
     *exchange = (connect_exchange){
-        .call = {.method = find_method(service->descriptor, tarn_httpd_path(request)),
+        .call = {.ops = &OPS,
+                 .method = find_method(service->descriptor, tarn_httpd_path(request)),
                  .arena = {.limit_bytes = TARN_CONNECT_CALL_MEMORY_BYTES}},
         .request = request,
         .json = has_type(request, TARN_CONNECT_JSON_TYPE)};
@@ -193,7 +192,7 @@ void tarn_connect_serve(const tarn_connect_service *service, tarn_httpd_request 
     if (refusal) {
         send_error(request, refusal, &error);
         end_call(&exchange->call);
-    } else if (read_token(exchange, &error) != TARN_OK) {
+    } else if (tarn_connect_read_token(request, &exchange->call.token, &error) != TARN_OK) {
         tarn_call_fail(&exchange->call, &error);
     } else {
         service->handle(&exchange->call, service->context);

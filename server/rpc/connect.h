@@ -20,4 +20,8 @@ void tarn_connect_serve(const tarn_connect_service *service, tarn_httpd_request 
 /* Answers with a Connect error. */
 void tarn_connect_refuse(tarn_httpd_request *request, const tarn_error *error);
 
+/* The bearer token, not yet checked, which lasts as the request does. */
+TARN_CHECKED tarn_status tarn_connect_read_token(const tarn_httpd_request *request,
+                                                 const char **out, tarn_error *err);
+
 #endif

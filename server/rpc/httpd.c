@@ -290,7 +290,8 @@ static bool configure(tarn_httpd *http)
     evhttp_set_max_headers_size(http->server, TARN_HTTPD_MAX_HEADER_BYTES);
     evhttp_set_max_body_size(http->server, (ev_ssize_t)http->limits.max_body_bytes);
     evhttp_set_timeout_tv(http->server, &timeout);
-    evhttp_set_allowed_methods(http->server, EVHTTP_REQ_GET | EVHTTP_REQ_POST);
+    evhttp_set_allowed_methods(http->server, EVHTTP_REQ_GET | EVHTTP_REQ_HEAD | EVHTTP_REQ_POST |
+                                                 EVHTTP_REQ_DELETE);
     evhttp_set_bevcb(http->server, on_accepted, http);
     evhttp_set_gencb(http->server, on_request, http);
     return event_add(http->sweep, &period) == 0;
@@ -352,15 +353,30 @@ void tarn_httpd_free(tarn_httpd *http)
     free(http);
 }
 
-bool tarn_httpd_is_post(const tarn_httpd_request *request)
+const char *tarn_httpd_verb(const tarn_httpd_request *request)
 {
-    return evhttp_request_get_command(request->raw) == EVHTTP_REQ_POST;
+    switch (evhttp_request_get_command(request->raw)) {
+    case EVHTTP_REQ_GET:
+        return "GET";
+    case EVHTTP_REQ_HEAD:
+        return "HEAD";
+    case EVHTTP_REQ_POST:
+        return "POST";
+    default:
+        return "DELETE";
+    }
 }
 
 const char *tarn_httpd_path(const tarn_httpd_request *request)
 {
     const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request->raw));
     return path ? path : "";
+}
+
+const char *tarn_httpd_query(const tarn_httpd_request *request)
+{
+    const char *query = evhttp_uri_get_query(evhttp_request_get_evhttp_uri(request->raw));
+    return query ? query : "";
 }
 
 const char *tarn_httpd_header(const tarn_httpd_request *request, const char *name)
@@ -451,6 +467,9 @@ void tarn_httpd_reply(tarn_httpd_request *request, int status, const char *conte
     tarn_httpd_add_header(request, "Date", current_date(http));
     if (tarn_httpd_is_draining(http))
         tarn_httpd_add_header(request, "Connection", "close");
+    /* evhttp would send it, and the client would take it for the next reply. */
+    if (evhttp_request_get_command(request->raw) == EVHTTP_REQ_HEAD)
+        body->len = 0;
     if (!move_body(body, evhttp_request_get_output_buffer(request->raw)))
         status = HTTP_SERVUNAVAIL;
     tarn_builder_free(body);

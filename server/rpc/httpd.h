@@ -38,10 +38,12 @@ bool tarn_httpd_is_draining(const tarn_httpd *http);
 /* Every request must have been answered. */
 void tarn_httpd_free(tarn_httpd *http);
 
-bool tarn_httpd_is_post(const tarn_httpd_request *request);
+/* GET, HEAD, POST or DELETE. Any other has been refused. */
+const char *tarn_httpd_verb(const tarn_httpd_request *request);
 /* Without the query. */
 const char *tarn_httpd_path(const tarn_httpd_request *request);
-/* "" if it is absent. */
+/* Each is "" if it is absent. */
+const char *tarn_httpd_query(const tarn_httpd_request *request);
 const char *tarn_httpd_header(const tarn_httpd_request *request, const char *name);
 tarn_bytes tarn_httpd_body(const tarn_httpd_request *request);
 

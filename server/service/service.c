@@ -7,6 +7,7 @@
 #include "server/commit/committer.h"
 #include "server/commit/methods.h"
 #include "server/events/feed.h"
+#include "server/iceberg/methods.h"
 #include "server/jobs/methods.h"
 #include "server/jobs/pass.h"
 #include "server/jobs/waiters.h"
@@ -19,7 +20,7 @@ static const tarn_pg_statement OPEN = {"open_catalog",
 
 static const tarn_method *const AREAS[] = {
     tarn_commit_methods,  tarn_catalog_methods, tarn_jobs_methods,
-    tarn_cleanup_methods, tarn_adopt_methods,
+    tarn_cleanup_methods, tarn_adopt_methods,   tarn_iceberg_methods,
 };
 
 struct tarn_service {

@@ -1,0 +1,15 @@
+/* What the daemon and the publisher agree on about tables for Iceberg readers. */
+#ifndef TARN_TYPES_ICEBERG_H
+#define TARN_TYPES_ICEBERG_H
+
+#include "common/base/arithmetic.h"
+#include "common/types/type.h"
+
+/* In a table's location: all that is written for Iceberg readers. */
+#define TARN_ICEBERG_FOLDER "iceberg"
+#define TARN_ICEBERG_METADATA_MAX_BYTES (16 * TARN_MIB)
+
+/* TARN_INVALID names the first field whose type Iceberg's format version 2 lacks. */
+TARN_CHECKED tarn_status tarn_iceberg_check_types(const tarn_schema *schema, tarn_error *err);
+
+#endif

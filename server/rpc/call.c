@@ -1,0 +1,27 @@
+#include "server/rpc/call.h"
+
+#include "server/log/log.h"
+
+tarn_status tarn_call_decode(tarn_call *call, const ProtobufCMessage **out, tarn_error *err)
+{
+    return call->ops->decode(call, out, err);
+}
+
+void tarn_call_reply(tarn_call *call, const ProtobufCMessage *response)
+{
+    call->ops->reply(call, response);
+}
+
+void tarn_call_fail(tarn_call *call, const tarn_error *error)
+{
+    if (error->status == TARN_INTERNAL || error->status == TARN_CORRUPT ||
+        error->status == TARN_IO || error->status == TARN_NO_MEMORY)
+        tarn_log(TARN_LOG_ERROR, "%s: %s", call->method->name, error->message);
+    call->ops->fail(call, error);
+}
+
+void tarn_call_watch(tarn_call *call, void (*gone)(tarn_call *call, void *context), void *context)
+{
+    if (call->ops->watch)
+        call->ops->watch(call, gone, context);
+}
