@@ -3,7 +3,7 @@
 #include "client/ingest/job.h"
 #include "common/base/arithmetic.h"
 
-static const cli_group sources[] = {{"Sources", {NULL}}};
+static const cli_group sources[] = {{"Sources", {&ingest_postgres}}};
 
 static const cli_program ingest = {
     .prefix = "ingest ",

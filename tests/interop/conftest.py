@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 from minio_server import Minio
+from postgres_server import Postgres
 from tarn_daemon import BUILD, Daemon
 
 _table_numbers = itertools.count(1)
@@ -63,3 +64,18 @@ def duck():
 def minio():
     with Minio() as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def source():
+    """A PostgreSQL to mirror."""
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def mirror(source, daemon):
+    from mirrors import Mirror
+
+    with Mirror(source, daemon) as of_a_new_database:
+        yield of_a_new_database
