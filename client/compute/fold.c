@@ -30,8 +30,9 @@ typedef struct {
     uint32_t *newest; /* for each key, the row that supplies the key and the sequence */
     uint8_t *ops;     /* for each key; NULL if all are puts */
     tarn_bytes ever_absent;
-    shape **shapes; /* for each wanted column */
-    size_t *queue;  /* the columns that the tasks at hand fold */
+    shape **shapes;  /* for each wanted column */
+    bool names_keys; /* they are folded first, for the message of an overflow */
+    size_t *queue;   /* the columns that the tasks at hand fold */
     uint32_t *passing;
     size_t passing_count;
     tarn_batch *batch;
@@ -286,7 +287,7 @@ static tarn_status apply_operator(const fold *f, size_t column, const tarn_colum
     tarn_status status =
         tarn_operator_apply(f->definition->operators[column], values, &from, out, &bad_key, err);
     free(carried);
-    if (bad_key != SIZE_MAX) {
+    if (bad_key != SIZE_MAX && f->names_keys) {
         tarn_builder key = {0};
         tarn_keys_describe(f->definition, f->batch->children, bad_key, &key);
         tarn_error_prefix(err, "column %s, where %s", field->name, tarn_builder_string(&key));
@@ -445,11 +446,12 @@ static tarn_status fill_batch(fold *f, tarn_pool *pool, tarn_error *err)
     f->passing_count = key_count;
     if (!chosen || !f->queue || !f->passing)
         return tarn_fail_no_memory(err);
-    for (size_t column = 0; column < goal->stored->op; column++)
-        chosen[column] = tarn_stored_leads(goal->stored, column);
-    if (has_sums(f->definition))
+    f->names_keys = has_sums(f->definition) && f->live.count > key_count;
+    if (f->names_keys) {
+        for (size_t column = 0; column < goal->stored->op; column++)
+            chosen[column] = tarn_stored_leads(goal->stored, column);
         TARN_TRY(fold_columns(f, chosen, NULL, err));
-
+    }
     if (goal->filter) {
         tarn_expr_mark_columns(goal->filter, chosen);
         TARN_TRY(fold_columns(f, chosen, pool, err));
@@ -459,7 +461,7 @@ static tarn_status fill_batch(fold *f, tarn_pool *pool, tarn_error *err)
             return TARN_OK;
     }
     for (size_t column = 0; column < goal->stored->op; column++)
-        chosen[column] |= goal->wanted[column];
+        chosen[column] = tarn_fold_gives(goal, column);
     TARN_TRY(fold_columns(f, chosen, pool, err));
     if (goal->is_partial)
         TARN_TRY(add_hidden_columns(f, err));

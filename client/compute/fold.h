@@ -16,7 +16,14 @@ typedef struct {
      */
     bool is_partial;
     const tarn_expr *filter; /* applied to the folded rows; may be NULL */
+    bool skips_key; /* a full fold gives the key and the sequence only if they are wanted */
 } tarn_fold_goal;
+
+static inline bool tarn_fold_gives(const tarn_fold_goal *goal, size_t column)
+{
+    return goal->wanted[column] ||
+           ((goal->is_partial || !goal->skips_key) && tarn_stored_leads(goal->stored, column));
+}
 
 /* Consecutive rows of a window, from one run. */
 typedef struct {
@@ -42,7 +49,7 @@ typedef struct {
 } tarn_window;
 
 /*
- * A stored batch in key order, with the key and the wanted columns, or NULL if no row is left.
+ * A stored batch in key order, with the columns that the goal gives, or NULL if no row is left.
  * Overwrites the ordering.
  */
 TARN_CHECKED tarn_status tarn_fold(const tarn_fold_goal *goal, const tarn_window *window,

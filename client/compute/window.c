@@ -161,11 +161,56 @@ static bool passes_through(const tarn_fold_goal *goal, const tarn_excerpt *excer
     return true;
 }
 
+typedef struct {
+    const tarn_excerpt *excerpt;
+    const size_t *columns;
+    tarn_batch *batch;
+} excerpt_job;
+
+static tarn_status read_column(void *context, size_t index, tarn_error *err)
+{
+    const excerpt_job *job = context;
+    size_t column = job->columns[index];
+    tarn_column **out = &job->batch->children[column];
+
+    TARN_TRY(read_values(NULL, job->excerpt, column, out, err));
+    if (*out)
+        return TARN_OK;
+    return tarn_column_new_nulls(&job->batch->type->children[column].type, job->batch->length, out,
+                                 err);
+}
+
+/* The excerpt's rows as they are, null where the run lacks a column. */
+static tarn_status read_excerpt(const tarn_fold_goal *goal, const tarn_excerpt *excerpt,
+                                tarn_pool *pool, tarn_batch **out, tarn_error *err)
+{
+    const tarn_stored *stored = goal->stored;
+    size_t *columns = malloc(stored->schema.child_count * sizeof *columns);
+    excerpt_job job = {.excerpt = excerpt, .columns = columns};
+    size_t count = 0;
+    tarn_status status = TARN_OK;
+
+    if (!columns)
+        return tarn_fail_no_memory(err);
+    for (size_t column = 0; column < stored->op; column++) {
+        if (tarn_fold_gives(goal, column))
+            columns[count++] = column;
+    }
+    TARN_TRY_DONE(tarn_column_new(&stored->schema, excerpt->count, &job.batch, err));
+    TARN_TRY_DONE(tarn_pool_run(count * excerpt->count >= PARALLEL_VALUES ? pool : NULL,
+                                read_column, &job, count, err));
+    *out = tarn_column_retain(job.batch);
+done:
+    tarn_column_release(job.batch);
+    free(columns);
+    return status;
+}
+
 tarn_status tarn_window_merge(const tarn_fold_goal *goal, const tarn_excerpt *excerpts,
                               size_t count, tarn_pool *pool, tarn_batch **out, tarn_error *err)
 {
     if (count == 1 && passes_through(goal, excerpts))
-        return tarn_excerpt_read(excerpts, goal->stored, goal->wanted, pool, out, err);
+        return read_excerpt(goal, excerpts, pool, out, err);
 
     size_t rows = 0;
     for (size_t i = 0; i < count; i++)
@@ -194,49 +239,5 @@ done:
     tarn_column_release(ops);
     tarn_column_release(from.keys);
     tarn_buffer_release(room);
-    return status;
-}
-
-typedef struct {
-    const tarn_excerpt *excerpt;
-    const size_t *columns;
-    tarn_batch *batch;
-} excerpt_job;
-
-static tarn_status read_column(void *context, size_t index, tarn_error *err)
-{
-    const excerpt_job *job = context;
-    size_t column = job->columns[index];
-    tarn_column **out = &job->batch->children[column];
-
-    TARN_TRY(read_values(NULL, job->excerpt, column, out, err));
-    if (*out)
-        return TARN_OK;
-    return tarn_column_new_nulls(&job->batch->type->children[column].type, job->batch->length, out,
-                                 err);
-}
-
-tarn_status tarn_excerpt_read(const tarn_excerpt *excerpt, const tarn_stored *stored,
-                              const bool *wanted, tarn_pool *pool, tarn_batch **out,
-                              tarn_error *err)
-{
-    size_t *columns = malloc(stored->schema.child_count * sizeof *columns);
-    excerpt_job job = {.excerpt = excerpt, .columns = columns};
-    size_t count = 0;
-    tarn_status status = TARN_OK;
-
-    if (!columns)
-        return tarn_fail_no_memory(err);
-    for (size_t column = 0; column < stored->op; column++) {
-        if (wanted[column] || tarn_stored_leads(stored, column))
-            columns[count++] = column;
-    }
-    TARN_TRY_DONE(tarn_column_new(&stored->schema, excerpt->count, &job.batch, err));
-    TARN_TRY_DONE(tarn_pool_run(count * excerpt->count >= PARALLEL_VALUES ? pool : NULL,
-                                read_column, &job, count, err));
-    *out = tarn_column_retain(job.batch);
-done:
-    tarn_column_release(job.batch);
-    free(columns);
     return status;
 }

@@ -19,9 +19,4 @@ TARN_CHECKED tarn_status tarn_window_merge(const tarn_fold_goal *goal, const tar
                                            size_t count, tarn_pool *pool, tarn_batch **out,
                                            tarn_error *err);
 
-/* The excerpt's rows as they are, with each wanted column, null where the run lacks it. */
-TARN_CHECKED tarn_status tarn_excerpt_read(const tarn_excerpt *excerpt, const tarn_stored *stored,
-                                           const bool *wanted, tarn_pool *pool, tarn_batch **out,
-                                           tarn_error *err);
-
 #endif

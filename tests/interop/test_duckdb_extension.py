@@ -127,6 +127,13 @@ def test_only_the_columns_in_use_are_read(sql, create, texts):
         sql.execute(f"SELECT max(t) FROM {scan(table)}")
 
 
+def test_a_file_that_needs_no_merge_is_read_without_its_key(sql, create, texts):
+    table = filled(create, texts, key="id", buckets=1, merge={"s": "concat"})
+    [file] = table.files()
+    spoil_column(file["path"], "id")
+    assert values(sql, f"SELECT count(DISTINCT s) FROM {scan(table)}") == [5000]
+
+
 def test_a_filter_applies_after_the_merge_and_skips_files(sql, create):
     table = create("day int32, id int64, n int64", key=["day", "id"], partition_by="day", buckets=1)
     table.write(pa.table({"day": [1, 2, 2], "id": [1, 1, 2], "n": [10, 10, 10]}))

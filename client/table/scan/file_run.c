@@ -203,6 +203,16 @@ static void close_run(tarn_run *run)
     free(self);
 }
 
+/* A key can be the largest column by far, so a file that is read alone may do without it. */
+static bool reads_first(const file_run *self, size_t column)
+{
+    const tarn_stored *stored = self->stored;
+
+    return tarn_stored_leads(stored, column) &&
+           (self->options.is_merged || column >= stored->op ||
+            column == stored->definition->sequence || tarn_fold_gives(self->options.goal, column));
+}
+
 static tarn_status choose_columns(file_run *self, tarn_parquet_read_options *read, tarn_error *err)
 {
     const tarn_stored *stored = self->stored;
@@ -214,12 +224,12 @@ static tarn_status choose_columns(file_run *self, tarn_parquet_read_options *rea
     if (!file_columns || !has || !self->columns)
         return tarn_fail_no_memory(err);
     for (size_t column = 0; column < stored->schema.child_count; column++) {
-        bool leads = tarn_stored_leads(stored, column);
+        bool leads = reads_first(self, column);
         bool filters = column < stored->op && pushdown->filter && pushdown->reads[column];
         column_state *state = &self->columns[column];
         bool is_in_file = self->file.columns[column] != TARN_PARQUET_NO_COLUMN;
         has[column] = is_in_file || tarn_data_file_implies(&self->file, column);
-        state->is_kept = has[column] && (leads || self->options.wanted[column]);
+        state->is_kept = has[column] && (leads || self->options.goal->wanted[column]);
         state->is_early = filters || (leads && has[column]);
         if (is_in_file && (state->is_kept || filters)) {
             state->slot = read->column_count;

@@ -2,11 +2,13 @@
 #ifndef TARN_TABLE_SCAN_FILE_RUN_H
 #define TARN_TABLE_SCAN_FILE_RUN_H
 
+#include "client/compute/fold.h"
 #include "client/compute/run.h"
 #include "client/table/scan/key_range.h"
 
 typedef struct {
-    const bool *wanted; /* for each of the table's columns */
+    const tarn_fold_goal *goal;
+    bool is_merged; /* with other runs, which takes its keys */
     const tarn_pushdown *pushdown;
     tarn_row_range rows;
     const tarn_key_range *keys;

@@ -49,7 +49,8 @@ static tarn_status open_source(piece_reader *self, source *from, tarn_run **out,
     TARN_TRY(tarn_data_file_load(self->reading, from->planned, &from->file, err));
     double share = (double)from->planned->size / (double)((piece->bytes + 1) * piece->count);
     tarn_file_run_options options = {
-        .wanted = self->goal.wanted,
+        .goal = &self->goal,
+        .is_merged = piece->is_merged,
         .pushdown = self->pushdown,
         .rows = piece->is_merged ? tarn_data_file_share(&from->file, 0, 1)
                                  : tarn_data_file_share(&from->file, piece->index, piece->count),
@@ -237,7 +238,8 @@ tarn_status tarn_piece_open(const tarn_reading *reading, const tarn_piece *piece
         .goal = {.stored = &query->table->stored,
                  .wanted = filters_after ? query->needed : query->projected,
                  .is_partial = reading->is_partial,
-                 .filter = filters_after ? query->filter : NULL},
+                 .filter = filters_after ? query->filter : NULL,
+                 .skips_key = reading->skips_key},
         .pushdown = pushdown,
     };
     tarn_status status = choose_sources(self, err);

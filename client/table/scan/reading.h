@@ -17,6 +17,7 @@ typedef struct {
     size_t lane_bytes;          /* for each of them */
     uint64_t limit;             /* rows that the caller will take at most */
     bool is_partial;            /* as in tarn_fold_goal */
+    bool skips_key;             /* the same */
     bool cuts_evenly;           /* a share of a lone file ignores its row groups */
     const tarn_row_range *rows; /* of a lone file; NULL: the share of its piece */
 } tarn_reading;

@@ -10,13 +10,13 @@
 
 typedef struct {
     tarn_stream stream;
-    const tarn_reading *reading;
+    tarn_reading reading;
     tarn_stream *stored;
 } result;
 
 static tarn_status next_projected(const result *self, tarn_batch **out, tarn_error *err)
 {
-    const tarn_query *query = self->reading->query;
+    const tarn_query *query = self->reading.query;
     tarn_batch *stored = NULL;
 
     *out = NULL;
@@ -33,8 +33,8 @@ static tarn_status next_projected(const result *self, tarn_batch **out, tarn_err
 static tarn_status next_batch(tarn_stream *stream, tarn_batch **out, tarn_error *err)
 {
     const result *self = (result *)stream;
-    size_t enough_rows = (size_t)TARN_MIN(ENOUGH_ROWS, self->reading->limit);
-    size_t enough_bytes = TARN_MIN(self->reading->lane_bytes / 16, TARN_MIB);
+    size_t enough_rows = (size_t)TARN_MIN(ENOUGH_ROWS, self->reading.limit);
+    size_t enough_bytes = TARN_MIN(self->reading.lane_bytes / 16, TARN_MIB);
     tarn_batch *parts[MAX_PARTS];
     size_t count = 0;
     size_t rows = 0;
@@ -72,8 +72,9 @@ tarn_status tarn_result_open(const tarn_reading *reading, const tarn_piece *piec
 
     if (!self)
         return tarn_fail_no_memory(err);
-    *self = (result){{&reading->query->schema, next_batch, close_result}, reading, NULL};
-    tarn_status status = tarn_piece_open(reading, piece, &self->stored, err);
+    *self = (result){{&reading->query->schema, next_batch, close_result}, *reading, NULL};
+    self->reading.skips_key = true;
+    tarn_status status = tarn_piece_open(&self->reading, piece, &self->stored, err);
     if (status == TARN_OK)
         *out = &self->stream;
     else
