@@ -15,6 +15,26 @@ static tarn_status open_scan(const duck_request *request, const tarn_strings *co
     return tarn_scan_open(request->table, &options, out, err);
 }
 
+static tarn_status count_rows(const duck_request *request, struct ArrowArrayStream *out,
+                              tarn_error *err)
+{
+    tarn_scan *scan = NULL;
+    tarn_rows *rows = NULL;
+    uint64_t count = 0;
+    tarn_status status = TARN_OK;
+
+    TARN_TRY(open_scan(request, NULL, &scan, err));
+    TARN_TRY_DONE(tarn_scan_count(scan, &count, err));
+    TARN_TRY_DONE(tarn_rows_new((tarn_pairs){&(tarn_pair){"count", "int64"}, 1}, &rows, err));
+    TARN_TRY_DONE(tarn_rows_set_integer(rows, 0, (int64_t)count, err));
+    TARN_TRY_DONE(tarn_rows_end_row(rows, err));
+    status = tarn_rows_finish(rows, out, err);
+done:
+    tarn_rows_free(rows);
+    tarn_scan_close(scan);
+    return status;
+}
+
 static tarn_status list_tables(const duck_request *request, struct ArrowArrayStream *out,
                                tarn_error *err)
 {
@@ -42,6 +62,8 @@ static tarn_status list_files(const duck_request *request, struct ArrowArrayStre
 
 static const duck_function functions[] = {
     {"tarn_scan", ROWS_OF_A_TABLE, .scan = open_scan},
+    /* For count(*), DuckDB asks a scan for its first column, and does not say why. */
+    {"tarn_count", ROWS_OF_A_TABLE, .report = count_rows, .schema = "count int64"},
     {"tarn_files", ROWS_OF_A_TABLE, .report = list_files},
     {"tarn_history", DUCK_TABLE, .report = list_history},
     {"tarn_tables", DUCK_NAMESPACE, .report = list_tables},

@@ -143,6 +143,16 @@ def test_a_filter_applies_after_the_merge_and_skips_files(sql, create):
     assert values(sql, f"SELECT id FROM {scan(table, ", filter := 'day = 2 AND n = 10'")}") == [2]
 
 
+def test_rows_are_counted_from_the_catalog_unless_they_are_merged_or_filtered(sql, create):
+    plain, keyed = filled(create, ids(1, 2, 3)), filled(create, ids(1, 2, 3), key="id")
+    keyed.write(ids(3, 4))
+    assert values(sql, f"FROM tarn_count('{plain.name}', filter := 'id > 1')") == [2]
+    assert values(sql, f"FROM tarn_count('{keyed.name}')") == [4]
+    assert values(sql, f"FROM tarn_count('{keyed.name}', version := 1)") == [3]
+    Path(plain.files()[0]["path"]).unlink()
+    assert values(sql, f"FROM tarn_count('{plain.name}')") == [3]
+
+
 def test_earlier_versions_have_their_own_rows_and_columns(sql, create):
     table = filled(create, ids(1))
     table.tag("first")

@@ -316,6 +316,26 @@ static const char *expected_rows(model *m, const snapshot *at, unsigned columns,
     return test_sorted_text(m->lake, rows);
 }
 
+/* A scan that leaves out the key does not read or gather it, but must give the same rows. */
+static void check_last_columns(model *m, tarn_scan *scan, tarn_strings names,
+                               const tarn_batch *rows)
+{
+    size_t first = TARN_MIN(1 + test_below(&m->seed, 2), names.count);
+    tarn_narrow_options options = {.columns =
+                                       &(tarn_strings){names.items + first, names.count - first}};
+    tarn_scan *narrow = NULL;
+    struct ArrowArrayStream stream;
+
+    OK(tarn_scan_narrow(scan, &options, &narrow, &err));
+    OK(tarn_scan_read(narrow, NULL, &stream, &err));
+    tarn_batch *rest = test_collect(m->lake, &stream);
+    ck_assert_uint_eq(rest->length, rows->length);
+    for (size_t i = 0; i < rest->child_count; i++)
+        test_columns_equal(rest->children[i], rows->children[first + i]);
+    tarn_column_release(rest);
+    tarn_scan_close(narrow);
+}
+
 static void check_read(model *m, const snapshot *at)
 {
     unsigned columns = one_in(m, 2) ? ~0U : (unsigned)test_random(&m->seed);
@@ -341,6 +361,8 @@ static void check_read(model *m, const snapshot *at)
         test_columns_equal(by_splits, rows);
         tarn_column_release(by_splits);
     }
+    if (rows->length > 0 && one_in(m, 2))
+        check_last_columns(m, scan, *options.columns, rows);
     tarn_scan_close(scan);
 
     const char *got = test_sorted_text(m->lake, rows);
