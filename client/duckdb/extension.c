@@ -28,7 +28,7 @@ static tarn_status count_rows(const duck_request *request, struct ArrowArrayStre
     TARN_TRY_DONE(tarn_rows_new((tarn_pairs){&(tarn_pair){"count", "int64"}, 1}, &rows, err));
     TARN_TRY_DONE(tarn_rows_set_integer(rows, 0, (int64_t)count, err));
     TARN_TRY_DONE(tarn_rows_end_row(rows, err));
-    status = tarn_rows_finish(rows, out, err);
+    status = tarn_rows_take(rows, 1, out, err);
 done:
     tarn_rows_free(rows);
     tarn_scan_close(scan);

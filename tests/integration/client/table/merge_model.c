@@ -317,12 +317,12 @@ static const char *expected_rows(model *m, const snapshot *at, unsigned columns,
 }
 
 /* A scan that leaves out the key does not read or gather it, but must give the same rows. */
-static void check_last_columns(model *m, tarn_scan *scan, tarn_strings names,
+static void check_last_columns(model *m, tarn_scan *scan, tarn_strings asked,
                                const tarn_batch *rows)
 {
-    size_t first = TARN_MIN(1 + test_below(&m->seed, 2), names.count);
+    size_t first = TARN_MIN(1 + test_below(&m->seed, 2), asked.count);
     tarn_narrow_options options = {.columns =
-                                       &(tarn_strings){names.items + first, names.count - first}};
+                                       &(tarn_strings){asked.items + first, asked.count - first}};
     tarn_scan *narrow = NULL;
     struct ArrowArrayStream stream;
 
