@@ -13,6 +13,7 @@ CREATE TABLE iceberg_table (
     sweep_at timestamptz,
     wants_sweep boolean NOT NULL DEFAULT false,
     is_sweeping boolean NOT NULL DEFAULT false,
+    sweep_error text,
     metadata text
 ) WITH (fillfactor = 50);
 COMMENT ON TABLE iceberg_table IS 'Each table that has ever had iceberg.enabled=true.';
@@ -54,7 +55,8 @@ SELECT n.name || '.' || t.name AS table_name, p.version, h.version AS latest_ver
     CASE WHEN p.version IS NOT NULL THEN greatest(interval '0', now() - (
         SELECT committed_at FROM table_version v
         WHERE v.table_id = t.table_id AND v.version > p.version ORDER BY v.version LIMIT 1)) END AS lag,
-    (SELECT error FROM jobs j WHERE j.table_id = t.table_id AND j.kind = 'iceberg') AS error,
+    coalesce((SELECT error FROM jobs j WHERE j.table_id = t.table_id AND j.kind = 'iceberg'),
+        (SELECT sweep_error FROM iceberg_table i WHERE i.table_id = t.table_id)) AS error,
     CASE WHEN starts_with(l.url, '/') THEN 'file://' ELSE '' END || l.url || '/' || p.metadata_key
         AS metadata_location,
     t.table_id
@@ -140,15 +142,11 @@ $$;
 
 -- ---- A publisher's steps ----
 
--- Sweeps wait a quarter of the retention more, so that each has enough to be worth a listing.
-CREATE FUNCTION next_iceberg_sweep(i iceberg_table) RETURNS timestamptz LANGUAGE sql STABLE
-RETURN (SELECT superseded_at + (i).retention * 1.25 FROM iceberg_publication
-        WHERE table_id = (i).table_id AND state = 'superseded' ORDER BY generation LIMIT 1);
-
+-- A sweep is due at its time, on request, and after a publisher that did not finish.
 CREATE FUNCTION retire_iceberg(i iceberg_table, is_dropped boolean) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
-    IF i.wants_sweep OR next_iceberg_sweep(i) <= now() OR EXISTS (
+    IF i.sweep_at <= now() OR i.wants_sweep OR i.is_sweeping OR EXISTS (
         SELECT FROM iceberg_publication WHERE table_id = i.table_id AND state = 'begun'
     ) THEN
         UPDATE iceberg_publication SET state = 'retired'
@@ -209,17 +207,19 @@ BEGIN
         WHERE table_id = id AND generation = mine AND root_key IS NOT NULL);
 END $$;
 
-CREATE FUNCTION finish_iceberg(id bigint, mine bigint, unused boolean, swept boolean) RETURNS void
+-- `failure` is NULL unless a sweep has failed. The next waits a quarter of the retention more than
+-- it must, so that it has enough to delete to be worth a listing.
+CREATE FUNCTION finish_iceberg(id bigint, mine bigint, unused boolean, failure text) RETURNS void
 LANGUAGE plpgsql SET lock_timeout = '1s' AS $$
 DECLARE
     i iceberg_table;
+    swept boolean;
 BEGIN
     SELECT * INTO i FROM iceberg_table WHERE table_id = id AND generation = mine FOR NO KEY UPDATE;
     IF NOT FOUND THEN
         RETURN;
-    ELSIF swept THEN
-        PERFORM require_ownership();
     END IF;
+    swept := i.is_sweeping AND failure IS NULL;
     WITH gone AS (
         DELETE FROM iceberg_publication
         WHERE table_id = id
@@ -229,10 +229,16 @@ BEGIN
     DELETE FROM version_hold
     WHERE table_id = id AND kind = 'iceberg' AND name IN (SELECT generation::text FROM gone);
 
-    UPDATE iceberg_table SET is_sweeping = is_sweeping AND NOT swept,
-        sweep_at = CASE WHEN is_sweeping AND NOT swept THEN now() + interval '1 minute'
-            ELSE next_iceberg_sweep(i) END
-    WHERE table_id = id RETURNING * INTO i;
+    IF i.is_sweeping THEN
+        i.sweep_error := failure;
+        i.sweep_at := now() + interval '1 minute';
+    END IF;
+    IF i.sweep_error IS NULL THEN
+        SELECT superseded_at + i.retention * 1.25 INTO i.sweep_at FROM iceberg_publication
+        WHERE table_id = id AND state = 'superseded' ORDER BY generation LIMIT 1;
+    END IF;
+    UPDATE iceberg_table SET is_sweeping = false, sweep_at = i.sweep_at, sweep_error = i.sweep_error
+    WHERE table_id = id;
     IF i.sweep_at <= now() THEN
         PERFORM request_job('iceberg', id);
     END IF;

@@ -60,6 +60,27 @@ static tarn_status print_list(cli_call *call, cli_cells list, tarn_error *err)
     return cli_report_rows(call, &rows, err);
 }
 
+static void print_iceberg(cli_cells iceberg)
+{
+    cli_cells version = cli_cells_field(iceberg, "version");
+
+    if (iceberg.array->null_count > 0)
+        return;
+    printf(LABEL, "Iceberg");
+    if (version.array->null_count > 0) {
+        puts("not published yet");
+    } else {
+        int64_t behind = cli_cells_integer(cli_cells_field(iceberg, "versions_behind"), 0);
+        int64_t lag_ms = cli_cells_integer(cli_cells_field(iceberg, "lag_ms"), 0);
+        printf("version %" PRId64, cli_cells_integer(version, 0));
+        if (behind > 0)
+            printf(", %" PRId64 " behind, for %.1f s\n", behind, (double)lag_ms / 1000);
+        else
+            puts(", up to date");
+    }
+    print_text("Iceberg error", cli_cells_field(iceberg, "error"));
+}
+
 static tarn_status print_description(cli_call *call, cli_cells table, tarn_error *err)
 {
     print_text("Table", cli_cells_field(table, "name"));
@@ -74,6 +95,7 @@ static tarn_status print_description(cli_call *call, cli_cells table, tarn_error
     print_number("Bytes", cli_cells_field(table, "bytes"));
     print_text("Location", cli_cells_field(table, "location"));
     print_number("Id", cli_cells_field(table, "id"));
+    print_iceberg(cli_cells_field(table, "iceberg"));
     TARN_TRY(print_list(call, cli_cells_field(table, "columns"), err));
     return print_list(call, cli_cells_field(table, "constraints"), err);
 }

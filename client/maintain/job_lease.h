@@ -11,12 +11,12 @@
 typedef struct {
     const Tarn__V1__Job *job; /* NULL while none is held */
     const Tarn__V1__CompactionAdvice *advice;
+    char id[TARN_ID_BYTES];
     atomic_bool is_lost; /* another has the job now, or it was cancelled */
 
     /* Private. */
     tarn_client *client;
     tarn_arena arena;
-    char id[TARN_ID_BYTES];
     uint32_t lease_ms;
     pthread_t renewer;
     pthread_mutex_t lock;

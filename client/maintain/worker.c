@@ -1,8 +1,11 @@
 /*
- * A worker has two lanes, each a thread with one job at a time. Short jobs have a lane to
- * themselves, so a busy partition's deltas are merged however long the others take.
+ * A worker has three lanes, each a thread with one job at a time. Short jobs have a lane to
+ * themselves, so a busy partition's deltas are merged however long the others take. So does
+ * publishing for Iceberg readers, which is usually quick but must at times read a whole table.
  */
+#include "client/interop/iceberg/publish.h"
 #include "client/maintain/compact.h"
+#include "client/maintain/owner.h"
 #include "client/maintain/vacuum.h"
 #include "common/base/arithmetic.h"
 #include "common/base/clock.h"
@@ -15,6 +18,7 @@
 typedef enum {
     LANE_SHORT,
     LANE_LONG,
+    LANE_ICEBERG,
     LANE_COUNT
 } lane_kind;
 
@@ -36,6 +40,18 @@ static tarn_status sweep_catalog(tarn_client *client, const tarn_job_lease *leas
     return tarn_cleanup_catalog(client, &(tarn_vacuum_result){0}, err);
 }
 
+static tarn_status require_ownership(tarn_client *client, tarn_error *err)
+{
+    return tarn_owner_require(client, TARN_OWNER_STAMP, err);
+}
+
+static tarn_status publish_table(tarn_client *client, const tarn_job_lease *lease,
+                                 tarn_job_outcome *out, tarn_error *err)
+{
+    (void)out;
+    return tarn_iceberg_publish(client, lease->job->table_id, lease->id, require_ownership, err);
+}
+
 static const struct {
     const char *name;
     lane_kind lane;
@@ -45,6 +61,7 @@ static const struct {
     {"major_compaction", LANE_LONG, tarn_compact_major},
     {"cleanup", LANE_LONG, clean_table},
     {"sweep", LANE_LONG, sweep_catalog},
+    {"iceberg", LANE_ICEBERG, publish_table},
 };
 
 typedef struct {
@@ -209,13 +226,21 @@ static void prepare_lane(lane *self, worker *owner, lane_kind kind)
 /* Until the worker stops or, if that was asked for, each lane has found no job. */
 static tarn_status run_lanes(lane *lanes, tarn_error *err)
 {
-    pthread_t thread;
-    int failure = pthread_create(&thread, NULL, run_lane, &lanes[LANE_LONG]);
+    pthread_t threads[LANE_COUNT];
+    size_t started = LANE_SHORT + 1;
 
-    if (failure)
-        return tarn_fail_errno(err, TARN_NO_MEMORY, failure, "cannot start a thread");
+    for (; started < LANE_COUNT; started++) {
+        int failure = pthread_create(&threads[started], NULL, run_lane, &lanes[started]);
+        if (failure) {
+            tarn_error_set_errno(&lanes[started].failure, TARN_NO_MEMORY, failure,
+                                 "cannot start a thread");
+            lanes->owner->is_stopping = true;
+            break;
+        }
+    }
     run_lane(&lanes[LANE_SHORT]);
-    pthread_join(thread, NULL);
+    while (--started > LANE_SHORT)
+        pthread_join(threads[started], NULL);
     for (size_t i = 0; i < LANE_COUNT; i++) {
         if (lanes[i].failure.status != TARN_OK)
             return tarn_error_copy(err, &lanes[i].failure);
@@ -233,7 +258,7 @@ tarn_status tarn_worker_run(const tarn_worker_options *options, tarn_error *err)
 
     for (lane_kind kind = 0; kind < LANE_COUNT; kind++)
         prepare_lane(&lanes[kind], &self, kind);
-    /* One lane's job can make one for the other, after that has found itself idle. */
+    /* One lane's job can make one for another, after that has found itself idle. */
     do {
         self.jobs_done = 0;
         status = run_lanes(lanes, err);

@@ -8,7 +8,8 @@
     "columns list<struct<name string, type string, nullable bool, id int32, merge string>>, " \
     "key list<string>, partition_by list<string>, buckets int64, sequence string, "           \
     "properties map<string, string>, files int64, stored_rows int64, bytes int64, "           \
-    "constraints list<struct<name string, condition string, pending bool>>"
+    "constraints list<struct<name string, condition string, pending bool>>, "                 \
+    "iceberg struct<version int64, versions_behind int64, lag_ms int64, error string>"
 
 /* Spelled types and parts are built in `text`, whose failure the caller checks. */
 static void add_columns(tarn_appender *list, const tarn_table_state *table, tarn_builder *text)
@@ -68,8 +69,30 @@ static void add_constraints(tarn_appender *list, const tarn_definition *definiti
     tarn_appender_end_row(list);
 }
 
+static void add_iceberg(tarn_appender *cell, const Tarn__V1__GetIcebergTableResponse *published)
+{
+    tarn_report_row row = {.rows = cell};
+
+    if (!published) {
+        tarn_appender_null(cell);
+        return;
+    }
+    const int64_t numbers[] = {published->version, published->latest_version - published->version,
+                               published->lag_ms};
+    for (size_t i = 0; i < TARN_COUNT(numbers); i++) {
+        if (published->version < 0)
+            tarn_report_text(&row, NULL);
+        else
+            tarn_report_integer(&row, numbers[i]);
+    }
+    tarn_report_text(&row, *published->error ? published->error : NULL);
+    tarn_report_end(&row);
+}
+
 static tarn_status add_description(tarn_appender *rows, const tarn_table_state *table,
-                                   const Tarn__V1__Totals *totals, tarn_error *err)
+                                   const Tarn__V1__Totals *totals,
+                                   const Tarn__V1__GetIcebergTableResponse *published,
+                                   tarn_error *err)
 {
     const tarn_definition *definition = &table->definition;
     const tarn_field *fields = definition->schema.children;
@@ -94,6 +117,7 @@ static tarn_status add_description(tarn_appender *rows, const tarn_table_state *
     tarn_report_integer(&row, totals->rows);
     tarn_report_integer(&row, totals->bytes);
     add_constraints(tarn_report_cell(&row), definition);
+    add_iceberg(tarn_report_cell(&row), published);
     tarn_report_end(&row);
 
     tarn_status status = tarn_builder_check(&text, err);
@@ -108,13 +132,19 @@ static tarn_status fill_description(void *context, tarn_arena *scratch, tarn_app
     const tarn_table *table = context;
     Tarn__V1__GetTableRequest request = TARN__V1__GET_TABLE_REQUEST__INIT;
     Tarn__V1__GetTableResponse *response = NULL;
+    Tarn__V1__GetIcebergTableRequest about_iceberg = TARN__V1__GET_ICEBERG_TABLE_REQUEST__INIT;
+    Tarn__V1__GetIcebergTableResponse *published = NULL;
     const tarn_table_state *state = NULL;
 
     request.table_id = table->id;
     request.with_totals = true;
     TARN_TRY(tarn_client_call(table->client, scratch, &request.base, &response, err));
     TARN_TRY(tarn_table_state_decode(scratch, response->table, &state, err));
-    return add_description(rows, state, response->totals ? response->totals : &nothing, err);
+    about_iceberg.table_id = table->id;
+    if (state->properties.iceberg_enabled)
+        TARN_TRY(tarn_client_call(table->client, scratch, &about_iceberg.base, &published, err));
+    return add_description(rows, state, response->totals ? response->totals : &nothing, published,
+                           err);
 }
 
 tarn_status tarn_table_describe(tarn_table *table, struct ArrowArrayStream *out, tarn_error *err)

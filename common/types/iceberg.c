@@ -23,6 +23,11 @@ static const char *substitute_for(const tarn_type *type)
     }
 }
 
+bool tarn_iceberg_lacks(const tarn_type *type)
+{
+    return substitute_for(type) != NULL;
+}
+
 static tarn_status check_type(const tarn_type *type, const char *column, tarn_error *err)
 {
     const char *substitute = substitute_for(type);

@@ -9,7 +9,9 @@
 #define TARN_ICEBERG_FOLDER "iceberg"
 #define TARN_ICEBERG_METADATA_MAX_BYTES (16 * TARN_MIB)
 
-/* TARN_INVALID names the first field whose type Iceberg's format version 2 lacks. */
+/* Whether format version 2 has nothing like the type itself, whatever is nested in it. */
+bool tarn_iceberg_lacks(const tarn_type *type);
+/* TARN_INVALID names the first column that has such a type. */
 TARN_CHECKED tarn_status tarn_iceberg_check_types(const tarn_schema *schema, tarn_error *err);
 
 #endif

@@ -60,7 +60,7 @@ static const tarn_pg_statement LOCATION = {
 static const tarn_pg_statement PUBLISH = {
     "publish_iceberg", "SELECT publish_iceberg($1::int8, $2::int8, $3::text, $4::text, $5::text)"};
 static const tarn_pg_statement FINISH = {
-    "finish_iceberg", "SELECT finish_iceberg($1::int8, $2::int8, $3::bool, $4::bool)"};
+    "finish_iceberg", "SELECT finish_iceberg($1::int8, $2::int8, $3::bool, $4::text)"};
 
 /* Gives `room`, or NULL if there is no row. */
 static Tarn__V1__IcebergPublication *read_publication(const tarn_pg_rows *rows,
@@ -168,7 +168,7 @@ tarn_status tarn_serve_list_iceberg_changes(tarn_request *request, tarn_error *e
 {
     const Tarn__V1__ListIcebergChangesRequest *message = request->message;
 
-    if (message->from_version < -1 || message->to_version < message->from_version ||
+    if (message->from_version < 0 || message->to_version < message->from_version ||
         message->to_version > INT64_MAX / 10000000 - 1)
         return tarn_fail(err, TARN_INVALID, "those are not two versions in order");
     TARN_PG_QUEUE(request->session, &CHANGES, tarn_pg_int8(message->table_id),
@@ -223,11 +223,12 @@ tarn_status tarn_serve_publish_iceberg(tarn_request *request, tarn_error *err)
 
 tarn_status tarn_serve_finish_iceberg(tarn_request *request, tarn_error *err)
 {
-    (void)err;
     const Tarn__V1__FinishIcebergRequest *message = request->message;
 
+    if (strlen(message->sweep_error) >= TARN_ERROR_MAX_BYTES)
+        return tarn_fail(err, TARN_TOO_LARGE, "an error has under %d bytes", TARN_ERROR_MAX_BYTES);
     TARN_PG_QUEUE(request->session, &FINISH, tarn_pg_int8(message->table_id),
                   tarn_pg_int8(message->generation), tarn_pg_bool(message->unused),
-                  tarn_pg_bool(message->swept));
+                  tarn_pg_text(*message->sweep_error ? message->sweep_error : NULL));
     return tarn_request_await(request, tarn_request_reply_empty);
 }

@@ -70,6 +70,15 @@ class ColumnInfo(TypedDict):
     merge: str | None
 
 
+class IcebergInfo(TypedDict):
+    """What Iceberg readers see. The numbers are None until the table has first been published."""
+
+    version: int | None
+    versions_behind: int | None
+    lag_ms: int | None
+    error: str | None
+
+
 class Description(TypedDict):
     name: str
     id: int
@@ -85,6 +94,7 @@ class Description(TypedDict):
     stored_rows: int
     bytes: int
     constraints: list[ConstraintInfo]
+    iceberg: IcebergInfo | None
 
 
 class CommitInfo(TypedDict):

@@ -254,7 +254,10 @@ static tarn_status choose_rows(file_run *self, tarn_parquet_read_options *read, 
                                      keys->lower.is_set ? &keys->lower.order : NULL,
                                      keys->upper.is_set ? &keys->upper.order : NULL, ranges, err));
     read->range_count = ranges->start < ranges->end;
-    if (pushdown->points && read->range_count > 0) {
+    if (self->options.picked) {
+        ranges = (tarn_row_range *)self->options.picked->data;
+        read->range_count = self->options.picked->len / sizeof *ranges;
+    } else if (pushdown->points && read->range_count > 0) {
         tarn_parquet_filter filter = {pushdown->filter, self->stored->op, file->prunable_columns,
                                       pushdown->points, *ranges};
         TARN_TRY(tarn_parquet_prune(&self->arena, file->object, file->footer, &filter, &ranges,

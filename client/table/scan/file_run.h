@@ -11,6 +11,7 @@ typedef struct {
     bool is_merged; /* with other runs, which takes its keys */
     const tarn_pushdown *pushdown;
     tarn_row_range rows;
+    const tarn_builder *picked; /* ranges in place of those rows, needed only to open; or NULL */
     const tarn_key_range *keys;
     size_t prefetch_bytes;
 } tarn_file_run_options;

@@ -42,6 +42,19 @@ typedef struct {
     tarn_stream *merge;
 } piece_reader;
 
+static tarn_status open_picked(const tarn_reading *reading, source *from,
+                               tarn_file_run_options options, tarn_run **out, tarn_error *err)
+{
+    tarn_builder ranges = {0};
+    tarn_status status = reading->picker.pick(reading, from->planned, &ranges, err);
+
+    options.picked = &ranges;
+    if (status == TARN_OK)
+        status = tarn_file_run_open(reading, &from->file, &options, out, err);
+    tarn_builder_free(&ranges);
+    return status;
+}
+
 static tarn_status open_source(piece_reader *self, source *from, tarn_run **out, tarn_error *err)
 {
     const tarn_piece *piece = self->piece;
@@ -65,6 +78,8 @@ static tarn_status open_source(piece_reader *self, source *from, tarn_run **out,
     }
     if (self->reading->rows)
         options.rows = *self->reading->rows;
+    if (self->reading->picker.pick)
+        return open_picked(self->reading, from, options, out, err);
     return tarn_file_run_open(self->reading, &from->file, &options, out, err);
 }
 

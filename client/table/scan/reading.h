@@ -7,7 +7,17 @@
 #include "client/table/scan/query.h"
 #include "common/base/pool.h"
 
+typedef struct tarn_reading tarn_reading;
+
+/* For a read with no filter: appends the ascending tarn_row_ranges of a file that are to be read.
+ */
 typedef struct {
+    tarn_status (*pick)(const tarn_reading *, const tarn_planned_file *, tarn_builder *ranges,
+                        tarn_error *); /* NULL: all */
+    void *context;
+} tarn_row_picker;
+
+struct tarn_reading {
     tarn_client *client;
     const tarn_plan *plan;
     const tarn_query *query;
@@ -20,7 +30,8 @@ typedef struct {
     bool skips_key;             /* the same */
     bool cuts_evenly;           /* a share of a lone file ignores its row groups */
     const tarn_row_range *rows; /* of a lone file; NULL: the share of its piece */
-} tarn_reading;
+    tarn_row_picker picker;
+};
 
 /* As many lanes as there are threads and tasks, if each can have a fair part of the memory. */
 static inline size_t tarn_reading_lanes(size_t threads, size_t tasks, size_t memory_bytes)
