@@ -14,7 +14,7 @@ import tarnlake
 from postgres_server import PROGRAMS, Connection, SqlError
 from tarn_daemon import BUILD
 
-PATIENCE_SECONDS = 90
+PATIENCE_SECONDS = 25
 AS_MIRRORED = (
     "SET DateStyle = ISO; SET TimeZone = UTC; SET IntervalStyle = iso_8601;"
     " SET extra_float_digits = 3; SET bytea_output = hex"
@@ -40,7 +40,8 @@ def eventually(condition, describe=lambda: ""):
 def _in_source(value, kind):
     """SQL for a value as the lake's type stores it, by other routes than the mirror takes."""
     if pa.types.is_list(kind):
-        items = f"ARRAY(SELECT {_in_source('item', kind.value_type)} FROM unnest({value}) item)"
+        item = _in_source("item", kind.value_type)
+        items = f"ARRAY(SELECT {item} FROM (SELECT unnest({value}) item) items)"
         return f"CASE WHEN {value} IS NOT NULL THEN to_json({items}) END"
     if pa.types.is_date(kind):
         return f"{value} - date '1970-01-01'"
@@ -134,7 +135,7 @@ class Mirror:
         return self.lake.table(f"{self.name}.{name}")
 
     def names(self):
-        found = (table.name.split(".") for table in self.lake.tables())
+        found = (table["name"].split(".") for table in self.lake.tables())
         return sorted(name for space, name in found if space == self.name)
 
     def _table_difference(self, sql, oid, source_name, name):
@@ -148,8 +149,11 @@ class Mirror:
         theirs = Counter(tuple(map(_from_source, json.loads(row), kinds)) for (row,) in found)
         ours = Counter(zip(*(map(_from_lake, column) for column in rows.columns)))
         if ours != theirs:
-            lacks, extra = list(theirs - ours)[:3], list(ours - theirs)[:3]
-            return f"{name} {rows.column_names} lacks {lacks!r:.600} and has {extra!r:.600}"
+            lacks, extra = (
+                [{c: v for c, v in zip(rows.column_names, row) if v is not None} for row in some]
+                for some in (theirs - ours, ours - theirs)
+            )
+            return f"{name} lacks {lacks!r:.600} and has {extra!r:.600}"
         return None
 
     def difference(self):
@@ -175,7 +179,8 @@ class Mirror:
             eventually(self._has_caught_up, lambda: f"{self._problem}\n{self.log()}")
             return self.log()
         said = self.once(*flags)
-        assert self.difference() is None, said
+        problem = self.difference()
+        assert problem is None, f"{problem}\n{said}"
         return said
 
     def close(self):

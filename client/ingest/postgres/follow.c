@@ -8,10 +8,11 @@
 #include "common/base/clock.h"
 #include "common/base/interrupt.h"
 
-#define LOOK_MS 1000        /* between looks at the catalog of a quiet source */
-#define LOOK_SPACING 20     /* and at least this many times as long as a look takes */
-#define IDLE_COMMIT_MS 5000 /* between commits of a position alone, which let the source drop WAL \
-                             */
+#define LOOK_MS 1000    /* between looks at the catalog of a quiet source */
+#define LOOK_SPACING 20 /* and at least this many times as long as a look takes */
+#define IDLE_COMMIT_MS                                                         \
+    5000 /* between commits of a position alone, which let the source drop WAL \
+          */
 
 typedef struct {
     mirror *job;
@@ -204,8 +205,12 @@ static tarn_status run(follower *in, tarn_error *err)
 {
     mirror_source *source = &in->job->source;
     char publications[2 * MIRROR_NAME_BYTES];
-    mirror_stream_options options = {source->url, source->slot, publications, in->state->position,
-                                     &in->job->durable};
+    mirror_stream_options options = {.url = source->url,
+                                     .slot = source->slot,
+                                     .publications = publications,
+                                     .start = in->state->position,
+                                     .durable = &in->job->durable,
+                                     .companion_socket = PQsocket(source->pg)};
     tarn_status status;
 
     snprintf(publications, sizeof publications, "%s,%s", source->slot, source->inserts_publication);

@@ -8,6 +8,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/socket.h>
 
 #define REPORT_MS 500
 
@@ -17,7 +18,7 @@ struct mirror_stream {
     PGconn *pg;
     bool is_closing;
     uint64_t received;
-    uint64_t confirmed;
+    int companion_socket;
     int64_t report_ms;
     const _Atomic uint64_t *durable;
     pthread_t reporter;
@@ -28,22 +29,27 @@ struct mirror_stream {
     pgoutput_decoder decoder;
 };
 
-/*
- * A flushed position is given only when it has moved. A source that is shutting down waits for the
- * last report to reach the end of its WAL, and goes by what was received if that has no other.
- * A failure is left for the next read to find.
- */
+/* A failure is left for the next read to find. */
 static void report(mirror_stream *stream)
 {
-    uint64_t durable = *stream->durable;
-    uint64_t flushed = durable > stream->confirmed ? durable : 0;
+    uint64_t flushed = *stream->durable;
     uint64_t fields[] = {htobe64(stream->received), htobe64(flushed), htobe64(flushed),
                          htobe64((uint64_t)(tarn_clock_wall_us() - PGOUTPUT_EPOCH_US))};
     char message[1 + sizeof fields + 1] = {'r'};
 
     memcpy(message + 1, fields, sizeof fields);
-    if (PQputCopyData(stream->pg, message, sizeof message) == 1 && PQflush(stream->pg) == 0)
-        stream->confirmed = durable;
+    if (PQputCopyData(stream->pg, message, sizeof message) == 1)
+        PQflush(stream->pg);
+}
+
+/*
+ * A source that is shutting down ends its ordinary sessions, then waits until each stream has had
+ * all of its WAL confirmed. It must not wait for a lake that is slow or down.
+ */
+static void cut_if_abandoned(mirror_stream *stream)
+{
+    if (poll(&(struct pollfd){.fd = stream->companion_socket, .events = POLLRDHUP}, 1, 0) > 0)
+        shutdown(PQsocket(stream->pg), SHUT_RDWR);
 }
 
 static void *keep_reporting(void *context)
@@ -56,6 +62,7 @@ static void *keep_reporting(void *context)
         struct timespec due = {.tv_sec = due_ms / 1000, .tv_nsec = due_ms % 1000 * 1000000};
         pthread_cond_clockwait(&stream->closing, &stream->lock, CLOCK_MONOTONIC, &due);
         report(stream);
+        cut_if_abandoned(stream);
     }
     pthread_mutex_unlock(&stream->lock);
     return NULL;
@@ -94,6 +101,7 @@ tarn_status mirror_stream_open(const mirror_stream_options *options, mirror_stre
     pthread_mutex_init(&stream->lock, NULL);
     pthread_cond_init(&stream->closing, NULL);
     stream->durable = options->durable;
+    stream->companion_socket = options->companion_socket;
 
     tarn_status status = start(stream, options, err);
     if (status == TARN_OK)

@@ -17,6 +17,8 @@ typedef struct {
     const char *publications; /* with commas between */
     uint64_t start;
     const _Atomic uint64_t *durable; /* the slot may let go of what is before this */
+    /* Of an ordinary connection to the source. The stream is cut when the source closes that. */
+    int companion_socket;
 } mirror_stream_options;
 
 TARN_CHECKED tarn_status mirror_stream_open(const mirror_stream_options *options,
