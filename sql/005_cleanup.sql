@@ -135,7 +135,7 @@ CREATE TABLE version_hold (
     until timestamptz,
     PRIMARY KEY (table_id, kind, name)
 );
-COMMENT ON TABLE version_hold IS 'The pins that are not tags: leased reads and prepared updates.';
+COMMENT ON TABLE version_hold IS 'The pins that are not tags, such as leased reads and consumers.';
 COMMENT ON COLUMN version_hold.onward IS
     'It keeps every version from this one on, rather than the files of this one.';
 COMMENT ON COLUMN version_hold.until IS 'When expiry may delete this row. It counts until then.';
@@ -146,16 +146,19 @@ UNION ALL
 SELECT table_id, 'tag', name, version, false, NULL FROM tag;
 COMMENT ON VIEW pin IS 'All that keeps a version beyond its table''s retention.';
 
-CREATE FUNCTION lease_read(id bigint, read_version bigint, lease uuid, release boolean)
-RETURNS void LANGUAGE plpgsql SET lock_timeout = '1s' AS $$
+CREATE FUNCTION lease_read(
+    id bigint, read_version bigint, lease uuid, release boolean, is_onward boolean
+) RETURNS void LANGUAGE plpgsql SET lock_timeout = '1s' AS $$
 BEGIN
     IF release THEN
         DELETE FROM version_hold WHERE table_id = id AND kind = 'read' AND name = lease::text;
         RETURN;
     END IF;
     INSERT INTO version_hold
-    SELECT id, 'read', coalesce(lease::text, 'splits of version ' || read_version), read_version,
-        false, now() + interval '1 hour'
+    SELECT id, 'read',
+        coalesce(lease::text,
+            format('splits %s version %s', CASE WHEN is_onward THEN 'after' ELSE 'of' END, read_version)),
+        read_version, is_onward, now() + interval '1 hour'
     FROM table_head WHERE table_id = id AND read_version BETWEEN 0 AND version
     ON CONFLICT (table_id, kind, name) DO UPDATE SET until = excluded.until;
 END $$;

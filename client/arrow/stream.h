@@ -20,6 +20,17 @@ static inline void tarn_stream_close(tarn_stream *stream)
         stream->close(stream);
 }
 
+/* Ends a function that opens a stream: gives it to *out on success, and otherwise closes it. */
+static inline tarn_status tarn_stream_yield(tarn_stream *stream, tarn_status status,
+                                            tarn_stream **out)
+{
+    if (status == TARN_OK)
+        *out = stream;
+    else
+        stream->close(stream);
+    return status;
+}
+
 /*
  * Takes the Arrow stream, even on failure. Large arrays come out in slices of at most 65,536 rows
  * and about 16 MiB, converted a column to a task. Fixed-width values and text are not copied. A

@@ -3,6 +3,8 @@
 #include "client/cli/arguments.h"
 #include "client/cli/console.h"
 
+#include <unistd.h>
+
 const cli_flag cli_file_flags[] = {
     {.name = "format", .value = "FORMAT", .help = "csv, tsv, jsonl, json or parquet"},
     {.name = "encoding", .value = "NAME", .help = "if not UTF-8: windows-1252, utf-16, ..."},
@@ -73,4 +75,23 @@ tarn_status cli_file_options(cli_call *call, tarn_file_read_options *out, tarn_e
             return tarn_fail_no_memory(err);
     }
     return TARN_OK;
+}
+
+tarn_status cli_output(cli_call *call, const char **path, tarn_format *format, tarn_error *err)
+{
+    *path = cli_has(call, "output") ? cli_value(call, "output") : "-";
+    TARN_TRY(cli_excludes(call, "json", "format", err));
+    TARN_TRY(cli_format(call, format, err));
+    if (cli_has(call, "json"))
+        *format = TARN_FORMAT_JSON;
+    if (*format == TARN_FORMAT_AUTO && strcmp(*path, "-") == 0 && isatty(STDOUT_FILENO))
+        *format = TARN_FORMAT_TABLE;
+    return TARN_OK;
+}
+
+/* A pipe may end in a pager. */
+void cli_output_progress(const char *path)
+{
+    if (strcmp(path, "-") != 0 || lseek(STDOUT_FILENO, 0, SEEK_CUR) >= 0)
+        cli_progress_start("Reading", "rows");
 }

@@ -8,7 +8,7 @@ static const cli_group groups[] = {
     {"Tables",
      {&cli_create, &cli_adopt, &cli_alter, &cli_tables, &cli_describe, &cli_rename, &cli_drop,
       &cli_undrop, &cli_namespace}},
-    {"History", {&cli_log, &cli_tag, &cli_rollback, &cli_clone}},
+    {"History", {&cli_log, &cli_changes, &cli_consumer, &cli_tag, &cli_rollback, &cli_clone}},
     {"Upkeep", {&cli_files, &cli_compact, &cli_vacuum, &cli_verify, &cli_jobs, &cli_worker}},
     {"The catalog", {&cli_backup, &cli_restore, &cli_psql}},
 };

@@ -5,8 +5,6 @@
 #include "client/cli/session.h"
 #include "client/cli/version_flags.h"
 
-#include <unistd.h>
-
 static tarn_status open_scan(cli_call *call, tarn_scan **out, tarn_error *err)
 {
     tarn_strings columns = {0};
@@ -30,23 +28,14 @@ static tarn_status open_scan(cli_call *call, tarn_scan **out, tarn_error *err)
 
 static tarn_status run_read(cli_call *call, tarn_error *err)
 {
-    const char *path = cli_has(call, "output") ? cli_value(call, "output") : "-";
-    bool to_stdout = strcmp(path, "-") == 0;
+    const char *path;
     tarn_file_write_options options = {.progress = cli_progress};
     struct ArrowArrayStream rows;
     tarn_scan *scan;
 
-    TARN_TRY(cli_excludes(call, "json", "format", err));
-    TARN_TRY(cli_format(call, &options.format, err));
-    if (cli_has(call, "json"))
-        options.format = TARN_FORMAT_JSON;
-    if (options.format == TARN_FORMAT_AUTO && to_stdout && isatty(STDOUT_FILENO))
-        options.format = TARN_FORMAT_TABLE;
+    TARN_TRY(cli_output(call, &path, &options.format, err));
     TARN_TRY(open_scan(call, &scan, err));
-
-    /* Rows on a terminal, or in a pipe that may end in a pager, would be drawn over. */
-    if (!to_stdout || lseek(STDOUT_FILENO, 0, SEEK_CUR) >= 0)
-        cli_progress_start("Reading", "rows");
+    cli_output_progress(path);
     tarn_status status = tarn_scan_read(scan, NULL, &rows, err);
     if (status == TARN_OK)
         status = tarn_file_write(call->client, &rows, path, &options, err);
@@ -64,14 +53,9 @@ const cli_command cli_read = {
                "terminal, and CSV anywhere else.\n",
     .flags =
         (const cli_flag[]){
-            {.name = "columns", .value = "COLS", .help = "only these columns, in this order"},
-            {.name = "where", .value = "EXPR", .help = "only rows that pass a SQL condition"},
+            CLI_QUERY_FLAGS,
             {.name = "limit", .letter = 'n', .value = "N", .help = "at most N rows"},
-            {.name = "format",
-             .value = "FORMAT",
-             .help = "table, csv, tsv, jsonl, json or parquet"},
-            {.name = "json", .help = "the same as --format json"},
-            {.name = "output", .letter = 'o', .value = "FILE", .help = "a path or an s3:// URL"},
+            CLI_OUTPUT_FLAGS,
             {0},
         },
     .version_flags = cli_version_flags,

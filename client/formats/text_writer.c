@@ -132,10 +132,11 @@ static tarn_status write_opening(text_writer *writer, tarn_error *err)
 {
     const tarn_schema *schema = writer->writing->rows->schema;
     tarn_builder *text = &writer->slices[0].text;
+    bool has_header = !writer->is_json && !writer->writing->options.no_header;
 
     if (writer->writing->options.format == TARN_FORMAT_JSON)
         tarn_builder_byte(text, '[');
-    for (size_t i = 0; i < schema->child_count && !writer->is_json; i++) {
+    for (size_t i = 0; i < schema->child_count && has_header; i++) {
         format_field(writer, tarn_bytes_of(schema->children[i].name), text);
         tarn_builder_byte(text, i + 1 < schema->child_count ? writer->delimiter : '\n');
     }

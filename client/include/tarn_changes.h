@@ -36,7 +36,8 @@ TARN_CALL tarn_changes_open(tarn_table *table, const tarn_changes_options *optio
 typedef struct tarn_follower tarn_follower;
 
 typedef struct {
-    /* `since` is where to start, unless the consumer exists. `until` is where to stop, if ever. */
+    /* `since` is where to start, unless the consumer exists, and `until` where to stop. No limit.
+     */
     tarn_changes_options changes;
     /*
      * The name of a cursor in the catalog, which keeps the versions after it from cleanup. Opening
@@ -58,6 +59,8 @@ TARN_API void tarn_follower_close(tarn_follower *follower);
  */
 TARN_CALL tarn_follower_next(tarn_follower *follower, int64_t wait_ms, tarn_scan **out,
                              tarn_error *err);
+/* The last version acknowledged. False, with *version left alone, until a snapshot has been. */
+TARN_API bool tarn_follower_position(const tarn_follower *follower, int64_t *version);
 /* Moves the cursor past the changes that tarn_follower_next() gave. */
 TARN_CALL tarn_follower_acknowledge(tarn_follower *follower, const tarn_scan *changes,
                                     tarn_error *err);

@@ -33,8 +33,8 @@ typedef struct {
  * interrupted and repeated. TARN_DENIED if the catalog is a copy that has not been resumed.
  *
  * `pins` gets what still keeps files that the latest version does not have, as rows of: table,
- * kind (retention, tag, read, prepared, clone, adopted or cache), name, version, files, bytes,
- * until. `result` and `pins` may be NULL.
+ * kind (retention, tag, read, consumer, prepared, clone, adopted or cache), name, version, files,
+ * bytes, until. `result` and `pins` may be NULL.
  */
 TARN_CALL tarn_table_vacuum(tarn_table *table, const tarn_vacuum_options *options,
                             tarn_vacuum_result *result, struct ArrowArrayStream *pins,

@@ -57,6 +57,7 @@ TARN_CALL tarn_file_read(tarn_client *client, tarn_strings paths,
 
 typedef struct {
     tarn_format format; /* automatic: by the path's extension, and CSV for "-" */
+    bool no_header;     /* CSV that goes on from earlier output */
     bool live;          /* a table shows each batch as it comes, though columns may then shift */
     void (*progress)(void *context, uint64_t rows, uint64_t total); /* the total is 0: unknown */
     void *context;

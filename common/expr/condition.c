@@ -349,15 +349,8 @@ tarn_node tarn_condition_same(tarn_binder *b, tarn_node left, tarn_node right)
     return tarn_condition_or(b, both_equal, tarn_condition_and(b, left_null, right_null));
 }
 
-/* The rows of an IN list that are all constants and can match. */
-typedef struct {
-    size_t count;
-    tarn_bytes *columns; /* order bytes: `capacity` for the first operand, then the next's */
-    size_t capacity;
-} constant_rows;
-
 static void add_constant_row(tarn_binder *b, const tarn_node *operands, size_t width,
-                             const tarn_node *row, constant_rows *rows)
+                             const tarn_node *row, tarn_constant_rows *rows)
 {
     bool can_match = true;
 
@@ -382,8 +375,8 @@ static tarn_node in_points(tarn_binder *b, const tarn_node *operands, size_t wid
 }
 
 /* A list for each operand comes first: those prune, and turn most rows away. */
-static tarn_node in_constant_rows(tarn_binder *b, const tarn_node *operands, size_t width,
-                                  const constant_rows *rows)
+tarn_node tarn_condition_in_constants(tarn_binder *b, const tarn_node *operands, size_t width,
+                                      const tarn_constant_rows *rows)
 {
     tarn_node tests[TARN_EXPR_MAX_ARGUMENTS + 1];
     tarn_bytes *joined = tarn_bind_array(b, width > 1 ? rows->count : 0, sizeof *joined);
@@ -420,8 +413,8 @@ static tarn_node equal_rows(tarn_binder *b, const tarn_node *left, const tarn_no
 tarn_node tarn_condition_in(tarn_binder *b, const tarn_node *operands, size_t width,
                             const tarn_node *items, size_t row_count)
 {
-    constant_rows rows = {.columns = tarn_bind_array(b, row_count * width, sizeof(tarn_bytes)),
-                          .capacity = row_count};
+    tarn_constant_rows rows = {.columns = tarn_bind_array(b, row_count * width, sizeof(tarn_bytes)),
+                               .capacity = row_count};
     tarn_node *choices = tarn_bind_array(b, row_count + 1, sizeof(tarn_node));
     size_t count = 0;
     bool has_list = false;
@@ -442,7 +435,7 @@ tarn_node tarn_condition_in(tarn_binder *b, const tarn_node *operands, size_t wi
             choices[count++] = equal_rows(b, operands, item, width);
     }
     if (has_list && b->status == TARN_OK)
-        choices[count++] = in_constant_rows(b, operands, width, &rows);
+        choices[count++] = tarn_condition_in_constants(b, operands, width, &rows);
     return tarn_condition_join(b, TARN_EXPR_OR, choices, count);
 }
 

@@ -23,6 +23,17 @@ tarn_node tarn_condition_same(tarn_binder *b, tarn_node left, tarn_node right);
 tarn_node tarn_condition_in(tarn_binder *b, const tarn_node *operands, size_t width,
                             const tarn_node *items, size_t row_count);
 
+/* The rows of an IN list that are all constants and can match. */
+typedef struct {
+    size_t count;
+    tarn_bytes *columns; /* order bytes: `capacity` for the first operand, then the next's */
+    size_t capacity;
+} tarn_constant_rows;
+
+/* The same for rows with no NULL, each of whose values is followed by a zero. Reorders them. */
+tarn_node tarn_condition_in_constants(tarn_binder *b, const tarn_node *operands, size_t width,
+                                      const tarn_constant_rows *rows);
+
 /* `escape` may be NULL. */
 tarn_node tarn_condition_like(tarn_binder *b, tarn_node text, tarn_node pattern, tarn_node escape);
 tarn_node tarn_condition_starts_with(tarn_binder *b, tarn_node text, tarn_node prefix);

@@ -1,5 +1,6 @@
 #include "server/catalog/methods.h"
 
+#include "server/catalog/changes.h"
 #include "server/catalog/drafts.h"
 #include "server/catalog/history.h"
 #include "server/catalog/listing.h"
@@ -11,6 +12,7 @@
 
 const tarn_method tarn_catalog_methods[] = {
     {&tarn__v1__plan_request__descriptor, tarn_serve_plan},
+    {&tarn__v1__plan_changes_request__descriptor, tarn_serve_plan_changes},
     {&tarn__v1__snapshot_request__descriptor, tarn_serve_snapshot},
     {&tarn__v1__history_request__descriptor, tarn_serve_history},
     {&tarn__v1__pull_request__descriptor, tarn_serve_pull},

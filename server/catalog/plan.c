@@ -4,7 +4,6 @@
 #include "server/catalog/pruner.h"
 #include "server/catalog/table_row.h"
 
-#define PAGE_MAX_FILES 10000
 #define PAGE_MAX_BOUNDS_BYTES (16 * TARN_MIB)
 #define USUAL_BOUNDS_BYTES_PER_COLUMN 48
 
@@ -229,7 +228,7 @@ static size_t choose_page_size(const plan *self, uint32_t asked)
     size_t bounds_bytes =
         TARN_MIN(self->table.definition.schema.child_count * USUAL_BOUNDS_BYTES_PER_COLUMN,
                  TARN_PACKED_BOUNDS_BYTES);
-    size_t most = PAGE_MAX_FILES;
+    size_t most = TARN_PLAN_PAGE_MAX_FILES;
 
     if (self->filter)
         most = TARN_MIN(most, PAGE_MAX_BOUNDS_BYTES / bounds_bytes);
@@ -272,16 +271,20 @@ static tarn_status choose_scope(tarn_request *request, tarn_scope *out, tarn_err
     const Tarn__V1__PlanRequest *message = request->message;
     const plan *self = request->state;
 
-    if (!message->one_partition)
+    if (message->n_partitions == 0)
         return tarn_prune_scope(request->arena, self->filter, &self->table.definition, out, err);
-
-    /* The copy ends in a NUL, which makes it the least bytes above the partition. */
-    size_t len = message->partition.len;
-    const uint8_t *copy = tarn_arena_copy(request->arena, message->partition.data, len);
-    *out = (tarn_scope){1, TARN_ARENA_NEW(request->arena, tarn_partition_range, 1)};
-    if (!copy || !out->ranges)
-        return tarn_fail_no_memory(err);
-    out->ranges[0] = (tarn_partition_range){{copy, len}, {copy, len + 1}};
+    *out = (tarn_scope){message->n_partitions, TARN_ARENA_NEW(request->arena, tarn_partition_range,
+                                                              message->n_partitions)};
+    for (size_t i = 0; i < out->count; i++) {
+        /* The copy ends in a NUL, which makes it the least bytes above the partition. */
+        size_t len = message->partitions[i].len;
+        const uint8_t *copy = tarn_arena_copy(request->arena, message->partitions[i].data, len);
+        if (!copy || !out->ranges)
+            return tarn_fail_no_memory(err);
+        out->ranges[i] = (tarn_partition_range){{copy, len}, {copy, len + 1}};
+        if (i > 0 && tarn_bytes_compare(out->ranges[i - 1].lower, out->ranges[i].lower) >= 0)
+            return tarn_fail(err, TARN_INVALID, "the partitions to plan must ascend");
+    }
     return TARN_OK;
 }
 

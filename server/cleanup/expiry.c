@@ -3,7 +3,7 @@
 #include "common/types/ttl.h"
 
 static const tarn_pg_statement LEASE = {
-    "lease_read", "SELECT lease_read($1::int8, $2::int8, $3::uuid, $4::bool)"};
+    "lease_read", "SELECT lease_read($1::int8, $2::int8, $3::uuid, $4::bool, $5::bool)"};
 
 static const tarn_pg_statement RETENTION = {
     "table_retention",
@@ -33,7 +33,8 @@ tarn_status tarn_serve_lease_read(tarn_request *request, tarn_error *err)
 
     TARN_TRY(tarn_request_id(request, message->lease_id, &id, err));
     TARN_PG_QUEUE(request->session, &LEASE, tarn_pg_int8(message->table_id),
-                  tarn_pg_int8(message->version), id, tarn_pg_bool(message->release));
+                  tarn_pg_int8(message->version), id, tarn_pg_bool(message->release),
+                  tarn_pg_bool(message->onward));
     return tarn_request_await(request, tarn_request_reply_empty);
 }
 

@@ -1,5 +1,6 @@
 #include "server/commit/group.h"
 
+#include "server/commit/cursors.h"
 #include "server/commit/ledger.h"
 #include "server/events/feed.h"
 
@@ -23,7 +24,7 @@ enum {
 
 typedef struct {
     tarn_ledger *ledger;
-    size_t lock_statement; /* the outcomes follow it, after the writers if there are any */
+    size_t lock_statement; /* then come any writers, any cursors, and the outcomes */
     bool has_writers;
     const tarn_pg_rows *heads;
 } group;
@@ -160,6 +161,19 @@ static tarn_status read_writers(tarn_ledger *ledger, const tarn_pg_rows *rows, t
     return TARN_OK;
 }
 
+static tarn_status read_cursors(tarn_ledger *ledger, size_t *statement, tarn_error *err)
+{
+    const Tarn__V1__Manifest *manifest = ledger->entries[0].proposal->manifest;
+    tarn_error refusal;
+    tarn_status status = tarn_cursors_judge(ledger->turn->session, *statement, manifest, &refusal);
+
+    *statement += manifest->n_cursors;
+    if (status == TARN_OK)
+        return TARN_OK;
+    ledger->cursor_refusal = tarn_arena_copy(&ledger->turn->arena, &refusal, sizeof refusal);
+    return ledger->cursor_refusal ? TARN_OK : tarn_fail_no_memory(err);
+}
+
 static tarn_status read_locked(tarn_turn *turn, tarn_error *err)
 {
     group *self = turn->state;
@@ -168,6 +182,7 @@ static tarn_status read_locked(tarn_turn *turn, tarn_error *err)
     self->heads = tarn_pg_result(turn->session, statement++);
     if (self->has_writers)
         TARN_TRY(read_writers(self->ledger, tarn_pg_result(turn->session, statement++), err));
+    TARN_TRY(read_cursors(self->ledger, &statement, err));
     for (size_t i = 0; i < turn->count; i++)
         TARN_TRY(tarn_outcome_read(&turn->arena, tarn_pg_result(turn->session, statement), i,
                                    &self->ledger->entries[i].before, err));
@@ -213,6 +228,7 @@ static tarn_status lock(tarn_turn *turn, tarn_error *err)
     self->has_writers = writers.count > 0;
     if (self->has_writers)
         TARN_PG_QUEUE(turn->session, &LOCK_WRITERS, tarn_pg_array_param(&writers));
+    tarn_cursors_lock(turn->session, tarn_turn_proposal(turn, 0)->manifest);
     tarn_outcome_queue(turn->session, &commit_ids);
     tarn_pg_array_free(&writers);
     tarn_pg_array_free(&commit_ids);

@@ -1,5 +1,7 @@
 #include "server/commit/ledger.h"
 
+#include "server/commit/cursors.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -297,6 +299,8 @@ static tarn_status try_commit(tarn_ledger *ledger, tarn_ledger_entry *entry, tar
                          "it did not prepare; nothing was changed, so write them again");
     TARN_TRY(find_writer(ledger, checkpoint, &writer, err));
     response->replayed = writer && checkpoint->sequence <= writer->sequence;
+    if (ledger->cursor_refusal && !response->replayed)
+        return tarn_error_copy(err, ledger->cursor_refusal);
     for (size_t i = 0; i < proposal->change_count; i++)
         TARN_TRY(decide_change(ledger, entry, i, response->replayed, &decisions[i], err));
 
@@ -397,6 +401,10 @@ tarn_status tarn_ledger_queue_locked(tarn_ledger *ledger, tarn_error *err)
                           tarn_pg_int8(checkpoint->sequence),
                           tarn_pg_bytes(checkpoint->offsets.data, checkpoint->offsets.len));
     }
+
+    const tarn_ledger_entry *first = ledger->entries;
+    if (first->before.state == TARN_COMMIT_OPEN && first->response && !first->response->replayed)
+        tarn_cursors_move(session, first->proposal->manifest, first->response);
     return TARN_OK;
 }
 

@@ -41,6 +41,8 @@ typedef struct {
     tarn_ledger_table *tables; /* by id */
     size_t writer_count;
     tarn_ledger_writer *writers; /* those that exist; the caller fills them in */
+    /* Why a cursor cannot move, or NULL. A commit with cursors has its turn alone. */
+    const tarn_error *cursor_refusal;
 
     /* The outcomes to record. Private. */
     tarn_pg_array commit_ids;

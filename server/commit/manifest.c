@@ -4,6 +4,7 @@
 #include "common/wire/bounds.h"
 #include "common/wire/message.h"
 #include "server/catalog/names.h"
+#include "server/commit/cursors.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -132,6 +133,7 @@ tarn_status tarn_manifest_check(const Tarn__V1__Manifest *manifest, const tarn_u
     TARN_TRY(check_length("the message", strlen(manifest->message), TARN_MESSAGE_MAX_BYTES, err));
     if (manifest->checkpoint)
         TARN_TRY(check_checkpoint(manifest->checkpoint, err));
+    TARN_TRY(tarn_cursors_check(manifest->cursors, manifest->n_cursors, err));
 
     tarn_uuid_format(commit_id, id);
     for (size_t i = 0; i < manifest->n_changes; i++) {

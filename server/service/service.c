@@ -6,6 +6,7 @@
 #include "server/cleanup/methods.h"
 #include "server/commit/committer.h"
 #include "server/commit/methods.h"
+#include "server/consumers/methods.h"
 #include "server/events/feed.h"
 #include "server/iceberg/methods.h"
 #include "server/jobs/methods.h"
@@ -19,8 +20,8 @@ static const tarn_pg_statement OPEN = {"open_catalog",
                                        "SELECT open_catalog($1::text, $2::bool, $3::bytea)"};
 
 static const tarn_method *const AREAS[] = {
-    tarn_commit_methods,  tarn_catalog_methods, tarn_jobs_methods,
-    tarn_cleanup_methods, tarn_adopt_methods,   tarn_iceberg_methods,
+    tarn_commit_methods, tarn_catalog_methods,   tarn_jobs_methods,    tarn_cleanup_methods,
+    tarn_adopt_methods,  tarn_consumers_methods, tarn_iceberg_methods,
 };
 
 struct tarn_service {

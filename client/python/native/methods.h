@@ -17,6 +17,7 @@ extern PyMethodDef tarn_py_alter_methods[];
 extern PyMethodDef tarn_py_history_methods[];
 extern PyMethodDef tarn_py_scan_methods[];
 extern PyMethodDef tarn_py_loader_methods[];
+extern PyMethodDef tarn_py_changes_methods[];
 extern PyMethodDef tarn_py_write_methods[];
 extern PyMethodDef tarn_py_update_methods[];
 extern PyMethodDef tarn_py_adopt_methods[];

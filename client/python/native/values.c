@@ -12,6 +12,7 @@ static const struct {
     [TARN_PY_LOADER] = {"tarn_loader", 0},
     [TARN_PY_TRANSACTION] = {"tarn_transaction", 0},
     [TARN_PY_WRITER] = {"tarn_writer", 0},
+    [TARN_PY_FOLLOWER] = {"tarn_follower", 0},
     [TARN_PY_SCHEMA] = {"arrow_schema", sizeof(struct ArrowSchema)},
     [TARN_PY_ARRAY] = {"arrow_array", sizeof(struct ArrowArray)},
     [TARN_PY_STREAM] = {"arrow_array_stream", sizeof(struct ArrowArrayStream)},
@@ -41,6 +42,9 @@ static void close_pointer(tarn_py_kind kind, void *pointer)
         break;
     case TARN_PY_WRITER:
         tarn_writer_close(pointer);
+        break;
+    case TARN_PY_FOLLOWER:
+        tarn_follower_close(pointer);
         break;
     case TARN_PY_SCHEMA:
         RELEASE(struct ArrowSchema, pointer);
@@ -148,6 +152,11 @@ int tarn_py_transaction(PyObject *object, void *out)
 int tarn_py_writer(PyObject *object, void *out)
 {
     return unwrap(TARN_PY_WRITER, object, out);
+}
+
+int tarn_py_follower(PyObject *object, void *out)
+{
+    return unwrap(TARN_PY_FOLLOWER, object, out);
 }
 
 int tarn_py_schema(PyObject *object, void *out)

@@ -12,6 +12,7 @@ typedef enum {
     TARN_PY_LOADER,
     TARN_PY_TRANSACTION,
     TARN_PY_WRITER,
+    TARN_PY_FOLLOWER,
     TARN_PY_SCHEMA,
     TARN_PY_ARRAY,
     TARN_PY_STREAM,
@@ -34,6 +35,7 @@ int tarn_py_scan(PyObject *object, void *out);
 int tarn_py_loader(PyObject *object, void *out);
 int tarn_py_transaction(PyObject *object, void *out);
 int tarn_py_writer(PyObject *object, void *out);
+int tarn_py_follower(PyObject *object, void *out);
 int tarn_py_schema(PyObject *object, void *out);
 int tarn_py_stream(PyObject *object, void *out);
 int tarn_py_blob(PyObject *object, void *out);

@@ -17,9 +17,24 @@ static tarn_status encode_pieces(tarn_arena *arena, const tarn_piece *pieces, si
             span->merged = pieces[i].is_merged;
             span->share_count = pieces[i].count;
             span->first_share = pieces[i].index;
+            span->kind = pieces[i].change.kind;
+            span->since = pieces[i].change.since;
+            span->until = pieces[i].change.until;
         }
         split->spans[split->n_spans - 1]->last_share = pieces[i].index;
     }
+    return TARN_OK;
+}
+
+static tarn_status encode_changelog(tarn_arena *arena, const tarn_changelog *log,
+                                    Tarn__V1__Split *split, tarn_error *err)
+{
+    split->changelog = tarn_wire_new(arena, &tarn__v1__split_changelog__descriptor);
+    if (!split->changelog)
+        return tarn_fail_no_memory(err);
+    split->changelog->since = log->since;
+    split->changelog->snapshot = log->is_snapshot;
+    split->changelog->raw = log->is_raw;
     return TARN_OK;
 }
 
@@ -41,6 +56,8 @@ tarn_status tarn_handoff_encode(tarn_arena *arena, tarn_scan *scan, Tarn__V1__Sp
         return tarn_fail_no_memory(err);
     for (; out->n_columns < schema->child_count; out->n_columns++)
         out->columns[out->n_columns] = tarn_request_text(schema->children[out->n_columns].name);
+    if (scan->plan.changelog)
+        TARN_TRY(encode_changelog(arena, scan->plan.changelog, out, err));
     return encode_pieces(arena, scan->pieces.items, scan->pieces.count, out, err);
 }
 
@@ -66,7 +83,9 @@ static bool is_sound(const Tarn__V1__SplitSpan *span, const tarn_plan *plan)
     }
     return span->n_files > 0 && span->first_share <= span->last_share &&
            span->last_share < span->share_count && span->share_count <= TARN_PIECES_MAX_SHARES &&
-           (!span->merged || tarn_table_is_keyed(plan->table));
+           (!span->merged || tarn_table_is_keyed(plan->table)) &&
+           (plan->changelog ? tarn_changelog_has_kind(plan->changelog, span->kind)
+                            : span->kind == TARN_PIECE_ROWS);
 }
 
 static tarn_status decode_pieces(tarn_scan *scan, const Tarn__V1__Split *split, tarn_error *err)
@@ -91,8 +110,14 @@ static tarn_status decode_pieces(tarn_scan *scan, const Tarn__V1__Split *split, 
         for (size_t f = 0; f < span->n_files; f++)
             plan->files[plan->file_count++] = span->files[f];
         for (uint32_t share = span->first_share; share <= span->last_share; share++)
-            scan->pieces.items[scan->pieces.count++] = (tarn_piece){
-                span->files, span->n_files, span->merged, share, span->share_count, bytes};
+            scan->pieces.items[scan->pieces.count++] =
+                (tarn_piece){span->files,
+                             span->n_files,
+                             span->merged,
+                             share,
+                             span->share_count,
+                             bytes,
+                             {(tarn_piece_kind)span->kind, span->since, span->until}};
     }
     scan->is_split = true;
     return TARN_OK;
@@ -103,6 +128,13 @@ tarn_status tarn_handoff_decode(tarn_scan *scan, const Tarn__V1__Split *split, t
     TARN_TRY(tarn_table_state_decode(&scan->arena, split->table, &scan->plan.table, err));
     scan->plan.locations = split->locations;
     scan->plan.location_count = split->n_locations;
+    if (split->changelog)
+        TARN_TRY(
+            tarn_scan_make_changelog(scan,
+                                     (tarn_changelog){.since = split->changelog->since,
+                                                      .is_snapshot = split->changelog->snapshot,
+                                                      .is_raw = split->changelog->raw},
+                                     err));
     TARN_TRY(decode_pieces(scan, split, err));
     tarn_lease_join(&scan->lease, split->leased_us);
 

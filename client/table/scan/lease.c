@@ -1,5 +1,6 @@
 #include "client/table/scan/lease.h"
 
+#include "client/table/changes/changelog.h"
 #include "common/base/clock.h"
 
 #include <inttypes.h>
@@ -12,6 +13,12 @@
 #define RETRY_AFTER_US (30 * SECOND_US)
 #define PATIENCE_MS 200
 
+/* The first of the versions that the read needs. */
+static int64_t first_version(const tarn_plan *plan)
+{
+    return plan->changelog ? TARN_MAX(plan->changelog->since, 0) : plan->table->message->version;
+}
+
 static bool send_lease(const tarn_lease *lease, const char *id, bool release)
 {
     Tarn__V1__LeaseReadRequest request = TARN__V1__LEASE_READ_REQUEST__INIT;
@@ -20,7 +27,8 @@ static bool send_lease(const tarn_lease *lease, const char *id, bool release)
     tarn_arena arena = {0};
 
     request.table_id = lease->plan->table->message->id;
-    request.version = lease->plan->table->message->version;
+    request.version = first_version(lease->plan);
+    request.onward = request.version < lease->plan->table->message->version;
     request.lease_id = tarn_request_text(id);
     request.release = release;
     tarn_status status =
@@ -100,6 +108,6 @@ tarn_status tarn_lease_explain(const tarn_lease *lease, tarn_status status, tarn
         tarn_error_prefix(err,
                           "version %" PRId64 " of %s has expired since the read began, or else has "
                           "lost a file (see `tarn verify`)",
-                          table->version, table->name);
+                          first_version(lease->plan), table->name);
     return status;
 }

@@ -33,8 +33,8 @@ static tarn_status join_conditions(tarn_scan *scan, const char *where, const cha
     *out = where;
     if (!scan->where)
         return TARN_OK;
-    TARN_TRY(tarn_expr_compile_filter(&scan->arena, &scan->plan.table->definition.schema, where,
-                                      &unused, err));
+    TARN_TRY(tarn_expr_compile_filter(&scan->arena, &tarn_scan_source(scan)->definition.schema,
+                                      where, &unused, err));
     *out = tarn_arena_printf(&scan->arena, "(%s) AND (%s)", scan->where, where);
     return *out ? TARN_OK : tarn_fail_no_memory(err);
 }
@@ -52,7 +52,7 @@ static tarn_status narrow(tarn_scan *scan, const tarn_narrow_options *asked, tar
 
     TARN_TRY(choose_columns(&scan->arena, &scan->query.schema, asked->columns, &columns, err));
     if (!asked->where && limit == scan->limit)
-        return tarn_query_bind(&scan->arena, scan->plan.table, &options, &scan->query, err);
+        return tarn_query_bind(&scan->arena, tarn_scan_source(scan), &options, &scan->query, err);
     if (asked->where)
         TARN_TRY(join_conditions(scan, asked->where, &options.where, err));
     if (asked->where && !scan->is_split)

@@ -4,6 +4,24 @@
 
 #include "client/table/scan/plan.h"
 
+/* What a piece gives. All but the first are parts of a changelog. */
+typedef enum {
+    TARN_PIECE_ROWS,
+    TARN_PIECE_INSERTS, /* its rows, each of the version that added its file */
+    TARN_PIECE_WRITES,  /* the same as they are stored, deletes included */
+    TARN_PIECE_DELETES, /* its rows */
+    /* These three are read whole, and their files are all that the versions need. */
+    TARN_PIECE_BUCKET,
+    TARN_PIECE_SPAN,
+    TARN_PIECE_NET,
+} tarn_piece_kind;
+
+typedef struct {
+    tarn_piece_kind kind;
+    int64_t since; /* the versions that it covers: after this one, up to the next */
+    int64_t until;
+} tarn_piece_change;
+
 /*
  * Share `index` of `count` of some files. If they are merged, it is a range of their keys.
  * Otherwise no two of them hold the same key, and it is a range of rows of each in turn.
@@ -15,6 +33,7 @@ typedef struct {
     uint32_t index;
     uint32_t count;
     uint64_t bytes; /* about how much of the files it reads */
+    tarn_piece_change change;
 } tarn_piece;
 
 typedef struct {

@@ -37,22 +37,25 @@ static tarn_status add_page(const Tarn__V1__PlanResponse *page, tarn_builder *fi
     return tarn_builder_check(locations, err);
 }
 
-static tarn_status fetch(tarn_client *client, tarn_arena *arena, Tarn__V1__PlanRequest *request,
-                         tarn_plan *out, tarn_error *err)
+tarn_status tarn_plan_extend(tarn_client *client, tarn_arena *arena,
+                             const ProtobufCMessage *request, ProtobufCBinaryData *page_token,
+                             tarn_plan *out, tarn_error *err)
 {
-    tarn_plan plan = {0};
+    tarn_plan plan = *out;
     tarn_builder files = {0};
     tarn_builder locations = {0};
     tarn_status status = TARN_OK;
 
+    tarn_builder_append(&files, plan.files, plan.file_count * sizeof(tarn_planned_file *));
+    tarn_builder_append(&locations, plan.locations, plan.location_count * sizeof(char *));
     do {
         Tarn__V1__PlanResponse *page = NULL;
-        TARN_TRY_DONE(tarn_client_call(client, arena, &request->base, &page, err));
+        TARN_TRY_DONE(tarn_client_call(client, arena, request, &page, err));
         if (!plan.table)
             TARN_TRY_DONE(tarn_table_state_decode(arena, page->table, &plan.table, err));
         TARN_TRY_DONE(add_page(page, &files, &locations, err));
-        request->page_token = page->next_page_token;
-    } while (request->page_token.len > 0);
+        *page_token = page->next_page_token;
+    } while (page_token->len > 0);
 
     plan.files = tarn_arena_copy(arena, files.data, files.len);
     plan.file_count = files.len / sizeof(tarn_planned_file *);
@@ -64,6 +67,16 @@ done:
     tarn_builder_free(&files);
     tarn_builder_free(&locations);
     return status;
+}
+
+static tarn_status fetch(tarn_client *client, tarn_arena *arena, Tarn__V1__PlanRequest *request,
+                         tarn_plan *out, tarn_error *err)
+{
+    tarn_plan plan = {0};
+
+    TARN_TRY(tarn_plan_extend(client, arena, &request->base, &request->page_token, &plan, err));
+    *out = plan;
+    return TARN_OK;
 }
 
 tarn_status tarn_plan_fetch(tarn_client *client, tarn_arena *arena, int64_t table_id,
@@ -88,8 +101,8 @@ tarn_status tarn_plan_fetch_partition(tarn_client *client, tarn_arena *arena, in
     Tarn__V1__PlanRequest request = TARN__V1__PLAN_REQUEST__INIT;
 
     request.table_id = table_id;
-    request.one_partition = true;
-    request.partition = tarn_wire_binary(partition);
+    request.partitions = (ProtobufCBinaryData[]){tarn_wire_binary(partition)};
+    request.n_partitions = 1;
     return fetch(client, arena, &request, out, err);
 }
 

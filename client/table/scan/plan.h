@@ -13,6 +13,7 @@ typedef struct {
     size_t file_count;
     char **locations; /* which each file's `location` indexes */
     size_t location_count;
+    const struct tarn_changelog *changelog; /* if it is read as changes, up to that version */
 } tarn_plan;
 
 /* Of the options, the columns and the limit do not count. */
@@ -23,6 +24,11 @@ TARN_CHECKED tarn_status tarn_plan_fetch(tarn_client *client, tarn_arena *arena,
 TARN_CHECKED tarn_status tarn_plan_fetch_partition(tarn_client *client, tarn_arena *arena,
                                                    int64_t table_id, tarn_bytes partition,
                                                    tarn_plan *out, tarn_error *err);
+/* Adds the files of every page that answers a request, and the table if the plan has none. */
+TARN_CHECKED tarn_status tarn_plan_extend(tarn_client *client, tarn_arena *arena,
+                                          const ProtobufCMessage *request,
+                                          ProtobufCBinaryData *page_token, tarn_plan *plan,
+                                          tarn_error *err);
 
 /* By partition, then bucket. */
 int tarn_plan_compare_groups(const tarn_planned_file *a, const tarn_planned_file *b);

@@ -85,11 +85,21 @@ static tarn_status restrict_to_keys(tarn_arena *arena, tarn_query *query, tarn_e
     return TARN_OK;
 }
 
+tarn_status tarn_query_push_down(tarn_arena *arena, tarn_query *query, bool prunes, tarn_error *err)
+{
+    bool is_keyed = tarn_table_is_keyed(query->table);
+
+    if (is_keyed && !prunes)
+        return TARN_OK;
+    TARN_TRY(prepare_pushdown(arena, query->table->stored.op, query->filter, prunes, &query->whole,
+                              err));
+    return is_keyed ? restrict_to_keys(arena, query, err) : TARN_OK;
+}
+
 static tarn_status bind_filter(tarn_arena *arena, const tarn_scan_options *options,
                                tarn_query *query, tarn_error *err)
 {
     const tarn_schema *schema = &query->table->definition.schema;
-    bool is_keyed = tarn_table_is_keyed(query->table);
     bool *needed = tarn_arena_copy(arena, query->projected, schema->child_count * sizeof(bool));
 
     if (!needed)
@@ -97,11 +107,7 @@ static tarn_status bind_filter(tarn_arena *arena, const tarn_scan_options *optio
     TARN_TRY(tarn_expr_compile_filter(arena, schema, options->where, &query->filter, err));
     tarn_expr_mark_columns(query->filter, needed);
     query->needed = needed;
-    if (is_keyed && options->no_pruning)
-        return TARN_OK;
-    TARN_TRY(prepare_pushdown(arena, schema->child_count, query->filter, !options->no_pruning,
-                              &query->whole, err));
-    return is_keyed ? restrict_to_keys(arena, query, err) : TARN_OK;
+    return tarn_query_push_down(arena, query, !options->no_pruning, err);
 }
 
 tarn_status tarn_query_bind(tarn_arena *arena, const tarn_table_state *table,

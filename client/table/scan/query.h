@@ -34,4 +34,8 @@ TARN_CHECKED tarn_status tarn_query_bind(tarn_arena *arena, const tarn_table_sta
                                          const tarn_scan_options *options, tarn_query *out,
                                          tarn_error *err);
 
+/* For a caller that has given a query its `filter`, which reads only columns that are needed. */
+TARN_CHECKED tarn_status tarn_query_push_down(tarn_arena *arena, tarn_query *query, bool prunes,
+                                              tarn_error *err);
+
 #endif

@@ -1,6 +1,7 @@
 #include "client/table/scan/result.h"
 
 #include "client/arrow/select.h"
+#include "client/table/changes/changelog.h"
 
 #include <stdlib.h>
 
@@ -74,7 +75,9 @@ tarn_status tarn_result_open(const tarn_reading *reading, const tarn_piece *piec
         return tarn_fail_no_memory(err);
     *self = (result){{&reading->query->schema, next_batch, close_result}, *reading, NULL};
     self->reading.skips_key = true;
-    tarn_status status = tarn_piece_open(&self->reading, piece, &self->stored, err);
+    tarn_status status = reading->plan->changelog
+                             ? tarn_changelog_open_piece(&self->reading, piece, &self->stored, err)
+                             : tarn_piece_open(&self->reading, piece, &self->stored, err);
     if (status == TARN_OK)
         *out = &self->stream;
     else

@@ -68,13 +68,24 @@ void tarn_scan_close(tarn_scan *scan)
     free(scan);
 }
 
+tarn_status tarn_scan_make_changelog(tarn_scan *scan, tarn_changelog log, tarn_error *err)
+{
+    tarn_changelog *kept = tarn_arena_copy(&scan->arena, &log, sizeof log);
+
+    if (!kept)
+        return tarn_fail_no_memory(err);
+    scan->plan.changelog = kept;
+    scan->is_split = true;
+    return tarn_changelog_init(&scan->arena, scan->plan.table, kept, err);
+}
+
 tarn_status tarn_scan_bind(tarn_scan *scan, const tarn_scan_options *options, tarn_error *err)
 {
     scan->no_pruning = options->no_pruning;
     scan->limit = options->limit ? *options->limit : UINT64_MAX;
     if (options->where && !(scan->where = tarn_arena_string(&scan->arena, options->where)))
         return tarn_fail_no_memory(err);
-    TARN_TRY(tarn_query_bind(&scan->arena, scan->plan.table, options, &scan->query, err));
+    TARN_TRY(tarn_query_bind(&scan->arena, tarn_scan_source(scan), options, &scan->query, err));
     return tarn_splits_choose(scan, err);
 }
 

@@ -3,6 +3,7 @@
 #define TARN_TABLE_SCAN_SCAN_H
 
 #include "client/arrow/stream.h"
+#include "client/table/changes/changelog.h"
 #include "client/table/scan/lease.h"
 #include "client/table/scan/pieces.h"
 #include "client/table/scan/reading.h"
@@ -17,7 +18,7 @@ struct tarn_scan {
     const char *where;
     bool no_pruning;
     uint64_t limit; /* UINT64_MAX: none */
-    /* The same on every machine. The scan of a split reads exactly these. */
+    /* The same on every machine. The scan of a split, or of changes, reads exactly these. */
     tarn_pieces pieces;
     bool is_split;
     bool cuts_evenly;   /* as in tarn_reading */
@@ -32,6 +33,16 @@ struct tarn_scan {
 TARN_CHECKED tarn_status tarn_scan_new(tarn_client *client, tarn_scan **out, tarn_error *err);
 TARN_CHECKED tarn_status tarn_scan_bind(tarn_scan *scan, const tarn_scan_options *options,
                                         tarn_error *err);
+
+/* Between the two: makes it a scan of changes, from the first three fields of `log`. */
+TARN_CHECKED tarn_status tarn_scan_make_changelog(tarn_scan *scan, tarn_changelog log,
+                                                  tarn_error *err);
+
+/* What its columns and its filter refer to. */
+static inline const tarn_table_state *tarn_scan_source(const tarn_scan *scan)
+{
+    return scan->plan.changelog ? &scan->plan.changelog->view : scan->plan.table;
+}
 
 /* A copy that borrows everything, for the caller to change before anyone else sees it. */
 TARN_CHECKED tarn_status tarn_scan_derive(tarn_scan *parent, tarn_scan **out, tarn_error *err);
@@ -55,7 +66,7 @@ tarn_lease *tarn_scan_lease(tarn_scan *scan);
 /* Whether every row of its files is a row of the result, up to the limit. */
 static inline bool tarn_scan_is_plain(const tarn_scan *scan)
 {
-    return !scan->query.filter && !tarn_table_is_keyed(scan->plan.table);
+    return !scan->query.filter && !tarn_table_is_keyed(scan->plan.table) && !scan->plan.changelog;
 }
 
 /* How to read some of its pieces. A budget of 0 is for collecting. The caller frees the pool. */

@@ -203,7 +203,7 @@ tarn_status tarn_change_overlay(const tarn_change *change, tarn_arena *arena, ta
     for (size_t i = 0; i < plan->location_count; i++)
         locations[i] = plan->locations[i];
     locations[plan->location_count] = plan->table->message->location;
-    *plan = (tarn_plan){plan->table, files, count, locations, plan->location_count + 1};
+    *plan = (tarn_plan){plan->table, files, count, locations, plan->location_count + 1, NULL};
     return TARN_OK;
 }
 

@@ -52,7 +52,10 @@ static tarn_status check_files(tarn_client *client, tarn_arena *arena, const tar
     TARN_TRY(tarn_change_overlay(change, arena, &plan, err));
     TARN_TRY(tarn_query_bind(arena, table, &(tarn_scan_options){0}, &query, err));
     for (size_t i = 0; i < plan.file_count; i++) {
-        tarn_piece piece = {&plan.files[i], 1, false, 0, 1, (uint64_t)plan.files[i]->size};
+        tarn_piece piece = {.files = &plan.files[i],
+                            .file_count = 1,
+                            .count = 1,
+                            .bytes = (uint64_t)plan.files[i]->size};
         TARN_TRY(tarn_piece_read(&reading, &piece, &self.sink, err));
     }
     return TARN_OK;

@@ -141,7 +141,8 @@ done:
 static tarn_status read_rows(tarn_reading reading, tarn_planned_file **file,
                              const tarn_row_range *rows, tarn_sink *sink, tarn_error *err)
 {
-    tarn_piece piece = {file, 1, false, 0, 1, (uint64_t)(*file)->size};
+    tarn_piece piece = {
+        .files = file, .file_count = 1, .count = 1, .bytes = (uint64_t)(*file)->size};
 
     reading.rows = rows;
     return rows && rows->start == rows->end ? TARN_OK

@@ -1,6 +1,7 @@
 #include "client/table/transaction/transaction.h"
 
 #include "client/table/alter.h"
+#include "client/table/changes/follower.h"
 #include "client/table/transaction/protocol.h"
 #include "client/table/transaction/recheck.h"
 #include "client/table/transaction/writer.h"
@@ -19,6 +20,7 @@ struct tarn_transaction {
     const char *message;
     tarn_writer *writer;
     Tarn__V1__Checkpoint *checkpoint;
+    tarn_acknowledgements acknowledgements;
     tarn_change *changes;
     size_t change_count;
     size_t change_capacity;
@@ -220,6 +222,13 @@ tarn_status tarn_transaction_set_checkpoint(tarn_transaction *transaction, int64
     return tarn_writer_propose(&transaction->arena, &options, &transaction->checkpoint, err);
 }
 
+tarn_status tarn_transaction_acknowledge(tarn_transaction *transaction, tarn_follower *follower,
+                                         const tarn_scan *changes, tarn_error *err)
+{
+    TARN_TRY(make_room(transaction, err));
+    return tarn_acknowledgements_add(&transaction->acknowledgements, follower, changes, err);
+}
+
 tarn_status tarn_transaction_compact(tarn_transaction *transaction, tarn_table *table,
                                      tarn_error *err)
 {
@@ -262,6 +271,7 @@ static tarn_status encode_manifest(tarn_transaction *transaction, tarn_error *er
     for (size_t i = 0; i < count; i++)
         TARN_TRY(tarn_change_encode(&transaction->changes[i], arena, count == 1,
                                     manifest->changes[i], err));
+    TARN_TRY(tarn_acknowledgements_encode(&transaction->acknowledgements, arena, manifest, err));
     manifest->n_changes = count;
     manifest->message = tarn_request_text(transaction->message);
     manifest->checkpoint = transaction->checkpoint;
@@ -298,8 +308,11 @@ static void act_on_outcome(tarn_transaction *transaction)
 
     for (size_t i = 0; transaction->state.is_aborted && i < transaction->change_count; i++)
         tarn_change_delete_files(&transaction->changes[i]);
-    if (committed && !committed->replayed && transaction->writer)
+    if (!committed || committed->replayed)
+        return;
+    if (transaction->writer)
         tarn_writer_advance(transaction->writer, transaction->checkpoint);
+    tarn_acknowledgements_apply(&transaction->acknowledgements);
 }
 
 /* A commit that was refused for a new constraint is still open. */
@@ -399,6 +412,7 @@ void tarn_transaction_close(tarn_transaction *transaction)
     for (size_t i = 0; i < transaction->change_count; i++)
         tarn_change_free(&transaction->changes[i]);
     free(transaction->changes);
+    tarn_acknowledgements_free(&transaction->acknowledgements);
     tarn_arena_free(&transaction->arena);
     pthread_mutex_destroy(&transaction->lock);
     tarn_writer_close(transaction->writer);

@@ -1,0 +1,79 @@
+#include "client/table/changes/copy.h"
+
+#include "client/table/changes/entries.h"
+#include "client/table/scan/piece_reader.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    tarn_stream stream;
+    tarn_reading reading;
+    tarn_query query;
+    tarn_stream *stored;
+    tarn_dating dating;
+} copy;
+
+int64_t tarn_dating_next(tarn_dating *dating, const tarn_batch *batch)
+{
+    const tarn_planned_file *file = dating->piece->files[dating->file];
+
+    dating->rows_read += batch->length;
+    if (dating->rows_read >= (uint64_t)file->rows && dating->file + 1 < dating->piece->file_count) {
+        dating->file++;
+        dating->rows_read = 0;
+    }
+    return file->added_version;
+}
+
+static tarn_status label(copy *self, const tarn_batch *rows, tarn_batch **out, tarn_error *err)
+{
+    const tarn_changelog *log = self->reading.plan->changelog;
+    tarn_piece_change change = self->dating.piece->change;
+
+    if (change.kind == TARN_PIECE_DELETES)
+        return tarn_entries_of(log, rows, TARN_EFFECT_DELETE, change.until, out, err);
+    int64_t version = tarn_dating_next(&self->dating, rows);
+    if (change.kind == TARN_PIECE_WRITES)
+        return tarn_entries_of_writes(log, rows, version, out, err);
+    return tarn_entries_of(log, rows, TARN_EFFECT_INSERT, version, out, err);
+}
+
+static tarn_status next_batch(tarn_stream *stream, tarn_batch **out, tarn_error *err)
+{
+    copy *self = (copy *)stream;
+    tarn_batch *rows = NULL;
+
+    *out = NULL;
+    TARN_TRY(self->stored->next(self->stored, &rows, err));
+    tarn_status status = rows ? label(self, rows, out, err) : TARN_OK;
+    tarn_column_release(rows);
+    return status;
+}
+
+static void close_copy(tarn_stream *stream)
+{
+    tarn_stream_close(((copy *)stream)->stored);
+    free(stream);
+}
+
+tarn_status tarn_copy_open(const tarn_reading *reading, const tarn_piece *piece, tarn_stream **out,
+                           tarn_error *err)
+{
+    const tarn_changelog *log = reading->plan->changelog;
+    copy *self = malloc(sizeof *self);
+
+    if (!self)
+        return tarn_fail_no_memory(err);
+    *self = (copy){.stream = {&log->of_view.schema, next_batch, close_copy},
+                   .reading = tarn_changelog_reading(reading, reading->lane_bytes),
+                   .query = log->of_table,
+                   .dating.piece = piece};
+    self->reading.query = &self->query;
+    self->reading.skips_key = true;
+    self->reading.is_partial = piece->change.kind == TARN_PIECE_WRITES;
+    /* A fold says that a put lacks only the columns that it was asked for. */
+    if (!self->reading.is_partial || !reading->query->needed[log->absent])
+        self->query.projected = self->query.needed = reading->query->needed;
+    return tarn_stream_yield(&self->stream,
+                             tarn_piece_open(&self->reading, piece, &self->stored, err), out);
+}
