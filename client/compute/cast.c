@@ -84,6 +84,16 @@ static tarn_status in_field(const caster *c, const tarn_field *field, tarn_statu
     return status;
 }
 
+/* Polars has no maps, and holds one as a list of these. */
+static bool lists_entries(const tarn_type *list)
+{
+    const tarn_type *item = &list->children[0].type;
+
+    return item->kind == TARN_TYPE_STRUCT && item->child_count == 2 &&
+           strcmp(item->children[0].name, "key") == 0 &&
+           strcmp(item->children[1].name, "value") == 0;
+}
+
 static tarn_status check_type(caster *c, const tarn_type *from, const tarn_type *to,
                               bool is_entries)
 {
@@ -92,7 +102,8 @@ static tarn_status check_type(caster *c, const tarn_type *from, const tarn_type 
     if (from == to || tarn_convert_is_implicit(from, to))
         return TARN_OK;
     if (tarn_type_is_list(from) && tarn_type_is_list(to) &&
-        (from->kind == TARN_TYPE_MAP) == (to->kind == TARN_TYPE_MAP))
+        (from->kind == TARN_TYPE_MAP ? to->kind == TARN_TYPE_MAP
+                                     : to->kind != TARN_TYPE_MAP || lists_entries(from)))
         return check_type(c, &from->children[0].type, &to->children[0].type,
                           to->kind == TARN_TYPE_MAP);
     if (from->kind != TARN_TYPE_STRUCT || to->kind != TARN_TYPE_STRUCT)

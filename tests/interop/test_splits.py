@@ -85,7 +85,7 @@ def test_narrowing_never_widens(table):
         scan.narrow("x")
     with pytest.raises(tarnlake.InvalidError, match="expected an operator or the end"):
         scan.narrow(where="TRUE) OR (TRUE")
-    with pytest.raises(tarnlake.InvalidError, match="has a limit"):
+    with pytest.raises(tarnlake.UnsupportedError, match="has a limit"):
         scan.narrow(limit=1).narrow(where="id > 2")
 
 

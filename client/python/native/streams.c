@@ -43,6 +43,42 @@ METHOD(schema_metadata)
     return texts;
 }
 
+/* Tarn's own schemas do not free these strings by their pointers. Returns -1 on an exception. */
+static int simplify(struct ArrowSchema *schema, PyObject *knows_zone)
+{
+    static const char units[] = "smun";
+    static const char *const in_utc[] = {"tss:UTC", "tsm:UTC", "tsu:UTC", "tsn:UTC"};
+    const char *format = schema->format;
+    int changed = schema->metadata != NULL;
+
+    schema->metadata = NULL;
+    if (strncmp(format, "ts", 2) == 0 && format[4] != '\0') {
+        PyObject *answer = PyObject_CallFunction(knows_zone, "s", format + 4);
+        if (!answer)
+            return -1;
+        if (answer == Py_False) {
+            schema->format = in_utc[strchr(units, format[2]) - units];
+            changed = 1;
+        }
+        Py_DECREF(answer);
+    }
+    for (int64_t i = 0; i < schema->n_children && changed >= 0; i++)
+        changed |= simplify(schema->children[i], knows_zone);
+    return changed;
+}
+
+/* Drops extension types, and puts unknown zones in UTC. Returns whether anything changed. */
+METHOD(schema_simplify)
+{
+    struct ArrowSchema *schema;
+    PyObject *knows_zone;
+
+    if (!PARSE("O&O", tarn_py_schema, &schema, &knows_zone))
+        return NULL;
+    int changed = simplify(schema, knows_zone);
+    return changed < 0 ? NULL : PyBool_FromLong(changed);
+}
+
 METHOD(stream_next)
 {
     struct ArrowArrayStream *stream;
@@ -134,6 +170,11 @@ METHOD(stream_collect)
 }
 
 PyMethodDef tarn_py_stream_methods[] = {
-    ENTRY(stream_schema),  ENTRY(schema_metadata), ENTRY(stream_next),
-    ENTRY(stream_convert), ENTRY(stream_collect),  {0},
+    ENTRY(stream_schema),
+    ENTRY(schema_metadata),
+    ENTRY(schema_simplify),
+    ENTRY(stream_next),
+    ENTRY(stream_convert),
+    ENTRY(stream_collect),
+    {0},
 };

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from . import _native
 from ._errors import Error
@@ -28,15 +28,35 @@ class ArrowSchema(Protocol):
     def __arrow_c_schema__(self) -> object: ...
 
 
+def _is_a(data: object, module: str, kind: str) -> bool:
+    """Imports nothing: if the module is not loaded, nothing is of its kinds."""
+    return isinstance(data, getattr(sys.modules.get(module), kind, ()))
+
+
+def _adapted(data: Any, schema_only: bool = False) -> Any:
+    """What has no Arrow stream, or one that would lose values, as something that has."""
+    if _is_a(data, "pandas", "DataFrame"):
+        from . import _pandas
+
+        return _pandas.to_arrow(data)
+    if _is_a(data, "polars", "DataFrame") or _is_a(data, "polars", "LazyFrame"):
+        from . import _polars
+
+        return _polars.to_stream(data.clear() if schema_only else data)
+    if _is_a(data, "pyarrow.dataset", "Dataset"):
+        data = data.scanner()
+    if _is_a(data, "pyarrow.dataset", "Scanner"):
+        return data.projected_schema if schema_only else data.to_reader()
+    return data
+
+
 def _stream_of(data: ArrowStream) -> object:
+    data = _adapted(data)
     if not hasattr(data, "__arrow_c_stream__"):
         raise TypeError(
             "expected rows with __arrow_c_stream__, such as a pyarrow table or a Polars or pandas "
             f"data frame, not {type(data).__name__}"
         )
-    frames = sys.modules.get("pandas")
-    if frames and isinstance(data, frames.DataFrame) and data.index.names == [None]:
-        data = data.reset_index(drop=True)  # or a filtered frame would gain a column of row labels
     return data.__arrow_c_stream__()
 
 
@@ -71,6 +91,7 @@ def feed(data: ArrowStream, consume: Callable[[object], T]) -> T:
 def schema_of(schema: str | ArrowSchema | ArrowStream) -> object:
     if isinstance(schema, str):
         return _native.schema_parse(schema)
+    schema = _adapted(schema, schema_only=True)
     if hasattr(schema, "__arrow_c_schema__"):
         return schema.__arrow_c_schema__()
     if hasattr(schema, "__arrow_c_stream__"):
@@ -89,7 +110,7 @@ def type_text(type: str | ArrowSchema) -> str:
     return _native.type_format(type.__arrow_c_schema__())
 
 
-class _Schema:
+class SchemaCapsule:
     def __init__(self, capsule: object) -> None:
         self._capsule = capsule
 
@@ -97,7 +118,7 @@ class _Schema:
         return self._capsule
 
 
-class _Batch:
+class BatchCapsules:
     def __init__(self, schema: object, array: object) -> None:
         self._capsules = (schema, array)
 
@@ -105,7 +126,7 @@ class _Batch:
         return self._capsules
 
 
-class _Stream:
+class StreamCapsule:
     def __init__(self, capsule: object) -> None:
         self._capsule = capsule
 
@@ -116,7 +137,7 @@ class _Stream:
 def pyarrow_schema(capsule: object) -> pyarrow.Schema:
     import pyarrow
 
-    return pyarrow.schema(_Schema(capsule))
+    return pyarrow.schema(SchemaCapsule(capsule))
 
 
 def pyarrow_batches(stream: object) -> Iterator[pyarrow.RecordBatch]:
@@ -124,7 +145,7 @@ def pyarrow_batches(stream: object) -> Iterator[pyarrow.RecordBatch]:
     import pyarrow
 
     while (array := _native.stream_next(stream)) is not None:
-        yield pyarrow.record_batch(_Batch(_native.stream_schema(stream), array))
+        yield pyarrow.record_batch(BatchCapsules(_native.stream_schema(stream), array))
 
 
 class Rows(ABC):
@@ -139,10 +160,10 @@ class Rows(ABC):
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return self._open(string_views=False, collect=False)
 
-    def _collect(self, string_views: bool) -> _Stream:
+    def _collect(self, string_views: bool) -> object:
         stream = self._open(string_views, collect=True)
         _native.stream_collect(stream)
-        return _Stream(stream)
+        return stream
 
     @property
     def schema(self) -> pyarrow.Schema:
@@ -152,15 +173,19 @@ class Rows(ABC):
         """With `string_views`, text and binary come as views, which saves a copy."""
         import pyarrow
 
-        return pyarrow.RecordBatchReader.from_stream(self._collect(string_views)).read_all()
+        stream = StreamCapsule(self._collect(string_views))
+        return pyarrow.RecordBatchReader.from_stream(stream).read_all()
 
     def to_polars(self) -> polars.DataFrame:
-        import polars
+        from . import _polars
 
-        return polars.DataFrame(self._collect(string_views=True))
+        return _polars.from_stream(self._collect(string_views=True))
 
-    def to_pandas(self) -> pandas.DataFrame:
-        return self.to_arrow().to_pandas()
+    def to_pandas(self, *, arrow_dtypes: bool = False) -> pandas.DataFrame:
+        """With `arrow_dtypes`, every column has a `pandas.ArrowDtype`, and nothing is copied."""
+        from . import _pandas
+
+        return _pandas.from_arrow(self.to_arrow(), arrow_dtypes)
 
     def batches(self, *, string_views: bool = False) -> pyarrow.RecordBatchReader:
         """An iterator of record batches that keeps to the memory budget."""

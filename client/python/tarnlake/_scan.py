@@ -9,6 +9,9 @@ from ._options import Names, Settings, names, shared_client
 from ._reports import FileInfo
 
 if TYPE_CHECKING:
+    import duckdb
+    import polars
+
     from ._lake import Lake
 
 
@@ -63,6 +66,20 @@ class Scan(_ScanRows):
     @property
     def size(self) -> Size:
         return Size(*_native.scan_size(self._handle))
+
+    def to_polars_lazy(self) -> polars.LazyFrame:
+        """Each query on it reads only the columns and rows that it needs, from this version."""
+        from . import _polars
+
+        return _polars.lazy_frame(self)
+
+    def to_duckdb(
+        self, connection: duckdb.DuckDBPyConnection | None = None
+    ) -> duckdb.DuckDBPyRelation:
+        """A lazy relation. Each query on it reads only the columns and rows that it needs."""
+        from . import _duckdb
+
+        return _duckdb.relation(self, connection)
 
     def splits(self, count: int | None = None, *, bytes: int | None = None) -> list[Split]:
         """The same rows, in order, in pieces that can be pickled to other processes.

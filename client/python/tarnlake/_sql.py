@@ -7,7 +7,6 @@ then leaves that part of the filter to its engine.
 
 from __future__ import annotations
 
-import numbers
 import sys
 from collections.abc import Iterable
 from datetime import date, datetime, time, timedelta, timezone
@@ -67,6 +66,11 @@ def literal(value: object) -> str:
     raise InexpressibleError(f"there is no literal for a {type(value).__name__}")
 
 
+def float32_of(digits: str) -> str:
+    """The float32 nearest to a decimal numeral, rounded once."""
+    return f"float32 {_text(digits)}"
+
+
 def date_of(days: int) -> str:
     """Since 1970. This and the next three take Arrow's integers, which outrange Python's types."""
     return f"date '{_day(_checked(days, 32))}'"
@@ -105,6 +109,11 @@ def is_in(operand: str, items: Iterable[str]) -> str:
 def text_test(test: TextTest, operand: str, part: str) -> str:
     """`part` is an operand too. It is not a pattern."""
     return f"{test}({operand}, {part})"
+
+
+def part_of(part: Literal["year", "date"], moment: str) -> str:
+    """Taken in UTC."""
+    return f"{part}({moment})"
 
 
 def negate(condition: str) -> str:
@@ -206,7 +215,7 @@ def _arrow_scalar(scalar: Any, types: Any) -> str:
 def _numpy_scalar(value: Any, numpy: Any) -> str:
     if isinstance(value, numpy.datetime64 | numpy.timedelta64):
         return _numpy_time(value, numpy, zoned=False)
-    if not isinstance(value, numbers.Real | numpy.bool_) or value.itemsize > 8:
+    if value.dtype.kind not in "biuf" or value.itemsize > 8:
         raise InexpressibleError(f"there is no literal for a {value.dtype}")
     return literal(value.item())
 

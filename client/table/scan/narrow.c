@@ -29,7 +29,7 @@ static tarn_status join_conditions(tarn_scan *scan, const char *where, const cha
     const tarn_expr *unused = NULL;
 
     if (scan->limit < UINT64_MAX)
-        return tarn_fail(err, TARN_INVALID, "a scan that has a limit takes no more conditions");
+        return tarn_fail(err, TARN_UNSUPPORTED, "a scan that has a limit takes no more conditions");
     *out = where;
     if (!scan->where)
         return TARN_OK;

@@ -25,6 +25,7 @@ static const struct {
     {"list<int64>", "[1]; []; [2,300]", "list<int8>", "300", 3},
     {"list<int64>", "[1,2]; null; [3]", "fixed_list<int64, 2>", "1 items", 3},
     {"map<string, int8>", "[{a,1}]", "map<string, int64>", "[{a,1}]", 0},
+    {"list<struct<key string, value int8>>", "[{a,1}]", "map<string, int64>", "[{a,1}]", 0},
     {"struct<B int8, a int8>", "{1,2}", "struct<a int64, b int64, c bool>", "2,1,null", 0},
     {"struct<a int8, z int8>", "{1,2}", "struct<a int8>", "no field \"z\"", 1},
     {"struct<a int8>", "{1}; {null}", "struct<a int8 not null>", "\"a\" cannot be null", 2},
