@@ -99,6 +99,5 @@ TARN_CHECKED tarn_status ingest_table_add_step(ingest_table *table, ingest_step_
 /* Turns the layout's rows into steps: those that are settled, or all. */
 TARN_CHECKED tarn_status ingest_table_seal_settled(ingest_table *table, tarn_error *err);
 TARN_CHECKED tarn_status ingest_table_seal(ingest_table *table, tarn_error *err);
-void ingest_row_cancel(ingest_pipeline *pipeline);
 
 #endif
