@@ -82,12 +82,17 @@ static void *work(void *context)
     return NULL;
 }
 
-static tarn_status resume(ingest_committer *self, tarn_error *err)
+tarn_status ingest_committer_reset(ingest_committer *self, tarn_error *err)
 {
     const char *kind = self->source->kind;
     size_t kind_len = strlen(kind) + 1;
 
-    TARN_TRY(tarn_writer_open(self->client, self->options->name, &self->writer, err));
+    tarn_transaction_close(self->transaction);
+    free(self->offsets.data);
+    self->transaction = NULL;
+    self->offsets = (tarn_blob){0};
+    self->resume_position = (tarn_bytes){0};
+    self->has_failed = false;
     TARN_TRY(tarn_writer_checkpoint(self->writer, &self->checkpoint, &self->offsets, err));
     if (self->checkpoint < 0)
         return TARN_OK;
@@ -111,7 +116,8 @@ tarn_status ingest_committer_open(ingest_committer *self, tarn_client *client,
                                .changed = PTHREAD_COND_INITIALIZER};
     if (options->quarantine)
         TARN_TRY(tarn_quarantine_open(client, options->quarantine, &self->quarantine, err));
-    TARN_TRY(resume(self, err));
+    TARN_TRY(tarn_writer_open(client, options->name, &self->writer, err));
+    TARN_TRY(ingest_committer_reset(self, err));
     size_t processors = tarn_pool_default_threads();
     TARN_TRY(tarn_pool_new(TARN_MAX(processors, LEAST_LANES), &self->pool, err));
     int number = pthread_create(&self->thread, NULL, work, self);

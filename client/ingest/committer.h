@@ -42,12 +42,14 @@ void ingest_committer_close(ingest_committer *self);
 /* Waits for the batch in hand. */
 TARN_CHECKED tarn_status ingest_committer_wait(ingest_committer *self, tarn_error *err);
 
-/* These two are for when it has no batch. */
+/* The rest are for when it has no batch. */
 
 /* Takes the batch, and starts on it. */
 void ingest_committer_give(ingest_committer *self, const ingest_batch *batch);
 /* Keeps it from committing anything more, and returns that failure. */
 TARN_CHECKED tarn_status ingest_committer_fail(ingest_committer *self, const tarn_error *failure,
                                                tarn_error *err);
+/* Goes back to the last commit: aborts what is staged, and forgets a failure. */
+TARN_CHECKED tarn_status ingest_committer_reset(ingest_committer *self, tarn_error *err);
 
 #endif

@@ -11,12 +11,21 @@
 #define BUSY_WAIT_MS 2
 #define BATCH_MAX_TABLES 500 /* half of what a commit can hold, which leaves room for a span */
 
-static void free_pipeline(ingest_pipeline *pipeline)
+static void forget_work(ingest_pipeline *pipeline)
 {
-    ingest_committer_close(&pipeline->committer);
     ingest_index_free(&pipeline->ids, NULL);
     ingest_index_free(&pipeline->tables, ingest_table_free);
     ingest_steps_free(&pipeline->rejects);
+    pipeline->open = NULL;
+    pipeline->busy_count = pipeline->bytes = 0;
+    pipeline->rows = pipeline->settled_rows = 0;
+    pipeline->has_settled = pipeline->has_alterations = false;
+}
+
+static void free_pipeline(ingest_pipeline *pipeline)
+{
+    ingest_committer_close(&pipeline->committer);
+    forget_work(pipeline);
     free(pipeline->busy);
     free(pipeline->location);
     free(pipeline);
@@ -111,17 +120,12 @@ static tarn_status hand_over(ingest_pipeline *pipeline, bool commits, tarn_error
     return TARN_OK;
 }
 
-static tarn_status commit_settled(ingest_pipeline *pipeline, tarn_error *err)
-{
-    return pipeline->has_settled ? hand_over(pipeline, true, err) : TARN_OK;
-}
-
 tarn_status ingest_relieve(ingest_pipeline *pipeline, tarn_error *err)
 {
     if (pipeline->bytes < pipeline->options->batch_bytes)
         return TARN_OK;
     /* What is settled goes first: a staged span may never end, and must take nothing with it. */
-    TARN_TRY(commit_settled(pipeline, err));
+    TARN_TRY(ingest_commit(pipeline, err));
     if (pipeline->bytes < pipeline->options->batch_bytes)
         return TARN_OK;
     return hand_over(pipeline, false, err);
@@ -134,7 +138,7 @@ static tarn_status commit_if_due(ingest_pipeline *pipeline, int64_t now_ms, tarn
         return ingest_committer_wait(&pipeline->committer, err);
     if (now_ms < pipeline->due_ms || pipeline->committer.is_busy)
         return TARN_OK;
-    return commit_settled(pipeline, err);
+    return ingest_commit(pipeline, err);
 }
 
 static tarn_status settle_names(ingest_pipeline *pipeline, tarn_error *err)
@@ -162,7 +166,7 @@ tarn_status ingest_boundary(ingest_pipeline *pipeline, int64_t time_us, tarn_err
     pipeline->settled_rows = pipeline->rows;
     if (time_us > 0)
         pipeline->time_us = time_us;
-    return must_commit ? commit_settled(pipeline, err)
+    return must_commit ? ingest_commit(pipeline, err)
                        : commit_if_due(pipeline, tarn_clock_coarse_ms(), err);
 }
 
@@ -176,10 +180,25 @@ tarn_status ingest_idle(ingest_pipeline *pipeline, int *wait_ms, tarn_error *err
     return TARN_OK;
 }
 
+tarn_status ingest_commit(ingest_pipeline *pipeline, tarn_error *err)
+{
+    return pipeline->has_settled ? hand_over(pipeline, true, err) : TARN_OK;
+}
+
 tarn_status ingest_sync(ingest_pipeline *pipeline, tarn_error *err)
 {
-    TARN_TRY(commit_settled(pipeline, err));
+    TARN_TRY(ingest_commit(pipeline, err));
     return ingest_committer_wait(&pipeline->committer, err);
+}
+
+tarn_status ingest_restart(ingest_pipeline *pipeline, tarn_error *err)
+{
+    ingest_row_cancel(pipeline);
+    tarn_status status = ingest_sync(pipeline, err);
+    if (status == TARN_CONFLICT || status == TARN_UNKNOWN_OUTCOME)
+        return status;
+    forget_work(pipeline);
+    return ingest_committer_reset(&pipeline->committer, err);
 }
 
 tarn_status ingest_close(ingest_pipeline *pipeline, tarn_status status, tarn_error *err)

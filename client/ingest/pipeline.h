@@ -65,8 +65,13 @@ TARN_CHECKED tarn_status ingest_open(tarn_client *client, const ingest_options *
                                      const ingest_source *source, ingest_pipeline **out,
                                      tarn_error *err);
 const ingest_options *ingest_options_of(const ingest_pipeline *pipeline);
-/* What `save` gave for the job's last commit before it was opened. Empty for a new job. */
+/* What `save` gave for the last commit before the job opened or restarted. Empty if none. */
 tarn_bytes ingest_resume_position(const ingest_pipeline *pipeline);
+/*
+ * Commits up to the last boundary if it can, and forgets the rest, with every ingest_table. It
+ * also forgets a failure, but for a conflict or a commit whose outcome is unknown.
+ */
+TARN_CHECKED tarn_status ingest_restart(ingest_pipeline *pipeline, tarn_error *err);
 /*
  * Ends the job, however the source ended: commits up to the last boundary and discards the rest.
  * Returns `status`, which is the source's and is described by `err`, or else its own failure.
@@ -88,7 +93,9 @@ TARN_CHECKED tarn_status ingest_boundary(ingest_pipeline *pipeline, int64_t time
                                          tarn_error *err);
 /* Call before each wait for the source: commits what is due, and says how long to wait at most. */
 TARN_CHECKED tarn_status ingest_idle(ingest_pipeline *pipeline, int *wait_ms, tarn_error *err);
-/* Commits up to the last boundary now, and waits until that is durable. */
+/* Starts to commit up to the last boundary, whatever the interval. */
+TARN_CHECKED tarn_status ingest_commit(ingest_pipeline *pipeline, tarn_error *err);
+/* The same, and waits until that is durable. */
 TARN_CHECKED tarn_status ingest_sync(ingest_pipeline *pipeline, tarn_error *err);
 
 /*
@@ -103,8 +110,7 @@ TARN_CHECKED tarn_status ingest_reject(ingest_pipeline *pipeline, const ingest_t
 
 /*
  * The table for the source's `space` (a schema or a database; may be NULL) and `name`, which may
- * be any text. It lives as long as the pipeline. Two that would share a name in the lake are an
- * error.
+ * be any text. It lives until a restart. Two that would share a name in the lake are an error.
  */
 TARN_CHECKED tarn_status ingest_table_find(ingest_pipeline *pipeline, const char *space,
                                            const char *name, ingest_table **out, tarn_error *err);
