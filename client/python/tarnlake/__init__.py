@@ -2,6 +2,7 @@
 
 from . import _native
 from ._arrow import ArrowSchema, ArrowStream, Rows
+from ._changes import Changes, Follower
 from ._errors import (
     CancelledError,
     ConflictError,
@@ -26,6 +27,7 @@ from ._reports import (
     ColumnInfo,
     CommitInfo,
     ConstraintInfo,
+    ConsumerInfo,
     Description,
     DroppedTableInfo,
     FileInfo,
@@ -49,10 +51,12 @@ __all__ = [
     "ArrowSchema",
     "ArrowStream",
     "CancelledError",
+    "Changes",
     "ColumnInfo",
     "CommitInfo",
     "ConflictError",
     "ConstraintInfo",
+    "ConsumerInfo",
     "CorruptError",
     "DeniedError",
     "Description",
@@ -62,6 +66,7 @@ __all__ = [
     "FileInfo",
     "FileRows",
     "Finding",
+    "Follower",
     "InternalError",
     "InvalidError",
     "JobInfo",

@@ -119,6 +119,15 @@ class TagInfo(TypedDict):
     author: str
 
 
+class ConsumerInfo(TypedDict):
+    name: str
+    version: int | None
+    behind: int | None
+    updated: datetime
+    expires: datetime
+    expired: bool
+
+
 class FileInfo(TypedDict):
     path: str
     partition: str | None

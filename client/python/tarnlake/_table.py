@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from . import _native, _options
 from ._arrow import ArrowSchema, ArrowStream, pyarrow_schema, type_text
+from ._changes import Follower
 from ._errors import InvalidError
 from ._files import feed_table
 from ._options import (
@@ -25,7 +26,16 @@ from ._options import (
     pairs,
     shared_client,
 )
-from ._reports import CommitInfo, Description, FileInfo, TagInfo, VacuumReport, Version, version_of
+from ._reports import (
+    CommitInfo,
+    ConsumerInfo,
+    Description,
+    FileInfo,
+    TagInfo,
+    VacuumReport,
+    Version,
+    version_of,
+)
 from ._scan import Scan
 
 if TYPE_CHECKING:
@@ -94,6 +104,58 @@ class Table:
         point = at(version, as_of, tag)
         handle = _native.scan_open(self._handle, wanted, where, point, limit, not prune)
         return Scan(handle, self._settings)
+
+    def changes(
+        self,
+        since: int | None,
+        until: int | None = None,
+        *,
+        raw: bool = False,
+        columns: Names | None = None,
+        where: str | None = None,
+        limit: int | None = None,
+    ) -> Scan:
+        """The rows that changed after version `since`, with `_change` and `_version` columns.
+
+        With None for `since`, it is every row of `until` as an insert. `raw` gives what was
+        written, with no before-images.
+        """
+        options = (since, until, raw, None if columns is None else names(columns), where, limit)
+        return Scan(_native.changes_open(self._handle, options), self._settings)
+
+    def follow(
+        self,
+        since: int | None = None,
+        until: int | None = None,
+        *,
+        consumer: str | None = None,
+        raw: bool = False,
+        columns: Names | None = None,
+        where: str | None = None,
+        wait_seconds: float | None = None,
+        max_versions: int | None = None,
+        max_idle: Duration | None = None,
+    ) -> Follower:
+        """The same as they are committed, up to `until` or until none comes for `wait_seconds`.
+
+        A `consumer` keeps its cursor in the catalog, and goes on from there whatever `since` is.
+        Opening it fences its older instance. It expires after `max_idle`, by default 7 days.
+        """
+        options = (since, until, raw, None if columns is None else names(columns), where, None)
+        handle = _native.follower_open(
+            self._handle, options, consumer, duration(max_idle), max_versions or 0
+        )
+        return Follower(handle, self._settings, wait_seconds)
+
+    def consumers(self) -> list[ConsumerInfo]:
+        return _native.consumer_list(self._handle)
+
+    def reset_consumer(self, name: str, since: int | None = None) -> None:
+        """Creates it, or fences its reader and moves its cursor. None starts with a snapshot."""
+        _native.consumer_reset(self._handle, name, since)
+
+    def drop_consumer(self, name: str) -> None:
+        _native.consumer_drop(self._handle, name)
 
     def write(
         self,

@@ -7,6 +7,7 @@ from types import TracebackType
 
 from . import _native
 from ._arrow import ArrowStream
+from ._changes import Changes
 from ._errors import Error
 from ._files import feed_table
 from ._options import DELETE_KEYS, OVERWRITE, Expression, WriteOptions, assignments
@@ -81,6 +82,13 @@ class Transaction:
     def compact(self, table: Table) -> None:
         with self._lock:
             _native.transaction_compact(self._handle, handle_of(table))
+
+    def acknowledge(self, changes: Changes) -> None:
+        """Moves a consumer's cursor past its changes if, and only if, this commits."""
+        if not isinstance(changes, Changes):
+            raise TypeError(f"expected changes from Table.follow(), not {type(changes).__name__}")
+        with self._lock:
+            changes._acknowledge_in(self._handle)
 
     def part_writer(self, table: Table) -> PartWriter:
         """A handle with which other processes, or threads, write parts of this transaction."""
