@@ -55,7 +55,7 @@ tests_in = $(if $(filter peers,$(1)),tests/interop $(ENVIRONMENTS:%=--ignore=tes
 
 # The parts of tarnlake whose types are checked in another environment than peers.
 TYPED_IN_spark := $(wildcard client/python/tarnlake/spark)
-TYPED_IN_ml := $(wildcard client/python/tarnlake/torch.py)
+TYPED_IN_ml := client/python/tarnlake/torch.py client/python/tarnlake/_tensors.py
 TYPED_APART := $(foreach name,$(ENVIRONMENTS),$(if $(TYPED_IN_$(name)),$(name)))
 MYPY := $(PEERS)/mypy --strict --config-file client/python/pyproject.toml
 
@@ -102,7 +102,7 @@ interop-%: FORCE
 
 bench:
 	@deploy/install-packages.sh build run demo test interop
-	@deploy/install-peers.sh "$(CACHE)" peers delta spark
+	@deploy/install-peers.sh "$(CACHE)" peers delta spark ml
 	+@$(SUBMAKE) all python duckdb benchmarks PYTHON=$(PEERS)/python
 	$(call within,peers) python tests/bench/run.py $(ARGS)
 

@@ -49,6 +49,21 @@ def test_splits_of_a_chosen_size(table):
     assert joined(splits) == scan.to_arrow()
 
 
+@pytest.mark.parametrize("last", ["id", "name"])
+def test_a_partition_is_divided_though_its_column_leads_the_key(create, last):
+    def rows(ids, x):
+        columns = {"id": ids, "name": [f"n{i}" for i in ids], "x": [x] * len(ids)}
+        return pa.table({"region": ["eu"] * len(ids), **columns})
+
+    table = create(rows([0], 0), key=["region", last], partition_by=["region"], buckets=1)
+    for x, ids in enumerate([range(ROWS), range(100, 900), range(ROWS - 9, ROWS + 9)]):
+        table.write(rows(ids, x))
+    scan = table.scan()
+    splits = scan.splits(6)
+    assert joined(splits) == scan.to_arrow()
+    assert all(0.8 < split.count() * 6 / ROWS < 1.2 for split in splits)
+
+
 def test_more_splits_than_rows(create):
     table = create(SCHEMA)
     assert table.scan().splits(5) == []

@@ -48,6 +48,7 @@ tarn_status tarn_count_pieces(tarn_scan *scan, tarn_pieces pieces, uint64_t *row
     job.scan->limit = UINT64_MAX;
     TARN_TRY_DONE(
         tarn_scan_reading(job.scan, pieces, scan->client->memory_bytes, &job.reading, err));
+    job.reading.skips_key = true;
     status = tarn_pool_run_lanes(job.reading.pool, job.reading.lanes, count_piece, &job,
                                  pieces.count, err);
 done:

@@ -125,7 +125,7 @@ static tarn_status trim_to_keys(file_run *self, tarn_chunk *chunk, tarn_error *e
 {
     tarn_batch *whole = chunk->batch;
     tarn_row_range rows =
-        tarn_key_range_rows(self->options.keys, whole->children[self->stored->definition->key[0]]);
+        tarn_key_range_rows(self->options.keys, whole->children[self->options.keys->column]);
 
     if (rows.end < whole->length)
         self->next_row = self->row_count;
@@ -249,8 +249,7 @@ static tarn_status choose_rows(file_run *self, tarn_parquet_read_options *read, 
     tarn_row_range *ranges = &self->options.rows;
 
     if (keys->lower.is_set || keys->upper.is_set)
-        TARN_TRY(tarn_parquet_locate(file->object, file->footer,
-                                     file->columns[self->stored->definition->key[0]],
+        TARN_TRY(tarn_parquet_locate(file->object, file->footer, file->columns[keys->column],
                                      keys->lower.is_set ? &keys->lower.order : NULL,
                                      keys->upper.is_set ? &keys->upper.order : NULL, ranges, err));
     read->range_count = ranges->start < ranges->end;

@@ -29,15 +29,42 @@ static tarn_status choose_chain(tarn_arena *arena, const tarn_piece *piece, chai
     return TARN_OK;
 }
 
-static tarn_status spell_cut(tarn_arena *arena, const tarn_definition *definition,
-                             const tarn_column *column, tarn_key_cut *out, tarn_error *err)
+static bool is_partition_column(const tarn_definition *definition, size_t column)
 {
+    for (size_t i = 0; i < definition->part_count; i++) {
+        const tarn_partition_part *part = &definition->parts[i];
+        if (part->column == column && part->transform == TARN_TRANSFORM_IDENTITY)
+            return true;
+    }
+    return false;
+}
+
+/* How many key columns come before the one to cut on. */
+static size_t count_fixed(const tarn_definition *definition)
+{
+    size_t fixed = 0;
+
+    while (fixed + 1 < definition->key_count &&
+           is_partition_column(definition, definition->key[fixed]))
+        fixed++;
+    return fixed;
+}
+
+/* From one row of the key's first `count` columns, of which the last is the one to cut on. */
+static tarn_status spell_cut(tarn_arena *arena, const tarn_definition *definition,
+                             tarn_column *const *columns, size_t count, tarn_key_cut *out,
+                             tarn_error *err)
+{
+    const tarn_column *column = columns[count - 1];
     tarn_value value = tarn_column_value(column, 0);
     tarn_builder both = {0};
 
     tarn_order_append(column->type, &value, false, &both);
     size_t order_len = both.len;
-    tarn_order_append(column->type, &value, definition->key_count > 1, &both);
+    for (size_t i = 0; i < count; i++) {
+        value = tarn_column_value(columns[i], 0);
+        tarn_order_append(columns[i]->type, &value, i + 1 < definition->key_count, &both);
+    }
     const uint8_t *bytes = both.failed ? NULL : tarn_arena_copy(arena, both.data, both.len);
     if (bytes) {
         out->is_set = true;
@@ -53,25 +80,31 @@ static tarn_status read_cut(tarn_arena *arena, const tarn_reading *reading, chai
                             uint64_t row, tarn_key_cut *out, tarn_error *err)
 {
     const tarn_definition *definition = &reading->query->table->definition;
-    size_t first = definition->key[0];
+    size_t count = count_fixed(definition) + 1;
+    size_t in_file[TARN_KEY_MAX_COLUMNS];
+    tarn_column *columns[TARN_KEY_MAX_COLUMNS] = {0};
     tarn_data_file file = {0};
     tarn_parquet_reader *reader = NULL;
-    tarn_column *column = NULL;
     tarn_status status = TARN_OK;
 
     for (; guide.count > 1 && row >= (uint64_t)guide.files[0]->rows; guide.count--)
         row -= (uint64_t)(*guide.files++)->rows;
     TARN_TRY_DONE(tarn_data_file_load(reading, guide.files[0], &file, err));
-    tarn_parquet_read_options options = {.columns = &file.columns[first],
-                                         .column_count = 1,
+    for (size_t i = 0; i < count; i++)
+        in_file[i] = file.columns[definition->key[i]];
+    tarn_parquet_read_options options = {.columns = in_file,
+                                         .column_count = count,
                                          .ranges = &(tarn_row_range){row, row + 1},
                                          .range_count = 1};
     TARN_TRY_DONE(tarn_parquet_reader_open(file.object, file.footer, &options, &reader, err));
-    TARN_TRY_DONE(tarn_data_file_read(&file, reader, 0, 1, &definition->schema.children[first],
-                                      &column, err));
-    status = spell_cut(arena, definition, column, out, err);
+    for (size_t i = 0; i < count; i++)
+        TARN_TRY_DONE(tarn_data_file_read(&file, reader, i, 1,
+                                          &definition->schema.children[definition->key[i]],
+                                          &columns[i], err));
+    status = spell_cut(arena, definition, columns, count, out, err);
 done:
-    tarn_column_release(column);
+    for (size_t i = 0; i < count; i++)
+        tarn_column_release(columns[i]);
     tarn_parquet_reader_close(reader);
     tarn_data_file_close(&file);
     return status;
@@ -80,11 +113,13 @@ done:
 tarn_status tarn_key_range_find(tarn_arena *arena, const tarn_reading *reading,
                                 const tarn_piece *piece, tarn_key_range *out, tarn_error *err)
 {
+    const tarn_definition *definition = &reading->query->table->definition;
     chain guide;
 
     *out = (tarn_key_range){0};
     if (piece->count == 1)
         return TARN_OK;
+    out->column = definition->key[count_fixed(definition)];
     TARN_TRY(choose_chain(arena, piece, &guide, err));
 
     tarn_uint128 rows = tarn_files_rows(guide.files, guide.count);

@@ -1,6 +1,7 @@
 /*
- * The keys of one share of merged files. It is cut on the first key column, at values found in the
- * files themselves, so that processes which read different shares agree without talking.
+ * The keys of one share of merged files. It is cut on the first key column that their partition
+ * does not fix, at values found in the files themselves, so that processes which read different
+ * shares agree without talking.
  */
 #ifndef TARN_TABLE_SCAN_KEY_RANGE_H
 #define TARN_TABLE_SCAN_KEY_RANGE_H
@@ -19,6 +20,7 @@ typedef struct {
 typedef struct {
     tarn_key_cut lower;
     tarn_key_cut upper;
+    size_t column; /* of the table, if either is set */
 } tarn_key_range;
 
 /* The range lives in the arena. */
@@ -28,7 +30,7 @@ TARN_CHECKED tarn_status tarn_key_range_find(tarn_arena *arena, const tarn_readi
 
 bool tarn_key_range_meets(const tarn_key_range *range, const tarn_planned_file *file);
 
-/* Which rows of an ascending first key column are in the range. */
+/* Which rows of its column, which ascends, are in the range. */
 tarn_row_range tarn_key_range_rows(const tarn_key_range *range, const tarn_column *column);
 
 #endif
