@@ -53,8 +53,8 @@ class Counter:
         np.add.at(self.expected, ids, 1)
         return timed(lambda: self.table.write(rows))[0].seconds
 
-    def look_up(self, version=None):
-        return timed(lambda: self.table.scan(where="id = 7", version=version).to_arrow())[0].seconds
+    def look_up(self):
+        return timed(lambda: self.table.scan(where="id = 7").to_arrow())[0].seconds
 
     def check(self):
         rows = self.table.scan().to_arrow().sort_by("id")
@@ -117,9 +117,8 @@ def long_past(bench):
     def plan(version):
         return bench.best(lambda: counter.table.scan(version=version).size)[0].seconds
 
-    bench.compare(
-        f"{when}: plan a version halfway", plan(count // 2), "the latest", plan(None), 0.5
-    )
+    old, recent = plan(count // 2), plan(counter.table.version - 1)
+    bench.compare(f"{when}: plan the version halfway", old, "a recent one", recent, 0.5)
 
 
 def run(bench):
