@@ -56,7 +56,8 @@ TARN_CALL tarn_table_schema(tarn_table *table, struct ArrowSchema *out, tarn_err
 /*
  * One row of: name, id, version, location, columns (a list of name, type, nullable, id, merge),
  * key, partition_by, buckets, sequence, properties (a map), files, stored_rows, bytes,
- * constraints (a list of name, condition, pending).
+ * constraints (a list of name, condition, pending), iceberg (version, versions_behind, lag_ms,
+ * error; null without iceberg.enabled).
  */
 TARN_CALL tarn_table_describe(tarn_table *table, struct ArrowArrayStream *out, tarn_error *err);
 

@@ -273,6 +273,8 @@ static tarn_status configure(tarn_parquet_writer *writer, const tarn_schema *sch
     if (!writer->file.has_null_fixed_list)
         return tarn_fail_no_memory(err);
 
+    for (size_t i = 0; i < writer->plan.leaf_count; i++)
+        writer->plan.leaves[i].avoids_deltas = options->plain_pages;
     for (size_t i = 0; i < options->sorted_by_count; i++) {
         const tarn_field *field = &schema->children[options->sorted_by[i]];
         if (tarn_type_is_nested(&field->type))

@@ -24,6 +24,7 @@ typedef struct {
     size_t memory_bytes;     /* for rows waiting and being encoded; it also caps a row group */
     const size_t *sorted_by; /* columns that the rows ascend by; each gets a bloom filter */
     size_t sorted_by_count;
+    bool plain_pages; /* no delta encodings, which some readers lack */
 } tarn_parquet_write_options;
 
 typedef struct {

@@ -98,6 +98,13 @@ bool tarn_type_widens(const tarn_type *from, const tarn_type *to)
            (tarn_type_is_unsigned(from) || !tarn_type_is_unsigned(to));
 }
 
+void tarn_type_drop_layouts(tarn_type *type)
+{
+    type->layout = TARN_LAYOUT_PLAIN;
+    for (size_t i = 0; i < type->child_count; i++)
+        tarn_type_drop_layouts(&type->children[i].type);
+}
+
 int tarn_type_whole_digits(const tarn_type *type)
 {
     static const uint8_t digits[TARN_TYPE_STRUCT + 1] = {

@@ -162,6 +162,9 @@ int tarn_type_whole_digits(const tarn_type *type);
 TARN_CHECKED tarn_status tarn_type_copy(tarn_arena *arena, const tarn_type *type, tarn_type *out,
                                         tarn_error *err);
 
+/* Gives a copy, and all that is nested in it, the plain layout. */
+void tarn_type_drop_layouts(tarn_type *type);
+
 /* Checks the limits above, parameters, and that sibling names are distinct, valid UTF-8. */
 TARN_CHECKED tarn_status tarn_schema_check(const tarn_schema *schema, tarn_error *err);
 

@@ -138,7 +138,7 @@ tarn_status tarn_iceberg_parquet_open(tarn_iceberg_parquet *file, tarn_iceberg_f
 {
     TARN_TRY(begin_object(folder, arena, suffix, &file->key, &file->upload, err));
     return tarn_parquet_writer_open(
-        schema, &(tarn_parquet_write_options){.memory_bytes = memory_bytes},
+        schema, &(tarn_parquet_write_options){.memory_bytes = memory_bytes, .plain_pages = true},
         (tarn_parquet_sink){upload_bytes, file->upload}, pool, &file->writer, err);
 }
 

@@ -37,7 +37,8 @@ static char *text_of(tarn_arena *arena, const json_t *value)
 
 /*
  * Its location is the folder, and gc.enabled is off, so that no Iceberg tool takes Tarn's files for
- * orphans. Spark's vectorized reader for Iceberg lacks the delta encodings; its other one has them.
+ * orphans. Files from before the table was enabled have delta encodings, which Iceberg's vectorized
+ * reader for Spark may lack.
  */
 json_t *tarn_iceberg_metadata_new(const char *table_uuid, const char *location)
 {

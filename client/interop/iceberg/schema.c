@@ -11,7 +11,6 @@ static bool has_unit(const tarn_type *type)
 
 static void simplify(tarn_type *type)
 {
-    type->layout = TARN_LAYOUT_PLAIN;
     if (type->kind == TARN_TYPE_INT8 || type->kind == TARN_TYPE_INT16)
         type->kind = TARN_TYPE_INT32;
     if (type->kind == TARN_TYPE_FIXED_LIST) {
@@ -41,13 +40,14 @@ tarn_status tarn_iceberg_schema_derive(tarn_arena *arena, const tarn_definition 
 {
     TARN_TRY(tarn_iceberg_check_types(&definition->schema, err));
     TARN_TRY(tarn_type_copy(arena, &definition->schema, out, err));
+    tarn_type_drop_layouts(out);
     simplify(out);
     for (size_t column = 0; column < out->child_count; column++)
         out->children[column].nullable = is_optional(definition, column);
     return TARN_OK;
 }
 
-/* Readers that are built on Arrow restore zones and layouts from the footer, and then balk. */
+/* Readers that are built on Arrow restore a zone from the footer, and then refuse it. */
 bool tarn_iceberg_type_is_plain(const tarn_type *stored)
 {
     if (tarn_iceberg_lacks(stored) || (has_unit(stored) && stored->unit != TARN_UNIT_MICRO) ||
@@ -84,8 +84,10 @@ bool tarn_iceberg_field_promotes(const tarn_field *stored, const tarn_field *der
         return true;
     if (tarn_type_is_nested(&derived->type))
         return children_promote(&stored->type, &derived->type);
+    /* Iceberg lets a decimal gain digits too, but Polars then refuses the file. */
     return tarn_type_equal(&stored->type, &derived->type) ||
-           tarn_type_widens(&stored->type, &derived->type);
+           (derived->type.kind != TARN_TYPE_DECIMAL &&
+            tarn_type_widens(&stored->type, &derived->type));
 }
 
 bool tarn_iceberg_field_is_unchanged(const tarn_field *before, const tarn_field *after)

@@ -150,10 +150,11 @@ static tarn_status fetch_changes(snapshot *self, tarn_error *err)
     for (;;) {
         Tarn__V1__ListIcebergChangesResponse *page = NULL;
         TARN_TRY(tarn_client_call(self->options->client, &self->arena, &request.base, &page, err));
-        TARN_TRY(add_changes(
-            self,
-            &(tarn_plan){NULL, page->files, page->n_files, page->locations, page->n_locations},
-            err));
+        const tarn_plan files = {.files = page->files,
+                                 .file_count = page->n_files,
+                                 .locations = page->locations,
+                                 .location_count = page->n_locations};
+        TARN_TRY(add_changes(self, &files, err));
         if (!page->more || page->n_files == 0)
             return TARN_OK;
         request.after = page->files[page->n_files - 1]->membership_id;

@@ -4,6 +4,7 @@
 #include "common/base/arithmetic.h"
 
 #include <openssl/evp.h>
+#include <stdio.h>
 
 #define METADATA_V5 4
 #define HEADER_SCHEMA 1
@@ -147,6 +148,22 @@ static void put_pair(tarn_builder *out, size_t link, const char *key, const char
     put_string(out, slots + WORD, value);
 }
 
+/* Where a file has this schema, Polars looks for its field ids nowhere else. */
+static void put_metadata(tarn_builder *out, size_t link, int32_t field_id, const char *extension)
+{
+    size_t pairs = put_vector(out, link, (extension ? 2U : 0U) + (field_id > 0));
+    char id[sizeof "-2147483648"];
+
+    if (extension) {
+        put_pair(out, pairs, "ARROW:extension:name", extension);
+        put_pair(out, pairs + WORD, "ARROW:extension:metadata", "");
+        pairs += 2 * WORD;
+    }
+    snprintf(id, sizeof id, "%d", field_id);
+    if (field_id > 0)
+        put_pair(out, pairs, "PARQUET:field_id", id);
+}
+
 static void put_field(tarn_builder *out, size_t link, const tarn_field *field, bool loosen)
 {
     bool is_loosened = loosen && field->type.kind == TARN_TYPE_FIXED_LIST;
@@ -155,18 +172,14 @@ static void put_field(tarn_builder *out, size_t link, const tarn_field *field, b
                             : type->kind == TARN_TYPE_JSON ? "arrow.json"
                                                            : NULL;
     size_t slots = PUT_TABLE(out, link, LINK, field->nullable || type->kind == TARN_TYPE_NULL,
-                             type_tag(type), LINK, ABSENT, LINK, extension ? LINK : ABSENT);
+                             type_tag(type), LINK, ABSENT, LINK, LINK);
 
     put_string(out, slots + ARROW_FIELD_NAME * WORD, field->name);
     put_type(out, slots + ARROW_FIELD_TYPE * WORD, type);
     size_t children = put_vector(out, slots + ARROW_FIELD_CHILDREN * WORD, field->type.child_count);
     for (size_t i = 0; i < field->type.child_count; i++)
         put_field(out, children + i * WORD, &field->type.children[i], loosen);
-    if (extension) {
-        size_t pairs = put_vector(out, slots + ARROW_FIELD_METADATA * WORD, 2);
-        put_pair(out, pairs, "ARROW:extension:name", extension);
-        put_pair(out, pairs + WORD, "ARROW:extension:metadata", "");
-    }
+    put_metadata(out, slots + ARROW_FIELD_METADATA * WORD, field->id, extension);
 }
 
 /* Polars knows several of Parquet's newer logical types only from here. */

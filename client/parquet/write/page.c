@@ -29,7 +29,7 @@ static bool is_integer(const tarn_plan_leaf *leaf)
 /* Leaves in `body` the values as deltas, if they are integers and that makes them smaller. */
 static bool try_deltas(tarn_page_encoder *encoder, const tarn_page_values *values)
 {
-    if (!is_integer(encoder->leaf) || encoder->deltas_are_wide)
+    if (!is_integer(encoder->leaf) || encoder->leaf->avoids_deltas || encoder->deltas_are_wide)
         return false;
     encoder->body.len = 0;
     tarn_encode_deltas(values, &encoder->body);
@@ -122,7 +122,7 @@ static tarn_parquet_encoding encode_values(tarn_page_encoder *encoder,
         *body = tarn_builder_bytes(&encoder->body);
         return TARN_ENCODING_RLE_DICTIONARY;
     }
-    if (values->count > 1 && values->width == 0) {
+    if (values->count > 1 && values->width == 0 && !encoder->leaf->avoids_deltas) {
         tarn_encode_deltas(values, &encoder->head);
         *body = tarn_builder_bytes(&values->data);
         return TARN_ENCODING_DELTA_LENGTH_BYTE_ARRAY;

@@ -21,6 +21,7 @@ typedef struct {
     uint8_t max_definition;
     uint8_t max_repetition;
     bool has_bloom;
+    bool avoids_deltas;
     size_t step_count;
     const tarn_plan_step *steps; /* from the batch */
     size_t name_count;

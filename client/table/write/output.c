@@ -54,8 +54,12 @@ static tarn_status choose_columns(file_sink *self, size_t *sorted_by, tarn_error
         fields[count] = stored->schema.children[column];
         self->sources[count++] = column;
     }
-    self->schema =
-        (tarn_schema){.kind = TARN_TYPE_STRUCT, .child_count = count, .children = fields};
+    TARN_TRY(tarn_type_copy(
+        &self->arena,
+        &(tarn_schema){.kind = TARN_TYPE_STRUCT, .child_count = count, .children = fields},
+        &self->schema, err));
+    /* The table knows its layouts, and a file that declares views trips pyiceberg up. */
+    tarn_type_drop_layouts(&self->schema);
     return TARN_OK;
 }
 
@@ -76,6 +80,7 @@ static tarn_status begin_file(file_sink *self, tarn_error *err)
         .memory_bytes = TARN_MIN(self->memory_bytes, tarn_output_target_bytes(table)),
         .sorted_by = sorted_by,
         .sorted_by_count = table->definition.key_count,
+        .plain_pages = table->properties.iceberg_enabled,
     };
 
     TARN_TRY(sorted_by ? choose_columns(self, sorted_by, err) : tarn_fail_no_memory(err));
