@@ -15,6 +15,19 @@ static tarn_status open_scan(const duck_request *request, const tarn_strings *co
     return tarn_scan_open(request->table, &options, out, err);
 }
 
+static tarn_status open_changes(const duck_request *request, const tarn_strings *columns,
+                                tarn_scan **out, tarn_error *err)
+{
+    const duck_arguments *given = &request->arguments;
+    tarn_changes_options options = {.since = given->since,
+                                    .until = given->at.version,
+                                    .raw = given->raw && *given->raw,
+                                    .columns = columns,
+                                    .where = given->filter};
+
+    return tarn_changes_open(request->table, &options, out, err);
+}
+
 static tarn_status count_rows(const duck_request *request, struct ArrowArrayStream *out,
                               tarn_error *err)
 {
@@ -62,6 +75,7 @@ static tarn_status list_files(const duck_request *request, struct ArrowArrayStre
 
 static const duck_function functions[] = {
     {"tarn_scan", ROWS_OF_A_TABLE, .scan = open_scan},
+    {"tarn_changes", DUCK_TABLE | DUCK_RANGE | DUCK_FILTER, .scan = open_changes},
     /* For count(*), DuckDB asks a scan for its first column, and does not say why. */
     {"tarn_count", ROWS_OF_A_TABLE, .report = count_rows, .schema = "count int64"},
     {"tarn_files", ROWS_OF_A_TABLE, .report = list_files},

@@ -254,7 +254,7 @@ static void start_cursor(duckdb_init_info info)
 /* An empty chunk ends the thread's part. */
 static tarn_status fill_chunk(run *shared, cursor *self, duckdb_data_chunk chunk, tarn_error *err)
 {
-    if (self->next_row == (size_t)self->batch.length) {
+    while (self->next_row == (size_t)self->batch.length) {
         clear_cursor(self);
         pthread_mutex_lock(&shared->lock);
         tarn_status status = tarn_arrow_next(&shared->stream, &self->batch, err);

@@ -5,7 +5,8 @@
  * The stable API never says which query a call belongs to. But one thread binds all the calls of a
  * query before any of them runs, and that is how they are grouped here. The first of them to run
  * takes a snapshot for all. It lasts as long as that run, which DuckDB keeps until the query ends,
- * so a prepared statement gets a new one each time.
+ * so a prepared statement gets a new one each time. Statements that one thread prepares with none
+ * run in between look like one query, and share a snapshot if their runs overlap.
  */
 #ifndef TARN_DUCKDB_SESSION_H
 #define TARN_DUCKDB_SESSION_H

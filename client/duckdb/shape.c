@@ -118,7 +118,7 @@ static tarn_status read_field(tarn_arena *arena, const struct ArrowSchema *field
     out->ticks_a_second = spelling->ticks_a_second;
     if (field->format[strlen(spelling->prefix)])
         read_parameters(field->format + strlen(spelling->prefix), out);
-    if (out->layout == DUCK_ARRAYS && (out->size == 0 || out->size > MAX_ARRAY_ITEMS)) {
+    if (out->layout == DUCK_ARRAYS && out->size > MAX_ARRAY_ITEMS) {
         out->type = DUCKDB_TYPE_LIST;
         out->layout = DUCK_LISTS;
     }

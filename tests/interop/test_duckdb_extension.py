@@ -164,6 +164,22 @@ def test_earlier_versions_have_their_own_rows_and_columns(sql, create):
     assert sql.execute(f"FROM {scan(table)}").fetchall() == [(1, None), (2, "new")]
 
 
+def test_changes_are_read_between_versions(sql, create):
+    table = filled(create, pa.table({"id": [1, 2], "n": [10, 20]}), key="id")
+    table.write(pa.table({"id": [2], "n": [25]}))
+    table.delete_keys(ids(1))
+
+    def changes(arguments):
+        query = f"SELECT _version, _change, n FROM tarn_changes('{table.name}', {arguments})"
+        return sql.execute(query).fetchall()
+
+    update = [(2, "update_before", 20), (2, "update_after", 25)]
+    assert changes("since := 1") == [*update, (3, "delete", 10)]
+    assert changes("since := 1, until := 2") == update
+    assert changes("since := 1, filter := 'id = 2', raw := true") == [(2, "upsert", 25)]
+    assert changes("until := 3") == [(3, "insert", 25)]
+
+
 def test_a_query_reads_all_its_tables_at_one_instant(sql, lake, create):
     a, b = filled(create, ids(1)), filled(create, ids(1))
 

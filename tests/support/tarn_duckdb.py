@@ -15,5 +15,5 @@ def connect(env, **config):
     connection = duckdb.connect(config=OFFLINE | {"allow_unsigned_extensions": True} | config)
     connection.load_extension(str(EXTENSION))
     with mock.patch.dict(os.environ, env):
-        connection.execute("FROM tarn_tables()")
+        connection.execute("SELECT count(*) FROM tarn_tables()").fetchall()
     return connection
