@@ -1,5 +1,7 @@
 """DuckDB's aggregates over Tarn tables, through the extension and through Python."""
 
+from functools import partial
+
 import by_hand
 import datasets
 import polars as pl
@@ -54,25 +56,24 @@ def deduplicated(paths):
     }
 
 
-def compare(bench, duck, work, table, queries, sources, target):
-    def run(query, source):
+def compare(bench, duck, work, table, query, sources, target):
+    def run_on(source):
         return sorted(duck.sql(query.format(source)).fetchall(), key=repr)
 
-    def in_python(query):
-        table.scan().to_duckdb(duck).create_view("pushed")
-        return run(query, "pushed")
+    def in_extension():
+        return run_on(f"tarn_scan('{table.name}')")
 
-    for name, query in queries.items():
-        ways = {peer: lambda s=source: run(query, s) for peer, source in sources.items()}
-        peer, theirs, expected = bench.fastest(ways, keep=lambda rows: rows)
-        for route, way in {
-            "extension": lambda: run(query, f"tarn_scan('{table.name}')"),
-            "Python": lambda: in_python(query),
-        }.items():
-            ours, got = bench.best(way)
-            if got != expected:
-                raise AssertionError(f"{name} through the {route} differs from {peer}")
-            bench.compare(f"{work}, {name}, {route}", ours, peer, theirs, target)
+    def in_python():
+        table.scan().to_duckdb(duck).create_view("pushed")
+        return run_on("pushed")
+
+    ways = {peer: partial(run_on, source) for peer, source in sources.items()}
+    peer, theirs, expected = bench.fastest(ways, keep=lambda rows: rows)
+    for route, way in ("extension", in_extension), ("Python", in_python):
+        ours, got = bench.best(way)
+        if got != expected:
+            raise AssertionError(f"{work}, {route}: the result differs from that of {peer}")
+        bench.compare(f"{work}, {route}", ours, peer, theirs, target)
 
 
 def compare_compacted(bench, duck, table, queries):
@@ -80,7 +81,8 @@ def compare_compacted(bench, duck, table, queries):
     files = listed(file["path"] for file in table.files())
     columns = ", ".join(table.schema.names)
     sources = {"DuckDB, same files": f"(SELECT {columns} FROM {files})"}
-    compare(bench, duck, "compacted", table, queries, sources, 1 / 1.2)
+    for name, query in queries.items():
+        compare(bench, duck, f"compacted, {name}", table, query, sources, 1 / 1.2)
 
 
 def run(bench):
@@ -93,7 +95,8 @@ def run(bench):
 
     with tarn_duckdb.connect(bench.daemon.env, threads=bench.threads) as duck:
         duck.execute(f"SET temp_directory = '{bench.directory()}'")
-        compare(bench, duck, "10 upserts", table, CONTEST_QUERIES, deduplicated(paths), 3)
+        for name, query in CONTEST_QUERIES.items():
+            compare(bench, duck, f"10 upserts, {name}", table, query, deduplicated(paths), 3)
         compare_compacted(bench, duck, table, CONTEST_QUERIES)
         numbers = datasets.numeric(rows)
         table = load(bench.new_table(numbers.schema), [numbers])

@@ -140,7 +140,8 @@ def test_a_filter_applies_after_the_merge_and_skips_files(sql, create):
     table.write(pa.table({"day": [2], "id": [1], "n": [20]}))
     [path] = values(sql, f"FROM tarn_files('{table.name}', filter := 'day = 1')")
     Path(path).unlink()
-    assert values(sql, f"SELECT id FROM {scan(table, ", filter := 'day = 2 AND n = 10'")}") == [2]
+    rows = scan(table, ", filter := 'day = 2 AND n = 10'")
+    assert values(sql, f"SELECT id FROM {rows}") == [2]
 
 
 def test_rows_are_counted_from_the_catalog_unless_they_are_merged_or_filtered(sql, create):
@@ -191,8 +192,11 @@ def test_a_query_reads_all_its_tables_at_one_instant(sql, lake, create):
 
     sql.create_function("commit", commit, ["BIGINT"], "BIGINT", side_effects=True)
     sql.execute("SET threads = 1")
-    counted = f"SELECT count(commit(id)) FROM {scan(a, ", filter := 'id > 0'")}"
-    counts = [counted, counted.replace(a.name, b.name), counted.replace("> 0", "> -1")]
+    # Their filters differ so that DuckDB cannot share one scan among them.
+    counts = [
+        "SELECT count(commit(id)) FROM " + scan(table, f", filter := 'id > -{number}'")
+        for number, table in enumerate([a, b, a])
+    ]
     sql.execute(f"PREPARE counts AS {' UNION ALL '.join(counts)}")
     assert values(sql, "EXECUTE counts") == [1, 1, 1]
     assert values(sql, "EXECUTE counts") == [4, 4, 4]
