@@ -1,7 +1,6 @@
 """The package as a citizen of its process: threads, Ctrl-C, fork and installation."""
 
 import os
-import re
 import signal
 import subprocess
 import sys
@@ -10,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pyarrow as pa
 import pytest
-from tarn_daemon import BUILD, ROOT, Daemon
+from tarn_daemon import BUILD, ROOT
 
 ROW = pa.table({"id": [1]})
 
@@ -117,10 +116,5 @@ def test_pip_installs_it_offline_and_it_needs_no_other_package(create, script, t
     assert output(script(table, code, python, PYTHONPATH="")) == ["2", "None"]
 
 
-def test_the_manuals_examples_run(tmp_path):
-    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
-    assert examples
-    with Daemon() as daemon:
-        command = [sys.executable, "-c", "".join(examples)]
-        env = os.environ | daemon.env | {"PYTHONPATH": str(BUILD / "python")}
-        subprocess.run(command, check=True, cwd=tmp_path, env=env)
+def test_the_manuals_examples_run(run_examples):
+    run_examples("docs/python.md")

@@ -276,3 +276,12 @@ def test_queries_keep_to_the_scan_and_its_version(create, engine, options):
         lambda rows: rows.sort("id").head(2),
     ]:
         assert_frame_equal(query(lazy).collect(engine=engine), query(eager).collect())
+
+
+def test_changes_can_be_lazy_too(create):
+    table = create("id int64, n int64", key=["id"])
+    for n in 1, 2:
+        table.write(pa.table({"id": [1, 2], "n": [n, 5]}))
+    after = (pl.col("_change") == "update_after") & (pl.col("n") < 5)
+    changes = table.changes(0).to_polars_lazy().filter(after)
+    assert changes.select("id", "_version").collect().rows() == [(1, 2)]

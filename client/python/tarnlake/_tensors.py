@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
@@ -12,6 +13,8 @@ from pyarrow import types
 from ._errors import InvalidError
 
 Converter: TypeAlias = Callable[[Any], Any]
+
+_INLINE_BYTES = 1 << 19
 
 
 class Ragged(NamedTuple):
@@ -30,6 +33,34 @@ class Ragged(NamedTuple):
         padded = self.values.new_full((*is_item.shape, *self.values.shape[1:]), value)
         padded[is_item] = self.values
         return padded
+
+
+class _Parcel(dict[Any, Any]):
+    """A batch on its way out of a worker, which arrives as a plain dict.
+
+    PyTorch sends each tensor in shared memory of its own, and hands that over through a socket.
+    For a small tensor this takes many times longer than to send its bytes.
+    """
+
+    def __copy__(self) -> _Parcel:
+        return _Parcel(self)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        arrays = {}
+        for name, value in self.items():
+            if type(value) is torch.Tensor:
+                with contextlib.suppress(TypeError, RuntimeError):  # NumPy cannot hold it
+                    if value.nbytes <= _INLINE_BYTES:
+                        arrays[name] = value.numpy()
+        return _unwrap, ({**self, **arrays}, list(arrays))
+
+
+def _unwrap(batch: dict[Any, Any], arrays: list[Any]) -> dict[Any, Any]:
+    return batch | {name: torch.from_numpy(batch[name]) for name in arrays}
+
+
+def for_sending(batch: object) -> object:
+    return _Parcel(batch) if type(batch) is dict else batch
 
 
 def batch_converter(schema: pyarrow.Schema, fill_null: Mapping[str, float]) -> Converter:

@@ -17,7 +17,7 @@ from ._errors import Error, InvalidError
 from ._options import Settings, shared_client
 from ._scan import Scan
 from ._table import Table
-from ._tensors import Ragged, batch_converter
+from ._tensors import Ragged, batch_converter, for_sending
 
 __all__ = ["Dataset", "Ragged", "Source"]
 
@@ -113,7 +113,9 @@ class Dataset(IterableDataset[Any]):
         if self._fill_null is not None:
             schema = pyarrow_schema(_native.stream_schema(stream))
             batches = map(batch_converter(schema, self._fill_null), batches)
-        return map(self._transform, batches) if self._transform else batches
+        if self._transform:
+            batches = map(self._transform, batches)
+        return map(for_sending, batches) if get_worker_info() else batches
 
     def _shard(self, epoch: int, first_batch: int) -> tuple[int, ...]:
         worker = get_worker_info()

@@ -224,9 +224,17 @@ def test_two_ranks_train_in_step_on_one_version(daemon, create, tmp_path):
 def test_bad_arguments_fail_at_once(one_file):
     with pytest.raises(TypeError, match="a table or a scan, not str"):
         Dataset(one_file.name, 1)
+    with pytest.raises(tarnlake.UnsupportedError, match="change"):
+        Dataset(one_file.changes(0), 8)
     with pytest.raises(tarnlake.InvalidError, match="both rank and"):
         Dataset(one_file, 8, rank=1)
     with pytest.raises(tarnlake.InvalidError, match="no rank 2 among 2"):
         Dataset(one_file, 8, rank=2, world_size=2)
     with pytest.raises(tarnlake.InvalidError, match="cannot resume at batch 4: an epoch has 3"):
         Dataset(one_file, 100_000).set_epoch(0, 4)
+
+
+def test_the_manuals_examples_run(run_examples, tmp_path):
+    store = tmp_path / "runs"
+    run_examples("docs/ml.md", MLFLOW_TRACKING_URI=store.as_uri(), MLFLOW_DISABLE_TELEMETRY="true")
+    assert [path.read_text() for path in store.glob("*/*/params/tarn.version")] == ["1"]

@@ -118,3 +118,15 @@ def test_an_embedding_is_not_copied_and_can_be_changed_in_place(filled):
     assert second.data_ptr() == first.data_ptr() + first.nbytes
     first.zero_()
     assert second.tolist() == next(iter(dataset))["e"].tolist() == [[1, 1], [1, 1]]
+
+
+def test_whatever_a_transform_makes_arrives_from_a_worker(filled):
+    def transform(batch):
+        n = batch["n"]
+        return {"strided": n[::2], "half": n.bfloat16(), "big": n.repeat(1 << 16), "one": n.sum()}
+
+    dataset = Dataset(filled("n int64", n=[1, 2, 3]), 3, transform=transform)
+    [expected], [got] = dataset, DataLoader(dataset, None, num_workers=1)
+    assert (type(got), list(got)) == (dict, list(expected))
+    torch.testing.assert_close(got, expected)
+    assert [name for name in got if got[name].is_shared()] == ["half", "big"]
