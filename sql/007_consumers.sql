@@ -167,14 +167,10 @@ BEGIN
     PERFORM move_cursor(id, consumer_name, since, until, '{}', '{}');
 END $$;
 
-CREATE FUNCTION drop_consumer(id bigint, consumer_name text) RETURNS boolean
+CREATE FUNCTION drop_consumer(id bigint, consumer_name text) RETURNS void
 LANGUAGE plpgsql SET lock_timeout = '1s' AS $$
-DECLARE
-    existed boolean;
 BEGIN
     PERFORM hold_head(id, true);
     DELETE FROM consumer WHERE table_id = id AND name = consumer_name;
-    existed := FOUND;
     DELETE FROM version_hold WHERE table_id = id AND kind = 'consumer' AND name = consumer_name;
-    RETURN existed;
 END $$;

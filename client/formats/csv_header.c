@@ -241,7 +241,7 @@ static tarn_status take_names(tarn_arena *arena, const sample *rows, bool no_hea
                               const tarn_target *target, tarn_strings *out, tarn_error *err)
 {
     size_t count = field_count(rows, rows->header);
-    size_t known = target ? target->known.child_count - target->is_keyed : 0;
+    size_t known = target ? target->known.child_count - target->marker_count : 0;
     const char **names = TARN_ARENA_NEW(arena, const char *, TARN_MAX(count, known));
 
     if (!names)

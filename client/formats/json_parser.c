@@ -278,6 +278,7 @@ static tarn_status fill_batch(const tarn_parser *base, conversion *work, tarn_pi
     const tarn_field *fields = work->target->output.children;
     size_t count = work->target->known.child_count;
     size_t absent = work->target->absent;
+    tarn_column *lacking;
 
     for (size_t i = 0; i < count; i++)
         TARN_TRY(
@@ -290,8 +291,10 @@ static tarn_status fill_batch(const tarn_parser *base, conversion *work, tarn_pi
     }
     for (size_t i = 0; i < count; i++)
         TARN_TRY(tarn_json_column_finish(work->columns[i].values, &batch->children[i], err));
-    return work->absent ? tarn_appender_finish(work->absent, &batch->children[absent], err)
-                        : TARN_OK;
+    if (!work->absent)
+        return TARN_OK;
+    TARN_TRY(tarn_appender_finish(work->absent, &lacking, err));
+    return tarn_target_add_absent(work->target, batch, lacking, err);
 }
 
 static tarn_status convert(const tarn_parser *base, tarn_piece *piece, size_t first,

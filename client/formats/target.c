@@ -7,13 +7,24 @@
 
 #include <stdlib.h>
 
+#define MARKER_COUNT 2
+
+static tarn_status add_marker(tarn_arena *arena, tarn_schema *schema, const char *name,
+                              const char *type, tarn_error *err)
+{
+    tarn_field *field = &schema->children[schema->child_count++];
+
+    *field = (tarn_field){.name = name, .nullable = true};
+    return tarn_type_parse(arena, type, &field->type, err);
+}
+
 static tarn_status start(tarn_arena *arena, const tarn_schema *schema, tarn_target *out,
                          tarn_error *err)
 {
-    tarn_field *fields = TARN_ARENA_NEW(arena, tarn_field, schema->child_count + 1);
+    tarn_field *fields = TARN_ARENA_NEW(arena, tarn_field, schema->child_count + MARKER_COUNT);
 
     *out = (tarn_target){.arena = arena, .absent = TARN_NO_COLUMN};
-    out->implied = TARN_ARENA_NEW(arena, const tarn_value *, schema->child_count + 1);
+    out->implied = TARN_ARENA_NEW(arena, const tarn_value *, schema->child_count + MARKER_COUNT);
     if (!fields || !out->implied)
         return tarn_fail_no_memory(err);
     TARN_TRY(tarn_type_copy(arena, schema, &out->known, err));
@@ -43,9 +54,11 @@ tarn_status tarn_target_of_table(tarn_arena *arena, const tarn_definition *table
         if (!out->ignores_others || !field.nullable)
             known->children[known->child_count++] = field;
     }
-    if (out->is_keyed)
-        known->children[known->child_count++] = (tarn_field){
-            .name = TARN_INPUT_CHANGE, .nullable = true, .type.kind = TARN_TYPE_STRING};
+    if (out->is_keyed) {
+        out->marker_count = MARKER_COUNT;
+        TARN_TRY(add_marker(arena, known, TARN_INPUT_CHANGE, "string", err));
+        TARN_TRY(add_marker(arena, known, TARN_INPUT_ABSENT, "list<string>", err));
+    }
     return tarn_schema_index_build(arena, known, &out->index, err);
 }
 
@@ -68,7 +81,7 @@ tarn_status tarn_target_find(const tarn_target *target, const char *name, size_t
     tarn_schema data = target->known;
     tarn_error unknown;
 
-    data.child_count -= target->is_keyed;
+    data.child_count -= target->marker_count;
     if (!field && !target->ignores_others && !is_version &&
         tarn_schema_require(&data, name, &field, &unknown) != TARN_OK)
         return tarn_fail(err, TARN_INVALID, "does not fit %s%s: %s", target->owner,
@@ -123,20 +136,11 @@ tarn_status tarn_target_imply(tarn_target *target, tarn_arena *scratch, const ta
     return TARN_OK;
 }
 
-static tarn_status add_marker(tarn_target *target, const char *name, const char *type,
-                              tarn_error *err)
-{
-    tarn_field *field = &target->output.children[target->output.child_count++];
-
-    *field = (tarn_field){.name = name, .nullable = true};
-    return tarn_type_parse(target->arena, type, &field->type, err);
-}
-
 /* Of every known column or, if `found` is given, of those that it or the folders have. */
 static tarn_status settle_output(tarn_target *target, const size_t *found, tarn_error *err)
 {
     size_t known_count = target->known.child_count;
-    tarn_field *fields = TARN_ARENA_NEW(target->arena, tarn_field, known_count + 2);
+    tarn_field *fields = TARN_ARENA_NEW(target->arena, tarn_field, known_count + 1);
     size_t count = 0;
 
     target->data = TARN_ARENA_NEW(target->arena, size_t, known_count);
@@ -152,12 +156,12 @@ static tarn_status settle_output(tarn_target *target, const size_t *found, tarn_
     target->data_count = count;
     target->output =
         (tarn_schema){.kind = TARN_TYPE_STRUCT, .child_count = count, .children = fields};
-    if (target->is_keyed && !found) {
-        target->absent = count;
-        TARN_TRY(add_marker(target, TARN_INPUT_ABSENT, "list<string>", err));
-    }
-    return target->has_source ? add_marker(target, TARN_INPUT_SOURCE, TARN_INPUT_SOURCE_TYPE, err)
-                              : TARN_OK;
+    if (target->is_keyed && !found)
+        target->absent = count - 1;
+    if (!target->has_source)
+        return TARN_OK;
+    return add_marker(target->arena, &target->output, TARN_INPUT_SOURCE, TARN_INPUT_SOURCE_TYPE,
+                      err);
 }
 
 /* found[k] becomes one more than the place in the file of known column k. */
@@ -227,23 +231,71 @@ static tarn_status repeat(tarn_appender *one, size_t length, tarn_column **out, 
     return status;
 }
 
+static tarn_status join_lists(tarn_column *const lists[2], tarn_column **out, tarn_error *err)
+{
+    tarn_appender *joined;
+
+    TARN_TRY(tarn_appender_new(lists[0]->type, &joined, err));
+    for (size_t row = 0; row < lists[0]->length; row++) {
+        for (size_t i = 0; i < 2; i++)
+            for (size_t at = lists[i]->offsets[row]; at < lists[i]->offsets[row + 1]; at++) {
+                tarn_value name = tarn_column_value(lists[i]->children[0], at);
+                tarn_appender_value(tarn_appender_child(joined, 0), &name);
+            }
+        tarn_appender_end_row(joined);
+    }
+    tarn_status status = tarn_appender_finish(joined, out, err);
+    tarn_appender_free(joined);
+    return status;
+}
+
+tarn_status tarn_target_add_absent(const tarn_target *target, tarn_batch *batch,
+                                   tarn_column *lacking, tarn_error *err)
+{
+    tarn_column **slot = &batch->children[target->absent];
+    tarn_column *given = *slot;
+    tarn_status status = TARN_OK;
+
+    *slot = NULL;
+    if (given && given->offsets[0] < given->offsets[given->length])
+        status = join_lists((tarn_column *[]){given, lacking}, slot, err);
+    else
+        *slot = tarn_column_retain(lacking);
+    tarn_column_release(given);
+    tarn_column_release(lacking);
+    return status;
+}
+
+static bool lacks(const tarn_target *target, const tarn_batch *batch, size_t column)
+{
+    return !batch->children[column] && !target->implied[column] &&
+           tarn_target_tells_absence(target, column);
+}
+
 static tarn_status list_absent(const tarn_target *target, tarn_batch *batch, tarn_error *err)
 {
+    bool is_needed = !batch->children[target->absent];
     tarn_appender *list;
+    tarn_column *lacking;
 
+    for (size_t k = 0; k < target->data_count; k++)
+        is_needed |= lacks(target, batch, k);
+    if (!is_needed)
+        return TARN_OK;
     TARN_TRY(tarn_appender_new(&target->output.children[target->absent].type, &list, err));
     for (size_t k = 0; k < target->data_count; k++)
-        if (!batch->children[k] && !target->implied[k] && tarn_target_tells_absence(target, k))
+        if (lacks(target, batch, k))
             tarn_appender_value(
                 tarn_appender_child(list, 0),
                 &(tarn_value){.bytes = tarn_bytes_of(target->known.children[k].name)});
     tarn_appender_end_row(list);
-    return repeat(list, batch->length, &batch->children[target->absent], err);
+    TARN_TRY(repeat(list, batch->length, &lacking, err));
+    return tarn_target_add_absent(target, batch, lacking, err);
 }
 
 tarn_status tarn_target_complete(const tarn_target *target, tarn_batch *batch, tarn_error *err)
 {
-    if (target->absent != TARN_NO_COLUMN && !batch->children[target->absent])
+    if (target->absent != TARN_NO_COLUMN)
         TARN_TRY(list_absent(target, batch, err));
     for (size_t i = 0; i < target->data_count; i++) {
         const tarn_type *type = &target->output.children[i].type;

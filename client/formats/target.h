@@ -18,18 +18,19 @@ typedef struct {
     bool is_table;
     bool ignores_others;
     bool is_keyed;
+    size_t
+        marker_count; /* the last of the known: TARN_INPUT_CHANGE and TARN_INPUT_ABSENT, or none */
     bool has_many_files;
     bool has_source;
 
     /*
      * Set when the first file is bound: `data_count` known columns in their order, all nullable,
-     * then perhaps TARN_INPUT_ABSENT, then perhaps TARN_INPUT_SOURCE. Only a lone file with a
-     * header can leave known columns out.
+     * then perhaps TARN_INPUT_SOURCE. Only a lone file with a header can leave known columns out.
      */
     tarn_schema output;
     size_t data_count;
     size_t *data;  /* the index of each among the known */
-    size_t absent; /* an index in the output, or TARN_NO_COLUMN */
+    size_t absent; /* the column that gets what rows lack, or TARN_NO_COLUMN */
 
     /* For each known column: the value that the current file's folders give it, or NULL. */
     const tarn_value **implied;
@@ -60,6 +61,10 @@ TARN_CHECKED tarn_status tarn_target_bind(tarn_target *target, const char *file,
 /* For a file in which each row names its own columns. */
 TARN_CHECKED tarn_status tarn_target_bind_all(tarn_target *target, tarn_error *err);
 
+/* Takes a list of names for each row, and adds them to any that the file itself gave as absent. */
+TARN_CHECKED tarn_status tarn_target_add_absent(const tarn_target *target, tarn_batch *batch,
+                                                tarn_column *lacking, tarn_error *err);
+
 /* Fills in the columns that a reader left NULL, but for the source. Thread-safe. */
 TARN_CHECKED tarn_status tarn_target_complete(const tarn_target *target, tarn_batch *batch,
                                               tarn_error *err);
@@ -72,7 +77,8 @@ static inline bool tarn_target_requires(const tarn_target *target, size_t data_c
 /* Whether a row that lacks this known column must say so in TARN_INPUT_ABSENT. */
 static inline bool tarn_target_tells_absence(const tarn_target *target, size_t column)
 {
-    return target->absent != TARN_NO_COLUMN && column + 1 < target->known.child_count;
+    return target->absent != TARN_NO_COLUMN &&
+           column + target->marker_count < target->known.child_count;
 }
 
 static inline size_t tarn_target_batch_rows(const tarn_target *target)

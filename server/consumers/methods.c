@@ -111,15 +111,6 @@ static tarn_status serve_list(tarn_request *request, tarn_error *err)
     return tarn_request_await(request, reply_with_list);
 }
 
-static tarn_status reply_dropped(tarn_request *request, tarn_error *err)
-{
-    (void)err;
-    Tarn__V1__DropConsumerResponse response = TARN__V1__DROP_CONSUMER_RESPONSE__INIT;
-
-    response.existed = tarn_pg_get_bool(tarn_request_rows(request, 0), 0, 0);
-    return tarn_request_reply(request, &response.base);
-}
-
 static tarn_status serve_drop(tarn_request *request, tarn_error *err)
 {
     const Tarn__V1__DropConsumerRequest *message = request->message;
@@ -127,7 +118,7 @@ static tarn_status serve_drop(tarn_request *request, tarn_error *err)
     TARN_TRY(tarn_name_check("consumer", message->name, err));
     TARN_PG_QUEUE(request->session, &DROP, tarn_pg_int8(message->table_id),
                   tarn_pg_text(message->name));
-    return tarn_request_await(request, reply_dropped);
+    return tarn_request_await(request, tarn_request_reply_empty);
 }
 
 const tarn_method tarn_consumers_methods[] = {

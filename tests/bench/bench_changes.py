@@ -1,4 +1,4 @@
-"""Changelogs: of a large upsert, of small ones in a large table, of an update, and followed live."""
+"""Changelogs: of a large upsert, of small ones and of an update, and followed live."""
 
 import statistics
 import threading

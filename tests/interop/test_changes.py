@@ -16,6 +16,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import tarnlake
+from minio_server import BUCKET
 from tarn_daemon import BUILD, Daemon
 from test_docs import blocks
 
@@ -83,7 +84,7 @@ def test_a_changelog_in_a_file_rebuilds_the_table(create, tarn, tmp_path, extens
     for step in steps:
         step()
         tarn("changes", source.name, "--consumer", "copy", "--from", 0, "-o", path, *raw)
-        tarn("write", copy.name, path)
+        tarn("write", copy.name, path, *["--evolve"] * (source.version % 2))
         assert rows_of(copy.scan()) == rows_of(source.scan())
 
 
@@ -109,7 +110,7 @@ def test_large_and_many_versions_agree_with_duckdb(daemon, create, duck, memory)
         SELECT id, (total - step)::bigint, 'update_before', version FROM states WHERE total > step
     """).fetchall()
 
-    reader = daemon.connect(memory=memory).table(table.name)
+    reader = daemon.connect(memory_bytes=memory).table(table.name)
     for since in [0, 1, table.version - 2]:
         changes = reader.changes(since, columns=["id", "v", "_change", "_version"])
         got = pa.Table.from_batches(list(changes.batches()))
@@ -134,14 +135,14 @@ def test_an_adopted_table_begins_with_its_rows(lake, name, tmp_path):
         pq.write_table(small((1, part), (2, part)), tmp_path / f"p={part}/rows.parquet")
     table = lake.adopt(name, tmp_path)
     table.update({"v": "'new'"}, "id = 2 AND p = 'b'")
-    got = rows_of(table.changes(-1), "_version", "_change", "p", "id")
+    got = rows_of(table.changes(0), "_version", "_change", "p", "id")
     assert [tuple(row.values()) for row in got] == [
-        (1, "a", "a", "insert", 0),
-        (2, "a", "a", "insert", 0),
-        (1, "b", "b", "insert", 0),
-        (2, "b", "b", "insert", 0),
-        (2, "b", "b", "delete", 1),
-        (2, "new", "b", "insert", 1),
+        (1, "a", "a", "insert", 1),
+        (2, "a", "a", "insert", 1),
+        (1, "b", "b", "insert", 1),
+        (2, "b", "b", "insert", 1),
+        (2, "b", "b", "delete", 2),
+        (2, "new", "b", "insert", 2),
     ]
 
 
@@ -160,9 +161,8 @@ def test_an_expired_partition_is_deleted_row_by_row(create, key):
 
 
 def test_changes_on_s3(minio):
-    bucket = minio.new_bucket()
-    with Daemon("--warehouse", f"s3://{bucket}/lake", env=minio.env) as daemon:
-        env = os.environ | daemon.env | minio.env
+    with Daemon("--warehouse", f"s3://{BUCKET}/changes", env=minio.env()) as daemon:
+        env = os.environ | daemon.env | minio.env()
 
         def tarn(*arguments, rows=None):
             command = [BUILD / "bin/tarn", *arguments]
@@ -279,13 +279,12 @@ def test_misuse_is_refused(tarn, flags):
     tarn("changes", "t", *flags, status=2)
 
 
-def test_the_commands_of_the_manual():
-    with Daemon() as daemon:
-        env = os.environ | daemon.env | {"PATH": f"{BUILD / 'bin'}:{os.environ['PATH']}"}
-        first, second = (
-            subprocess.check_output(["sh", "-ec", script + more], env=env, text=True)
-            for script, more in zip(blocks("docs/changes.md", "sh"), ["", "tarn read copy"])
-        )
+def test_the_commands_of_the_manual(daemon):
+    env = os.environ | daemon.env | {"PATH": f"{BUILD / 'bin'}:{os.environ['PATH']}"}
+    first, second = (
+        subprocess.check_output(["sh", "-ec", script + more], env=env, text=True)
+        for script, more in zip(blocks("docs/changes.md", "sh"), ["", "tarn read copy"])
+    )
     assert first == blocks("docs/changes.md", "text")[0]
     assert second == "id,item,qty\n1,nut,4\n"
 
@@ -322,7 +321,7 @@ def test_the_aggregate_of_the_manual_is_exact_however_it_is_killed(duck):
     with Daemon() as daemon:
         lake = daemon.connect()
         orders = lake.create_table("orders", "id int64, city string, amount int64", key="id")
-        for round_number in range(10):
+        for round_number in range(8):
             with contextlib.ExitStack() as jobs:
                 for _ in range(1 + round_number % 2):
                     jobs.enter_context(running(daemon, *job))

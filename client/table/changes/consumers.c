@@ -3,7 +3,7 @@
 #include "client/table/request.h"
 #include "client/table/table.h"
 
-static void add_consumer(tarn_appender *rows, const Tarn__V1__Consumer *consumer)
+static void add_consumer(void *rows, const Tarn__V1__Consumer *consumer)
 {
     tarn_report_row row = {.rows = rows};
 
@@ -21,10 +21,11 @@ static void add_consumer(tarn_appender *rows, const Tarn__V1__Consumer *consumer
     tarn_report_end(&row);
 }
 
-static tarn_status fill_consumers(void *context, tarn_arena *scratch, tarn_appender *rows,
-                                  tarn_error *err)
+typedef void (*consumer_visitor)(void *context, const Tarn__V1__Consumer *);
+
+static tarn_status visit_consumers(const tarn_table *table, tarn_arena *scratch,
+                                   consumer_visitor visit, void *context, tarn_error *err)
 {
-    const tarn_table *table = context;
     Tarn__V1__ListConsumersRequest request = TARN__V1__LIST_CONSUMERS_REQUEST__INIT;
 
     request.table_id = table->id;
@@ -32,10 +33,16 @@ static tarn_status fill_consumers(void *context, tarn_arena *scratch, tarn_appen
         Tarn__V1__ListConsumersResponse *page = NULL;
         TARN_TRY(tarn_client_call(table->client, scratch, &request.base, &page, err));
         for (size_t i = 0; i < page->n_consumers; i++)
-            add_consumer(rows, page->consumers[i]);
+            visit(context, page->consumers[i]);
         request.page_token = page->next_page_token;
     } while (request.page_token.len > 0);
     return TARN_OK;
+}
+
+static tarn_status fill_consumers(void *table, tarn_arena *scratch, tarn_appender *rows,
+                                  tarn_error *err)
+{
+    return visit_consumers(table, scratch, add_consumer, rows, err);
 }
 
 tarn_status tarn_consumer_list(tarn_table *table, struct ArrowArrayStream *out, tarn_error *err)
@@ -63,20 +70,26 @@ tarn_status tarn_consumer_reset(tarn_table *table, const char *name, const int64
     return tarn_request_send(table->client, &request.base, err);
 }
 
+static void cross_off(void *missing, const Tarn__V1__Consumer *consumer)
+{
+    const char **name = missing;
+
+    if (*name && strcmp(*name, consumer->name) == 0)
+        *name = NULL;
+}
+
+/* The daemon cannot tell a wrong name from a repeat. */
 tarn_status tarn_consumer_drop(tarn_table *table, const char *name, tarn_error *err)
 {
     Tarn__V1__DropConsumerRequest request = TARN__V1__DROP_CONSUMER_REQUEST__INIT;
-    Tarn__V1__DropConsumerResponse *response = NULL;
-    tarn_rpc_delivery delivery = {0};
-    tarn_arena arena = {0};
+    const char *missing = request.name = tarn_request_text(name);
+    tarn_arena scratch = {0};
+    tarn_status status = visit_consumers(table, &scratch, cross_off, &missing, err);
 
+    tarn_arena_free(&scratch);
+    TARN_TRY(status);
+    if (missing)
+        return tarn_fail(err, TARN_NOT_FOUND, "%s has no consumer \"%s\"", table->name, missing);
     request.table_id = table->id;
-    request.name = tarn_request_text(name);
-    tarn_status status =
-        tarn_rpc_deliver(table->client->rpc, &arena, &request.base, &response, &delivery, err);
-    if (status == TARN_OK && !response->existed && !delivery.in_doubt)
-        status =
-            tarn_fail(err, TARN_NOT_FOUND, "%s has no consumer \"%s\"", table->name, request.name);
-    tarn_arena_free(&arena);
-    return status;
+    return tarn_request_send(table->client, &request.base, err);
 }
