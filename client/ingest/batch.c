@@ -82,10 +82,8 @@ void ingest_batch_free(ingest_batch *batch)
 static void add_key_names(const ingest_moves *moves, tarn_builder *sql)
 {
     for (size_t k = 0; k < moves->width; k++) {
-        tarn_builder_text(sql, k == 0 ? "(\"" : ",\"");
-        for (const char *c = moves->columns[k].name; *c; c++)
-            tarn_builder_printf(sql, *c == '"' ? "\"%c" : "%c", *c);
-        tarn_builder_byte(sql, '"');
+        tarn_builder_byte(sql, k == 0 ? '(' : ',');
+        tarn_builder_quoted(sql, tarn_bytes_of(moves->columns[k].name), '"');
     }
     tarn_builder_byte(sql, ')');
 }

@@ -34,7 +34,7 @@ const cli_flag ingest_job_flags[] = {
     {0},
 };
 
-static tarn_status read_duration(cli_call *call, const char *flag, int64_t *ms, tarn_error *err)
+tarn_status ingest_job_duration(cli_call *call, const char *flag, int64_t *ms, tarn_error *err)
 {
     const char *text = cli_value(call, flag);
 
@@ -120,9 +120,9 @@ tarn_status ingest_job_options(cli_call *call, const char *name, ingest_options 
                             .quarantine = cli_value(call, "quarantine"),
                             .namespace_name = cli_value(call, "namespace"),
                             .meter = meter};
-    TARN_TRY(read_duration(call, "interval", &out->interval_ms, err));
-    TARN_TRY(read_duration(call, "retry", &out->retry_ms, err));
-    TARN_TRY(read_duration(call, "report", &meter->every_ms, err));
+    TARN_TRY(ingest_job_duration(call, "interval", &out->interval_ms, err));
+    TARN_TRY(ingest_job_duration(call, "retry", &out->retry_ms, err));
+    TARN_TRY(ingest_job_duration(call, "report", &meter->every_ms, err));
     TARN_TRY(read_batch_size(call, &out->batch_bytes, err));
     TARN_TRY(read_rules(call, "key", &out->keys, err));
     TARN_TRY(read_rules(call, "partition-by", &out->partitions, err));

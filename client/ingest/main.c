@@ -3,7 +3,8 @@
 #include "client/ingest/job.h"
 #include "common/base/arithmetic.h"
 
-static const cli_group sources[] = {{"Sources", {&ingest_postgres}}};
+static const cli_group sources[] = {
+    {"Sources", {&ingest_postgres, &ingest_debezium, &ingest_kafka}}};
 
 static const cli_program ingest = {
     .prefix = "ingest ",

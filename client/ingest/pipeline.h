@@ -126,6 +126,8 @@ const char *ingest_table_name(const ingest_table *table);
 /* Its names and types, with every change so far. None if it does not exist yet. */
 tarn_pairs ingest_table_columns(const ingest_table *table);
 bool ingest_table_has_key(const ingest_table *table);
+/* The name of its key's one column, or NULL. */
+const char *ingest_table_sole_key(const ingest_table *table);
 
 typedef struct {
     tarn_pairs columns; /* names and types; rows give their cells by these indexes */

@@ -37,6 +37,15 @@ bool ingest_table_has_key(const ingest_table *table)
     return table->columns.key_count > 0;
 }
 
+const char *ingest_table_sole_key(const ingest_table *table)
+{
+    for (size_t i = 0; table->columns.key_count == 1 && i < table->columns.count; i++) {
+        if (table->columns.items[i].is_key)
+            return table->columns.named[i].name;
+    }
+    return NULL;
+}
+
 static tarn_status refuse_sharing(const char *name, const char *first, const char *second,
                                   tarn_error *err)
 {

@@ -38,7 +38,7 @@ static tarn_status write_condition(tarn_arena *arena, const tarn_table_state *ta
                          : tarn_format_timestamp(seconds, TARN_UNIT_SECOND, false, time);
     tarn_builder text = {0};
 
-    tarn_syntax_format_quoted(tarn_bytes_of(column->name), '"', &text);
+    tarn_builder_quoted(&text, tarn_bytes_of(column->name), '"');
     tarn_builder_printf(&text, " < %s '%.*s'", is_date ? "DATE" : "TIMESTAMP", (int)len, time);
     *out = text.failed ? NULL : tarn_arena_copy(arena, text.data, text.len);
     tarn_builder_free(&text);

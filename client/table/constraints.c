@@ -155,7 +155,7 @@ tarn_status tarn_table_add_not_null(tarn_table *table, const char *column, int64
             *version = self.state->message->version;
         goto done;
     }
-    tarn_syntax_format_quoted(tarn_bytes_of(field->name), '"', &condition);
+    tarn_builder_quoted(&condition, tarn_bytes_of(field->name), '"');
     tarn_builder_text(&condition, " IS NOT NULL");
     tarn_constraint wanted = {
         .name = "NOT NULL", .condition = tarn_builder_string(&condition), .is_not_null = true};

@@ -56,6 +56,17 @@ void tarn_builder_hex(tarn_builder *builder, tarn_bytes bytes)
     builder->len += 2 * bytes.len;
 }
 
+void tarn_builder_quoted(tarn_builder *builder, tarn_bytes text, char quote)
+{
+    tarn_builder_byte(builder, (uint8_t)quote);
+    for (size_t i = 0; i < text.len; i++) {
+        if (text.data[i] == (uint8_t)quote)
+            tarn_builder_byte(builder, text.data[i]);
+        tarn_builder_byte(builder, text.data[i]);
+    }
+    tarn_builder_byte(builder, (uint8_t)quote);
+}
+
 const char *tarn_builder_string(tarn_builder *builder)
 {
     uint8_t *end = tarn_builder_reserve(builder, 0);

@@ -85,6 +85,8 @@ TARN_CHECKED static inline tarn_status tarn_builder_check(const tarn_builder *bu
 void tarn_builder_printf(tarn_builder *builder, const char *format, ...) TARN_PRINTF(2, 3);
 /* Lower-case hexadecimal. */
 void tarn_builder_hex(tarn_builder *builder, tarn_bytes bytes);
+/* Between two of `quote`, which is doubled inside, as in SQL. */
+void tarn_builder_quoted(tarn_builder *builder, tarn_bytes text, char quote);
 /* The contents with a NUL after them, valid until the next change; "" after a failure. */
 const char *tarn_builder_string(tarn_builder *builder);
 /* Leaves the builder empty and usable. */

@@ -38,7 +38,7 @@ static void spell_name(const char *name, tarn_builder *out)
 
     for (size_t i = 0; i < TARN_COUNT(keywords); i++) {
         if (tarn_ascii_compare_caseless(name, keywords[i]) == 0) {
-            tarn_syntax_format_quoted(tarn_bytes_of(name), '"', out);
+            tarn_builder_quoted(out, tarn_bytes_of(name), '"');
             return;
         }
     }
@@ -65,7 +65,7 @@ static void respell(void *context, tarn_bytes spelling, const tarn_field *field)
 
     tarn_builder_append(&self->text, self->copied, (size_t)(start - self->copied));
     if (*start == '"' || *start == '`')
-        tarn_syntax_format_quoted(tarn_bytes_of(name), *start, &self->text);
+        tarn_builder_quoted(&self->text, tarn_bytes_of(name), *start);
     else
         spell_name(name, &self->text);
     self->copied = start + spelling.len;

@@ -121,17 +121,6 @@ tarn_status tarn_syntax_name(tarn_arena *arena, const char **at, const char **ou
     return TARN_OK;
 }
 
-void tarn_syntax_format_quoted(tarn_bytes text, char quote, tarn_builder *out)
-{
-    tarn_builder_byte(out, (uint8_t)quote);
-    for (size_t i = 0; i < text.len; i++) {
-        if (text.data[i] == (uint8_t)quote)
-            tarn_builder_byte(out, text.data[i]);
-        tarn_builder_byte(out, text.data[i]);
-    }
-    tarn_builder_byte(out, (uint8_t)quote);
-}
-
 void tarn_syntax_format_name(const char *name, tarn_builder *out)
 {
     const char *end = name;
@@ -141,5 +130,5 @@ void tarn_syntax_format_name(const char *name, tarn_builder *out)
     if (end > name && *end == '\0' && !tarn_ascii_is_digit(*name))
         tarn_builder_text(out, name);
     else
-        tarn_syntax_format_quoted(tarn_bytes_of(name), '"', out);
+        tarn_builder_quoted(out, tarn_bytes_of(name), '"');
 }

@@ -31,7 +31,6 @@ TARN_CHECKED tarn_status tarn_syntax_name(tarn_arena *arena, const char **at, co
 #define tarn_syntax_fail(at, what, err) (tarn_syntax_set_error(at, what, err), TARN_INVALID)
 void tarn_syntax_set_error(const char *at, const char *what, tarn_error *err);
 
-void tarn_syntax_format_quoted(tarn_bytes text, char quote, tarn_builder *out);
 /* Quoted unless it is a plain word. */
 void tarn_syntax_format_name(const char *name, tarn_builder *out);
 

@@ -352,7 +352,7 @@ static void format_temporal(const tarn_type *type, tarn_builder *out)
         if (type->zone[strspn(type->zone, ZONE_CHARACTERS)] == '\0')
             tarn_builder_text(out, type->zone);
         else
-            tarn_syntax_format_quoted(tarn_bytes_of(type->zone), '\'', out);
+            tarn_builder_quoted(out, tarn_bytes_of(type->zone), '\'');
     }
     tarn_builder_byte(out, ')');
 }

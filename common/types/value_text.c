@@ -209,7 +209,7 @@ void tarn_value_format_literal(const tarn_type *type, const tarn_value *value, t
         (tarn_type_is_float(type) ? isfinite(value->real) : tarn_type_is_number(type))) {
         tarn_value_format(type, value, out);
     } else if (tarn_type_is_text(type)) {
-        tarn_syntax_format_quoted(value->bytes, '\'', out);
+        tarn_builder_quoted(out, value->bytes, '\'');
     } else {
         bool is_hex = type->kind == TARN_TYPE_BINARY || type->kind == TARN_TYPE_FIXED_BINARY;
         tarn_builder_text(out, is_hex ? "X'" : "'");

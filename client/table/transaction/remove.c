@@ -10,7 +10,6 @@
 #include "client/table/transaction/update.h"
 #include "client/table/write/mapping.h"
 #include "client/table/write/triage.h"
-#include "common/types/syntax.h"
 
 #include <stdlib.h>
 
@@ -161,13 +160,13 @@ static void narrow_by(const tarn_field *field, const tarn_column *values, tarn_b
         if (value.is_null)
             continue;
         if (listed++ == 0)
-            tarn_syntax_format_quoted(tarn_bytes_of(field->name), '"', filter);
+            tarn_builder_quoted(filter, tarn_bytes_of(field->name), '"');
         tarn_builder_text(filter, listed == 1 ? " IN (" : ",");
         tarn_value_format_literal(&field->type, &value, filter);
     }
     tarn_builder_text(filter, listed > 0 ? ") OR " : "");
     if (listed < values->length)
-        tarn_syntax_format_quoted(tarn_bytes_of(field->name), '"', filter);
+        tarn_builder_quoted(filter, tarn_bytes_of(field->name), '"');
     tarn_builder_text(filter, listed < values->length ? " IS NULL)" : "FALSE)");
     if (filter->len > FILTER_MAX_BYTES ||
         (!filter->failed && memchr(filter->data + start, 0, filter->len - start)))

@@ -1,0 +1,123 @@
+#include "client/ingest/debezium/lines.h"
+
+#include "client/ingest/events/json.h"
+#include "common/base/ascii.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <unistd.h>
+
+#define READ_BYTES (256 * TARN_KIB) /* which is still in the cache when it is decoded */
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+static bool begins(tarn_bytes text, const char *start)
+{
+    return text.len >= strlen(start) && memcmp(text.data, start, strlen(start)) == 0;
+}
+
+/* The length of the record that `rest` begins with, with its line's end; 0 if it is not whole. */
+static size_t measure(ingest_lines *lines, tarn_bytes rest, bool is_laid_out)
+{
+    const char *ending = is_laid_out ? "\n}" : "\n";
+    const uint8_t *from = rest.data + lines->searched;
+    size_t left = rest.len - lines->searched;
+    const uint8_t *end = is_laid_out ? memmem(from, left, ending, 2) : memchr(from, '\n', left);
+
+    if (end)
+        return (size_t)(end - rest.data) + strlen(ending);
+    lines->searched = rest.len - 1;
+    return lines->has_ended ? rest.len : 0;
+}
+
+static void split(tarn_bytes text, bool is_laid_out, ingest_record *out)
+{
+    static const char op[] = "\"op\":";
+    const uint8_t *tab = is_laid_out ? NULL : memchr(text.data, '\t', text.len);
+    size_t key_len = tab ? (size_t)(tab - text.data) : 0;
+
+    out->whole = tarn_ascii_trim(text);
+    /* An event with a tab after it is not the key of a tombstone. */
+    if (tab && tab >= out->whole.data + out->whole.len &&
+        memmem(text.data, key_len, op, strlen(op)))
+        key_len = 0;
+    out->key = tarn_ascii_trim((tarn_bytes){text.data, key_len});
+    out->value = tarn_ascii_trim((tarn_bytes){text.data + key_len, text.len - key_len});
+    /* kcat -Z writes it so. */
+    if (tarn_ascii_spells(out->key, "null"))
+        out->key.len = 0;
+    if (tarn_ascii_spells(out->value, "null"))
+        out->value.len = 0;
+}
+
+bool ingest_lines_next(ingest_lines *lines, ingest_record *out)
+{
+    while (lines->start < lines->buffer.len) {
+        tarn_bytes rest = {lines->buffer.data + lines->start, lines->buffer.len - lines->start};
+        if (lines->lines == 0 && begins(rest, BYTE_ORDER_MARK)) {
+            lines->start += strlen(BYTE_ORDER_MARK);
+            lines->searched = 0;
+            continue;
+        }
+        bool is_laid_out = begins(rest, "{\n") || begins(rest, "{\r\n");
+        if (!(rest.len = measure(lines, rest, is_laid_out)))
+            return false;
+        lines->start += rest.len;
+        lines->searched = 0;
+        out->line = lines->lines + 1;
+        lines->lines += !is_laid_out;
+        for (size_t i = 0; is_laid_out && i < rest.len; i++)
+            lines->lines += rest.data[i] == '\n';
+        split(rest, is_laid_out, out);
+        if (out->key.len + out->value.len > 0)
+            return true;
+    }
+    return false;
+}
+
+/* Its "lines" would each be a bad record, which a quarantine would take without complaint. */
+static tarn_status check_kind(const ingest_lines *lines, tarn_error *err)
+{
+    tarn_bytes start = tarn_builder_bytes(&lines->buffer);
+
+    if (begins(start, "\x1f\x8b") || begins(start, "\x28\xb5\x2f\xfd"))
+        return tarn_fail(err, TARN_INVALID, "%s is compressed; pipe it through zcat or zstdcat",
+                         lines->name);
+    if (begins(start, "\xff\xfe") || begins(start, "\xfe\xff"))
+        return tarn_fail(err, TARN_INVALID,
+                         "%s is UTF-16; pipe it through iconv -f UTF-16 -t UTF-8", lines->name);
+    if (begins(start, "["))
+        return tarn_fail(err, TARN_INVALID, "%s is one JSON array; pipe it through jq -c '.[]'",
+                         lines->name);
+    return TARN_OK;
+}
+
+tarn_status ingest_lines_fill(ingest_lines *lines, int wait_ms, bool *is_idle, tarn_error *err)
+{
+    tarn_builder *buffer = &lines->buffer;
+
+    if (lines->start > 0) {
+        buffer->len -= lines->start;
+        memmove(buffer->data, buffer->data + lines->start, buffer->len);
+        lines->start = 0;
+    }
+    if (buffer->len > INGEST_RECORD_MAX_BYTES + strlen("\r\n"))
+        return tarn_fail(err, TARN_TOO_LARGE, "%s, line %" PRId64 ": the record is over 64 MiB",
+                         lines->name, lines->lines + 1);
+    uint8_t *room = tarn_builder_reserve(buffer, READ_BYTES);
+    if (!room)
+        return tarn_fail_no_memory(err);
+
+    *is_idle = poll(&(struct pollfd){lines->descriptor, POLLIN, 0}, 1, wait_ms) <= 0;
+    ssize_t got = *is_idle ? -1 : read(lines->descriptor, room, READ_BYTES);
+    if (got < 0 && !*is_idle && errno != EINTR && errno != EAGAIN)
+        return tarn_fail_errno(err, TARN_IO, errno, "cannot read %s", lines->name);
+    lines->has_ended = got == 0;
+    buffer->len += got > 0 ? (size_t)got : 0;
+    return lines->lines == 0 ? check_kind(lines, err) : TARN_OK;
+}
+
+void ingest_lines_free(ingest_lines *lines)
+{
+    tarn_builder_free(&lines->buffer);
+}
