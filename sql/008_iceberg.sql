@@ -193,7 +193,7 @@ CREATE FUNCTION publish_iceberg(
 ) RETURNS boolean LANGUAGE plpgsql SET lock_timeout = '1s' AS $$
 BEGIN
     UPDATE iceberg_table
-    SET metadata = new_metadata, paced_until = greatest(paced_until, now() - 10 * pace) + pace
+    SET metadata = new_metadata, paced_until = greatest(paced_until, now() - 9 * pace) + pace
     WHERE table_id = id AND generation = mine AND EXISTS (
         SELECT FROM iceberg_publication WHERE table_id = id AND generation = mine AND state = 'begun');
     IF FOUND THEN

@@ -4,12 +4,12 @@
 #include "client/interop/iceberg/schema.h"
 
 /*
- * A reader takes an identity's values from the partition, where Tarn keeps -0.0 as 0.0; and Java
- * orders UUIDs as signed numbers.
+ * A reader takes an identity's values from the partition, where Tarn keeps -0.0 as 0.0. Java
+ * orders UUIDs as signed numbers, and Trino fails on a partition of fixed binary.
  */
 static bool is_safe(const tarn_partition_part *part, const tarn_type *source)
 {
-    return !tarn_type_is_float(source) && source->kind != TARN_TYPE_UUID &&
+    return !tarn_type_is_float(source) && source->kind != TARN_TYPE_UUID && source->kind != TARN_TYPE_FIXED_BINARY &&
            part->width <= INT32_MAX;
 }
 
@@ -131,14 +131,11 @@ static void add_avro_type(const tarn_iceberg_spec_field *field, tarn_builder *ou
         tarn_builder_printf(
             out, "{\"type\":\"long\",\"logicalType\":\"timestamp-micros\",\"adjust-to-utc\":%s}",
             type->zone ? "true" : "false");
-    else if (type->kind == TARN_TYPE_DECIMAL)
+    else
         tarn_builder_printf(out,
                             "{\"type\":\"fixed\",\"name\":\"f%d\",\"size\":%zu,"
                             "\"logicalType\":\"decimal\",\"precision\":%d,\"scale\":%d}",
                             field->id, decimal_bytes(type), type->precision, type->scale);
-    else
-        tarn_builder_printf(out, "{\"type\":\"fixed\",\"name\":\"f%d\",\"size\":%zu}", field->id,
-                            type->size);
 }
 
 /* Readers go by the ids, and few of users' names are ones that Avro allows. */
@@ -161,8 +158,6 @@ static void add_avro_value(const tarn_type *type, const tarn_value *value, tarn_
     } else if (type->kind == TARN_TYPE_DECIMAL) {
         for (size_t left = decimal_bytes(type); left-- > 0;)
             tarn_builder_byte(out, (uint8_t)(value->integer >> 8 * left));
-    } else if (type->kind == TARN_TYPE_FIXED_BINARY) {
-        tarn_builder_append(out, value->bytes.data, value->bytes.len);
     } else if (tarn_type_is_bytes(type)) {
         tarn_avro_bytes(out, value->bytes);
     } else {
