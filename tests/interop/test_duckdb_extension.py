@@ -9,7 +9,9 @@ import pyarrow as pa
 import pytest
 import tarn_duckdb
 from duckdb_rows import assert_same, every_flat_type, natively, spoil_column
+from minio_server import BUCKET
 from random_tables import random_field, random_table
+from tarn_daemon import Daemon
 
 SHAPES = [
     "SELECT s, count(*), max(t) FROM {0} GROUP BY s",
@@ -280,3 +282,13 @@ def test_a_missing_table_and_a_wrong_token_are_named(sql, daemon):
         sql.execute("FROM tarn_scan('nowhere')")
     with pytest.raises(duckdb.Error, match="tarn_tables: .*token"):
         tarn_duckdb.connect(daemon.env | {"TARN_TOKEN": "wrong"})
+
+
+def test_a_table_on_s3_is_read(minio, monkeypatch, texts):
+    for variable, value in minio.env().items():
+        monkeypatch.setenv(variable, value)
+    with Daemon("--warehouse", f"s3://{BUCKET}/duckdb") as daemon:
+        table = daemon.connect().create_table("texts", texts.schema)
+        table.write(texts)
+        with tarn_duckdb.connect(daemon.env) as sql:
+            assert_same(sql, scan(table), natively(sql, texts))

@@ -43,7 +43,8 @@ COLUMNS = {
     "wait": (pa.duration("ms"), NEAR_ZERO),
     "forever": (pa.timestamp("us"), [-INT64_MAX, -1, 0, 5, INT64_MAX]),
     **{f"local_{unit}": (pa.timestamp(unit), NEAR_ZERO) for unit in ("s", "ms", "ns")},
-    **{f"zoned_{u}": (pa.timestamp(u, "Asia/Tokyo"), NEAR_ZERO) for u in ("s", "ms", "us", "ns")},
+    **{f"zoned_{u}": (pa.timestamp(u, "Asia/Tokyo"), NEAR_ZERO) for u in ("s", "ms", "us")},
+    "zoned_ns": (pa.timestamp("ns", "UTC"), [*NEAR_ZERO, -INT64_MAX - 1, INT64_MAX]),
 }
 NESTED = ["single", "text", "zoned_ns", "zoned_s"]
 
