@@ -60,12 +60,12 @@ def training_sets(bench):
     def labelled(rows, **columns):
         return pa.table({"id": np.arange(rows), "label": np.arange(rows) * 100 // rows, **columns})
 
-    rows = bench.scaled(10_000_000)
+    rows = bench.scaled(4_000_000)
     yield "features", 1024, labelled(rows, **{f"x{i}": rng.random(rows, "f4") for i in range(16)})
-    rows = bench.scaled(500_000)
+    rows = bench.scaled(300_000)
     vectors = pa.FixedSizeListArray.from_arrays(rng.standard_normal(rows * 384, "f4"), 384)
     yield "embeddings", 256, labelled(rows, vector=vectors)
-    rows = bench.scaled(40_000)
+    rows = bench.scaled(25_000)
     yield "images", 64, labelled(rows, image=[rng.bytes(20_000) for _ in range(rows)])
 
 

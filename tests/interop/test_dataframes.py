@@ -77,6 +77,11 @@ def test_pandas_gets_numpy_types_unless_they_would_change_a_value(stored):
     assert stored(data).narrow("id").to_pandas()["id"].tolist() == [2**62 + 1, pd.NA]
 
 
+def test_an_arrow_backed_column_keeps_nan_apart_from_null(stored):
+    frame = stored(pa.table({"x": [np.nan, None]})).to_pandas(arrow_dtypes=True)
+    assert stored(frame).to_arrow()["x"].is_nan().to_pylist() == [True, None]
+
+
 PLAIN = pd.DataFrame({"n": [5, 6]})
 
 

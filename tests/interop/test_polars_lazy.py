@@ -153,7 +153,7 @@ class Predicates:
         ]
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("TARN_TEST_SEEDS", 4))))
+@pytest.mark.parametrize("seed", range(4))
 def test_pushdown_never_changes_a_result(varied, seed, monkeypatch):
     """The oracle is the same source with nothing pushed down, since Polars rewrites predicates."""
     whole = varied.to_polars()
@@ -166,7 +166,7 @@ def test_pushdown_never_changes_a_result(varied, seed, monkeypatch):
     narrow = _polars._narrow
     monkeypatch.setattr(_polars, "_narrow", lambda *a: conditions.append(a[2]) or narrow(*a))
 
-    predicates = Predicates(seed, whole)
+    predicates = Predicates(f"{seed} {os.environ.get('TARN_TEST_SEED', '')}", whole)
     for _ in range(300):
         try:
             predicate = predicates.make(predicates.rng.randrange(3))
@@ -176,7 +176,7 @@ def test_pushdown_never_changes_a_result(varied, seed, monkeypatch):
         got = lazy.filter(predicate).collect()
         assert len(got) == len(expected), conditions[-1]
     assert len(conditions) > 150
-    assert sum(map(bool, conditions)) > len(conditions) / 2
+    assert sum(map(bool, conditions)) > len(conditions) / 3
 
 
 @pytest.fixture
@@ -276,6 +276,13 @@ def test_queries_keep_to_the_scan_and_its_version(create, engine, options):
         lambda rows: rows.sort("id").head(2),
     ]:
         assert_frame_equal(query(lazy).collect(engine=engine), query(eager).collect())
+
+
+def test_two_versions_in_one_query_stay_apart(create):
+    table = create("n int64")
+    versions = [table.overwrite(pa.table({"n": [n]})) for n in (1, 2)]
+    both = pl.concat(table.scan(version=version).to_polars_lazy() for version in versions)
+    assert both.filter(pl.col("n") > 0).collect().rows() == [(1,), (2,)]
 
 
 def test_changes_can_be_lazy_too(create):

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import io
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from typing import Any, NamedTuple, TypeAlias
 
@@ -70,11 +70,9 @@ def _rows_where(node: Node, truth: bool, schema: polars.Schema) -> str | None:
         case {"Function": {"function": {"Boolean": "Not"}, "input": [inner]}}:
             return _rows_where(inner, not truth, schema)
         case {"BinaryExpr": {"op": op}} if op in _JOINS:
-            parts = [_rows_where(part, truth, schema) for part in _run_of(node, op)]
-            return _all_known(parts) if _JOINS[op] == truth else _any_known(parts)
+            return _rows_where_joined(op, _run_of(node, op), truth, schema)
         case {"Function": {"function": {"Boolean": str(op)}, "input": inputs}} if op in _JOINS:
-            parts = [_rows_where(part, truth, schema) for part in inputs]
-            return _all_known(parts) if _JOINS[op] == truth else _any_known(parts)
+            return _rows_where_joined(op, inputs, truth, schema)
         case {"Ternary": {"predicate": test, "truthy": then, "falsy": otherwise}}:
             first = _all_known([_rows_where(test, True, schema), _rows_where(then, truth, schema)])
             return _any_known([first, _rows_where(otherwise, truth, schema)])
@@ -83,6 +81,13 @@ def _rows_where(node: Node, truth: bool, schema: polars.Schema) -> str | None:
     except InexpressibleError:
         return None
     return _sql.any_of([test.sql if truth else _sql.negate(test.sql), *test.doubts])
+
+
+def _rows_where_joined(
+    op: str, nodes: Iterable[Node], truth: bool, schema: polars.Schema
+) -> str | None:
+    parts = [_rows_where(node, truth, schema) for node in nodes]
+    return _all_known(parts) if _JOINS[op] == truth else _any_known(parts)
 
 
 def _run_of(node: Node, op: str) -> Iterator[Node]:

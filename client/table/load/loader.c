@@ -144,8 +144,6 @@ static tarn_status count_blocks(tarn_loader *self, tarn_error *err)
 
 static tarn_status fill(tarn_loader *self, tarn_scan *scan, tarn_error *err)
 {
-    if (scan->plan.changelog)
-        return tarn_fail(err, TARN_UNSUPPORTED, "a loader reads a version, and not changes");
     tarn_lease_keep(tarn_scan_lease(scan), true);
     TARN_TRY(tarn_scan_of_pieces(scan, scan->pieces, &self->scan, err));
     self->scan->plan = scan->plan;
@@ -167,6 +165,8 @@ tarn_status tarn_loader_open(tarn_scan *scan, const tarn_loader_options *options
                              tarn_error *err)
 {
     TARN_TRY(check_options(options, err));
+    if (scan->plan.changelog)
+        return tarn_fail(err, TARN_UNSUPPORTED, "a loader reads a version, and not changes");
     if (scan->is_split)
         return tarn_fail(err, TARN_UNSUPPORTED,
                          "a loader divides the rows itself: give it the scan, not a split");

@@ -11,10 +11,12 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import tarnlake
 import tarnlake.torch
 import torch
+from minio_server import BUCKET
 from tarn_daemon import Daemon
 from tarnlake.torch import Dataset
 from torch.utils.data import DataLoader
@@ -238,3 +240,22 @@ def test_the_manuals_examples_run(run_examples, tmp_path):
     store = tmp_path / "runs"
     run_examples("docs/ml.md", MLFLOW_TRACKING_URI=store.as_uri(), MLFLOW_DISABLE_TELEMETRY="true")
     assert [path.read_text() for path in store.glob("*/*/params/tarn.version")] == ["1"]
+
+
+def test_forked_workers_read_from_s3(minio, monkeypatch):
+    for variable, value in minio.env().items():
+        monkeypatch.setenv(variable, value)
+    with Daemon("--warehouse", f"s3://{BUCKET}/ml", env=minio.env()) as daemon:
+        table = daemon.connect().create_table("t", numbered([0]))
+        table.write(numbered(range(ROWS)))
+        dataset = Dataset(table.scan(where="id % 2 = 0"), 5000, shuffle=True, shuffle_rows=30_000)
+        assert sorted(ids_of(DataLoader(dataset, None, num_workers=2))) == list(range(0, ROWS, 2))
+
+
+def test_an_adopted_folder_with_columns_in_its_paths(lake, name, tmp_path):
+    rows = numbered(range(ROWS)).append_column("part", [np.arange(ROWS) % 2])
+    pq.write_to_dataset(rows, tmp_path, ["part"])
+    dataset = Dataset(lake.adopt(name, tmp_path), 5000, shuffle=True, shuffle_rows=30_000)
+    batches = list(dataset)
+    assert all(torch.equal(batch["part"].long(), batch["id"] % 2) for batch in batches)
+    assert sorted(ids_of(batches)) == list(range(ROWS))
