@@ -12,10 +12,10 @@ static tarn_status choose_columns(tarn_arena *arena, const tarn_schema *schema,
         return tarn_fail_no_memory(err);
     TARN_TRY(tarn_schema_index_build(arena, schema, &index, err));
     for (size_t i = 0; i < count; i++) {
-        const tarn_field *field =
-            asked ? tarn_schema_index_find(&index, asked->items[i]) : &schema->children[i];
+        const char *name = asked ? asked->items[i] : schema->children[i].name;
+        const tarn_field *field = tarn_schema_index_find(&index, name);
         if (!field)
-            TARN_TRY(tarn_schema_require(schema, asked->items[i], &field, err));
+            TARN_TRY(tarn_schema_require(schema, name, &field, err));
         names[i] = field->name;
     }
     *out = (tarn_strings){names, count};
