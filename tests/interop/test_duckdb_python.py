@@ -169,6 +169,13 @@ def test_nan_is_the_greatest_float_and_null_is_not_below_it(duck, create):
         rows.filter("x <= 'nan'").fetchall()
 
 
+def test_a_comparison_with_nan_is_never_taken_for_another_column_s(duck, create):
+    table = create("x float64 not null, y float64")
+    table.write(pa.table({"x": [1.0, 2.0], "y": [None, 1.0]}))
+    with pytest.raises(duckdb.Error, match="for which float column"):
+        table.scan().to_duckdb(duck).filter("x <= 'nan'").fetchall()
+
+
 @pytest.mark.parametrize(
     "condition",
     [

@@ -93,18 +93,17 @@ def _operands_of(function: str, node: Any) -> Iterator[Any]:
             yield node
 
 
-def _nullable_floats(fields: Any, path: tuple[str, ...], in_nullable: bool) -> Iterator[_Field]:
+def _floats(fields: Any, path: tuple[str, ...] = ()) -> Iterator[_Field]:
     for field in fields:
-        nullable = in_nullable or field.nullable
         if pa.types.is_struct(field.type):
-            yield from _nullable_floats(field.type, (*path, field.name), nullable)
-        elif nullable and pa.types.is_floating(field.type):
+            yield from _floats(field.type, (*path, field.name))
+        elif pa.types.is_floating(field.type):
             yield _Field((*path, field.name), field.type)
 
 
 def _not_above_nan(fields: list[pa.Field]) -> Any:
     """DuckDB pushes `x <= 'nan'` as TRUE, which forgets both x and that NULL must fail it."""
-    suspects = list(_nullable_floats(fields, (), False))
+    suspects = list(_floats(fields))
     if len(suspects) > 1:
         raise UnsupportedError(
             "DuckDB pushed down \"<= 'nan'\" without saying for which float column; write IS NOT "
