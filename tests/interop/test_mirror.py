@@ -4,7 +4,7 @@ import json
 
 import pyarrow as pa
 import pytest
-from mirrors import eventually
+from mirrors import copies, eventually
 from postgres_server import Connection
 
 # Random enough that PostgreSQL stores it out of line.
@@ -59,10 +59,6 @@ IN_LAKE = {
     "mood": pa.string(),
     "price": pa.decimal128(6, 2),
 }
-
-
-def copies(said):
-    return [line.split()[1].rstrip(":") for line in said.splitlines() if line.startswith("Copying")]
 
 
 def test_values_are_exact_whatever_the_sources_settings(mirror):
@@ -308,7 +304,7 @@ def test_a_new_table_has_the_rows_of_a_transaction_that_was_open_when_it_was_fou
     writer = Connection(mirror.url)
     writer("BEGIN; INSERT INTO t VALUES (1)")
     mirror.start()
-    eventually(lambda: mirror.sql("SELECT FROM pg_replication_slots WHERE temporary"))
+    eventually(lambda: "Waiting for the source's open transactions" in mirror.log())
     writer("INSERT INTO t VALUES (2); COMMIT")
     mirror.catch_up()
 
@@ -346,6 +342,29 @@ def test_a_partitioned_table_is_one_table(mirror):
     ]:
         mirror.sql(change)
         assert ("public.t" in copies(mirror.catch_up())) == is_copied, change
+
+
+def test_an_update_moves_a_row_between_the_lakes_partitions(mirror):
+    mirror.flags += ["--partition-by", "t=region"]
+    mirror.sql(
+        "CREATE TABLE t (id int PRIMARY KEY, region text); ALTER TABLE t REPLICA IDENTITY FULL;"
+        "INSERT INTO t VALUES (1, 'north'), (2, 'north')"
+    )
+    mirror.catch_up()
+    version = mirror.table("t").version
+    mirror.sql("UPDATE t SET region = 'south' WHERE id = 1")
+    mirror.catch_up()
+    assert mirror.table("t").version == version + 1
+    assert len({file["partition"] for file in mirror.table("t").files()}) == 2
+
+
+def test_a_table_that_loses_its_key_can_be_updated_again(mirror):
+    mirror.sql("CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t VALUES (1)")
+    mirror.catch_up()
+    mirror.sql("ALTER TABLE t DROP CONSTRAINT t_pkey")
+    mirror.catch_up()
+    mirror.sql("UPDATE t SET id = 2; SELECT pg_stat_force_next_flush()")
+    mirror.catch_up()
 
 
 def test_odd_names_are_only_names(mirror):

@@ -182,6 +182,7 @@ class Script:
 def test_the_lake_equals_the_source_after_any_statements(mirror, live):
     rng = random.Random(f"{SEED} {live}")
     script = Script(mirror.sql, rng)
+    mirror.flags += ["--batch", "16KiB"]  # so that transactions are written in pieces
     if live:
         mirror.start()
     for _ in range(12):

@@ -5,7 +5,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from mirrors import Mirror, eventually
+from mirrors import Mirror, copies, eventually
 from postgres_server import Connection, Postgres
 from tarn_daemon import Daemon
 
@@ -137,6 +137,24 @@ def test_a_password_is_never_shown(mirror):
     mirror.start(url=mirror.server.url(mirror.name, "postgres:hunter2"))
     assert "hunter2" not in mirror.catch_up()
     assert "hunter2" not in Path(f"/proc/{mirror.process.pid}/cmdline").read_text()
+
+
+def test_a_table_that_is_rewritten_as_its_copy_begins_is_not_copied_empty(mirror):
+    mirror.sql(TABLE)
+    with Connection(mirror.url) as writer:
+        writer("BEGIN; SELECT pg_current_xact_id()")
+        mirror.start()
+        eventually(lambda: mirror.sql("SELECT FROM pg_locks WHERE NOT granted"))
+        mirror.process.send_signal(signal.SIGSTOP)
+    eventually(
+        lambda: mirror.sql(
+            "SELECT FROM pg_replication_slots WHERE confirmed_flush_lsn IS NOT NULL AND temporary"
+        )
+    )
+    mirror.sql("ALTER TABLE t ALTER id TYPE int USING id + 1")
+    mirror.process.send_signal(signal.SIGCONT)
+    assert "public.t was altered as its copy began" in mirror.catch_up()
+    assert copies(mirror.log()) == ["public.t"]
 
 
 def test_a_source_in_another_encoding(source, daemon):

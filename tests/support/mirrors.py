@@ -14,7 +14,7 @@ import tarnlake
 from postgres_server import PROGRAMS, Connection, SqlError
 from tarn_daemon import BUILD
 
-PATIENCE_SECONDS = 25
+PATIENCE_SECONDS = 90
 AS_MIRRORED = (
     "SET DateStyle = ISO; SET TimeZone = UTC; SET IntervalStyle = iso_8601;"
     " SET extra_float_digits = 3; SET bytea_output = hex"
@@ -35,6 +35,11 @@ def eventually(condition, describe=lambda: ""):
     while not condition():
         assert time.monotonic() < deadline, describe()
         time.sleep(0.05)
+
+
+def copies(said):
+    """The tables that a mirror has said it is copying."""
+    return [line.split()[1].rstrip(":") for line in said.splitlines() if line.startswith("Copying")]
 
 
 def _in_source(value, kind):

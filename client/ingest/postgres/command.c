@@ -62,7 +62,7 @@ static tarn_status remove_from_source(mirror_source *source, tarn_error *err)
     TARN_TRY(mirror_unpublish(source, err));
     cli_say("The source has no slot %s, and no publication %s or %s. The lake keeps its tables.",
             source->slot, source->slot, source->inserts_publication);
-    return TARN_OK;
+    return mirror_source_say_other_slots(source, err);
 }
 
 static tarn_status take_source(mirror_source *source, tarn_error *err)
@@ -88,7 +88,9 @@ static tarn_status run_sessions(mirror *job, tarn_error *err)
 {
     int64_t pause_ms = FIRST_PAUSE_MS, failing_since_ms = 0;
 
-    while (!job->is_finished && !cli_signal_caught()) {
+    while (!job->is_finished) {
+        if (cli_signal_caught())
+            return tarn_fail(err, TARN_CANCELLED, "interrupted");
         tarn_status status = run_next_session(job, err);
         if (status == TARN_OK)
             continue;
@@ -125,8 +127,10 @@ static tarn_status run_mirror(mirror *job, tarn_error *err)
         TARN_TRY(mirror_source_now(&job->source, &job->stop_at, err));
     TARN_TRY(ingest_job_start(job->call, &job->options, &hooks, &job->pipeline, err));
     tarn_status status = run_sessions(job, err);
-    return ingest_job_finish(job->call, job->pipeline, status == TARN_CANCELLED ? TARN_OK : status,
-                             err);
+    /* A signal is how it ends, unless it had somewhere to reach. */
+    if (status == TARN_CANCELLED && !job->runs_once)
+        status = TARN_OK;
+    return ingest_job_finish(job->call, job->pipeline, status, err);
 }
 
 static tarn_status run_postgres(cli_call *call, tarn_error *err)

@@ -33,6 +33,7 @@ typedef struct {
     int64_t looked_ms;
     int64_t look_spacing_ms;
     tarn_builder describers; /* the xids that have described a table since the last look */
+    bool awaits_describers;  /* the last look could not see them all */
     uint64_t awaited_xid;    /* a copy that can wait does so until those before this have ended */
 } follower;
 
@@ -54,7 +55,7 @@ static tarn_status read_catalog(follower *in, mirror_difference *out, tarn_error
 
     TARN_TRY(mirror_catalog_read(source, source->pg, &in->catalog, err));
     in->looked_ms = tarn_clock_steady_ms();
-    in->look_spacing_ms = (in->looked_ms - start_ms) * LOOK_SPACING;
+    in->look_spacing_ms = TARN_MAX(in->looked_ms - start_ms, 1) * LOOK_SPACING;
     *out = mirror_plan_compare(&in->state->tables, &in->catalog.tables);
     return TARN_OK;
 }
@@ -88,6 +89,7 @@ static tarn_status look(follower *in, bool *may_commit, tarn_error *err)
     /* A transaction is sent once it is flushed, which is a little before others can see it. */
     TARN_TRY(tarn_builder_check(&in->describers, err));
     *may_commit = sees_describers(in);
+    in->awaits_describers = !*may_commit;
     if (*may_commit)
         in->describers.len = 0;
     return TARN_OK;
@@ -107,13 +109,11 @@ static tarn_status commit_if_due(follower *in, tarn_error *err)
     int64_t now_ms = tarn_clock_steady_ms();
     bool is_last = job->runs_once && in->state->position >= job->stop_at;
     bool is_due = is_last || now_ms >= commit_due_ms(in);
-    bool may_commit = true;
+    bool may_commit = !in->awaits_describers;
+    bool must_look = is_due && may_commit && (is_last || in->describers.len > 0);
 
-    if ((is_due && (is_last || in->describers.len > 0)) ||
-        now_ms >= in->looked_ms + TARN_MAX(in->look_spacing_ms, is_due ? 0 : LOOK_MS))
+    if (must_look || now_ms >= in->looked_ms + TARN_MAX(in->look_spacing_ms, is_due ? 0 : LOOK_MS))
         TARN_TRY(look(in, &may_commit, err));
-    else if (!is_due)
-        return TARN_OK;
     if (!may_commit || !(is_due || in->has_ended))
         return TARN_OK;
 

@@ -4,15 +4,22 @@
 
 #include <stdarg.h>
 
+#define CHECKPOINT_MAX_BYTES 1000000
+
 tarn_status mirror_checkpoint(mirror *job, const mirror_state *state, int64_t time_us,
                               tarn_error *err)
 {
     tarn_builder encoded = {0};
 
     mirror_state_encode(state, &encoded);
-    if (encoded.failed) {
+    tarn_status status = tarn_builder_check(&encoded, err);
+    if (encoded.len > CHECKPOINT_MAX_BYTES)
+        status = tarn_fail(err, TARN_TOO_LARGE,
+                           "these tables have too many columns and partitions for one mirror: "
+                           "divide them with --include and --name");
+    if (status != TARN_OK) {
         tarn_builder_free(&encoded);
-        return tarn_fail_no_memory(err);
+        return status;
     }
     tarn_builder_free(&job->checkpoint);
     job->checkpoint = encoded;

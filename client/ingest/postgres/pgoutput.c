@@ -10,6 +10,11 @@ static inline uint64_t read_uint(tarn_cursor *in, size_t width)
     return __builtin_bswap64(tarn_cursor_uint(in, width)) >> (64 - 8 * width);
 }
 
+static inline int64_t read_time(tarn_cursor *in)
+{
+    return (int64_t)(read_uint(in, 8) + PGOUTPUT_EPOCH_US);
+}
+
 static inline void require(tarn_cursor *in, bool holds)
 {
     if (!holds)
@@ -94,7 +99,7 @@ static void read_message(pgoutput_decoder *decoder, tarn_cursor *in, pgoutput_me
         out->kind = PGOUTPUT_COMMIT;
         tarn_cursor_take(in, 1 + 8); /* flags, and where the commit's record starts */
         out->position = read_uint(in, 8);
-        out->time_us = (int64_t)(read_uint(in, 8) + PGOUTPUT_EPOCH_US);
+        out->time_us = read_time(in);
         break;
     case 'R':
         out->kind = PGOUTPUT_RELATION;
@@ -128,11 +133,12 @@ tarn_status pgoutput_decode(pgoutput_decoder *decoder, tarn_bytes frame, pgoutpu
     *out = (pgoutput_message){.kind = PGOUTPUT_KEEPALIVE};
     if (tag == 'k') {
         out->position = read_uint(&in, 8);
-        tarn_cursor_take(&in, 8); /* the source's clock */
+        out->sent_us = read_time(&in);
         out->wants_reply = read_uint(&in, 1) != 0;
     } else {
         require(&in, tag == 'w');
-        tarn_cursor_take(&in, 3 * 8); /* two positions in the WAL, and the clock */
+        tarn_cursor_take(&in, 2 * 8); /* positions in the WAL */
+        out->sent_us = read_time(&in);
         read_message(decoder, &in, out);
     }
     if (in.failed || in.left > 0)

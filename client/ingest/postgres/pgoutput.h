@@ -47,6 +47,7 @@ typedef struct {
     pgoutput_kind kind;
     /* Of a keepalive, a begin or a commit: all that committed before this has been sent. */
     uint64_t position;
+    int64_t sent_us; /* by the source's clock, from 1970 */
     bool wants_reply;
     uint32_t xid;    /* of a begin */
     int64_t time_us; /* of a commit, from 1970 */

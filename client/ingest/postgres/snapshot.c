@@ -2,9 +2,32 @@
 
 #include "client/cli/console.h"
 #include "client/ingest/postgres/plan.h"
+#include "common/base/clock.h"
 #include "common/base/interrupt.h"
 
 #include <stdlib.h>
+
+#define SILENT_WAIT_MS 3000
+
+static tarn_status create_slot(const mirror_source *source, PGconn *pg, PGresult **out,
+                               tarn_error *err)
+{
+    int64_t notice_ms = tarn_clock_steady_ms() + SILENT_WAIT_MS;
+    char command[MIRROR_NAME_BYTES + 80];
+
+    snprintf(command, sizeof command,
+             "CREATE_REPLICATION_SLOT %s TEMPORARY LOGICAL pgoutput (SNAPSHOT 'export')",
+             source->copy_slot);
+    if (!PQsendQuery(pg, command))
+        return mirror_fail_lost(pg, err);
+    while (PQisBusy(pg) && mirror_wait(pg, TARN_INTERRUPT_POLL_MS, NULL) == TARN_OK) {
+        if (tarn_clock_steady_ms() > notice_ms) {
+            cli_say("Waiting for the source's open transactions to end, to take a snapshot.");
+            break;
+        }
+    }
+    return mirror_result(pg, out, err);
+}
 
 static tarn_status export_and_import(const mirror_source *source, mirror_snapshot *snapshot,
                                      tarn_error *err)
@@ -18,9 +41,7 @@ static tarn_status export_and_import(const mirror_source *source, mirror_snapsho
     TARN_TRY(mirror_connect(source->url, MIRROR_FOR_SQL, &snapshot->reader, err));
     TARN_TRY(mirror_catalog_prepare(snapshot->reader, err));
     TARN_TRY(mirror_connect(source->url, MIRROR_FOR_REPLICATION, &snapshot->exporter, err));
-    TARN_TRY(mirror_run(snapshot->exporter, &slot, err,
-                        "CREATE_REPLICATION_SLOT %s TEMPORARY LOGICAL pgoutput (SNAPSHOT 'export')",
-                        source->copy_slot));
+    TARN_TRY(create_slot(source, snapshot->exporter, &slot, err));
     snapshot->position = pgoutput_position_parse(PQgetvalue(slot, 0, CONSISTENT_POINT));
     tarn_status status = mirror_run(
         snapshot->reader, NULL, err,

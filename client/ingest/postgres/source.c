@@ -1,5 +1,6 @@
 #include "client/ingest/postgres/source.h"
 
+#include "client/cli/console.h"
 #include "client/ingest/postgres/pgoutput.h"
 #include "common/base/ascii.h"
 #include "common/base/clock.h"
@@ -230,6 +231,21 @@ tarn_status mirror_source_drop_slot(const mirror_source *source, tarn_error *err
                       "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots"
                       " WHERE slot_name = '%s' AND database = current_database()",
                       source->slot);
+}
+
+tarn_status mirror_source_say_other_slots(const mirror_source *source, tarn_error *err)
+{
+    PGresult *slots;
+
+    TARN_TRY(
+        mirror_run(source->pg, &slots, err,
+                   "SELECT slot_name FROM pg_replication_slots"
+                   " WHERE starts_with(slot_name, 'tarn_') AND database = current_database()"));
+    for (int row = 0; row < PQntuples(slots); row++)
+        cli_say("It still has the slot %s, of a mirror with another --name.",
+                PQgetvalue(slots, row, 0));
+    PQclear(slots);
+    return TARN_OK;
 }
 
 /* Taking a transaction id writes a commit after that position, which the source then flushes. */

@@ -43,6 +43,10 @@ TARN_CHECKED tarn_status mirror_source_await_slots(const mirror_source *source, 
 /* If there is one. */
 TARN_CHECKED tarn_status mirror_source_drop_slot(const mirror_source *source, tarn_error *err);
 
+/* Names those that other mirrors have in this database. */
+TARN_CHECKED tarn_status mirror_source_say_other_slots(const mirror_source *source,
+                                                       tarn_error *err);
+
 /* A position that every commit so far is before, and that a stream will soon reach. */
 TARN_CHECKED tarn_status mirror_source_now(const mirror_source *source, uint64_t *out,
                                            tarn_error *err);

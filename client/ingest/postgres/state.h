@@ -5,7 +5,7 @@
 #include "client/ingest/postgres/types.h"
 #include "common/base/arena.h"
 
-#define MIRROR_MAX_TABLES 1000 /* as many as one commit can change */
+#define MIRROR_MAX_TABLES 999 /* with a quarantine table, as many as one commit can change */
 
 typedef struct {
     const char *name;

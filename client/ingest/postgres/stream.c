@@ -5,12 +5,16 @@
 #include "common/base/clock.h"
 
 #include <endian.h>
+#include <netinet/in.h>
 #include <poll.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #define REPORT_MS 500
+#define GATHER_US 10000
+#define GATHER_WINDOW_BYTES 32768
 
 struct mirror_stream {
     pthread_mutex_t lock; /* over the connection, and the fields down to the thread */
@@ -23,6 +27,10 @@ struct mirror_stream {
     const _Atomic uint64_t *durable;
     pthread_t reporter;
     bool has_reporter;
+
+    bool is_paced;
+    int64_t sent_us;          /* of the last message */
+    int64_t least_transit_us; /* which takes in any difference between the clocks */
 
     char *frame;
     pgoutput_message message;
@@ -68,6 +76,34 @@ static void *keep_reporting(void *context)
     return NULL;
 }
 
+/*
+ * The source sends each row by itself. Over loopback it also pays for delivering that packet, which
+ * is nearly half of its work. Behind a small window that stays full, rows join up into large ones.
+ */
+static bool narrow_loopback_window(int socket)
+{
+    struct sockaddr_in6 ours = {0}, theirs = {0};
+    socklen_t len = sizeof ours, their_len = sizeof theirs;
+
+    if (getsockname(socket, (struct sockaddr *)&ours, &len) != 0 || ours.sin6_family == AF_UNIX ||
+        getpeername(socket, (struct sockaddr *)&theirs, &their_len) != 0)
+        return false;
+    ours.sin6_port = theirs.sin6_port; /* where IPv4 has it too */
+    return memcmp(&ours, &theirs, sizeof ours) == 0 &&
+           setsockopt(socket, SOL_SOCKET, SO_RCVBUF, &(int){GATHER_WINDOW_BYTES}, sizeof(int)) == 0;
+}
+
+/* Keeps that window full by staying a fixed time behind the source, which costs no throughput. */
+static void let_messages_gather(mirror_stream *stream)
+{
+    int64_t transit_us = tarn_clock_wall_us() - stream->sent_us;
+
+    stream->least_transit_us = TARN_MIN(stream->least_transit_us, transit_us);
+    int64_t behind_us = transit_us - stream->least_transit_us;
+    if (behind_us < GATHER_US)
+        usleep((useconds_t)(GATHER_US - behind_us));
+}
+
 static tarn_status start(mirror_stream *stream, const mirror_stream_options *options,
                          tarn_error *err)
 {
@@ -84,6 +120,9 @@ static tarn_status start(mirror_stream *stream, const mirror_stream_options *opt
         stream->pg, NULL, err,
         "START_REPLICATION SLOT %s LOGICAL %s (proto_version '1', publication_names '%s')",
         options->slot, pgoutput_position_format(options->start).text, options->publications));
+    stream->is_paced = narrow_loopback_window(PQsocket(stream->pg));
+    stream->least_transit_us = INT64_MAX;
+
     int failure = pthread_create(&stream->reporter, NULL, keep_reporting, stream);
     if (failure)
         return tarn_fail_errno(err, TARN_NO_MEMORY, failure, "cannot start a thread");
@@ -149,6 +188,7 @@ static tarn_status take_message(mirror_stream *stream, const pgoutput_message **
     TARN_TRY(pgoutput_decode(&stream->decoder, (tarn_bytes){(uint8_t *)stream->frame, (size_t)len},
                              message, err));
     stream->received = TARN_MAX(stream->received, message->position);
+    stream->sent_us = message->sent_us;
     if (message->wants_reply)
         report(stream);
     return TARN_OK;
@@ -168,6 +208,8 @@ tarn_status mirror_stream_wait(mirror_stream *stream, int wait_ms, tarn_error *e
     struct pollfd socket = {.fd = PQsocket(stream->pg), .events = POLLIN};
     pthread_mutex_unlock(&stream->lock);
 
+    if (stream->is_paced)
+        let_messages_gather(stream);
     poll(&socket, 1, wait_ms);
     pthread_mutex_lock(&stream->lock);
     tarn_status status = PQconsumeInput(stream->pg) ? TARN_OK : mirror_fail_lost(stream->pg, err);
