@@ -114,7 +114,9 @@ static tarn_status open_service(daemon_parts *parts, tarn_error *err)
                                           .postgres_url = parts->postgres_url,
                                           .warehouse = parts->warehouse,
                                           .warehouse_is_default = !parts->options->warehouse,
-                                          .admin_token = parts->directory.token};
+                                          .postgres_is_private = parts->cluster != NULL,
+                                          .admin_token = parts->directory.token,
+                                          .worker_token = parts->directory.worker_token};
 
     TARN_TRY(tarn_service_open(&options, &parts->service, err));
     parts->catalog =
@@ -215,7 +217,8 @@ static tarn_status start(daemon_parts *parts, tarn_error *err)
     TARN_TRY(open_service(parts, err));
     TARN_TRY(open_http(parts, err));
     TARN_TRY(catch_signals(parts, err));
-    TARN_TRY(tarn_workers_start(parts->workers, parts->address.url, parts->directory.token, err));
+    TARN_TRY(
+        tarn_workers_start(parts->workers, parts->address.url, parts->directory.worker_token, err));
     return tarn_directory_announce(&parts->directory, parts->address.url, parts->postgres_url, err);
 }
 

@@ -15,20 +15,6 @@ COMMENT ON COLUMN catalog_info.horizon IS
     'Commit ids below this can bring no new files, and their outcomes may have been forgotten.';
 INSERT INTO catalog_info DEFAULT VALUES;
 
-CREATE TABLE principal (
-    name text COLLATE "C" PRIMARY KEY,
-    created_at timestamptz NOT NULL DEFAULT now()
-);
-COMMENT ON TABLE principal IS 'Whoever can call the daemon.';
-INSERT INTO principal (name) VALUES ('admin');
-
-CREATE TABLE token (
-    hash bytea PRIMARY KEY,
-    principal text COLLATE "C" NOT NULL REFERENCES principal,
-    created_at timestamptz NOT NULL DEFAULT now()
-);
-COMMENT ON TABLE token IS 'The SHA-256 of each token that the daemons accept.';
-
 CREATE TABLE namespace (
     namespace_id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     name text COLLATE "C" NOT NULL,
@@ -240,6 +226,7 @@ CREATE TABLE prepared_part (
     file_count integer NOT NULL,
     author text NOT NULL,
     content bytea NOT NULL,
+    other_table_ids bigint[],
     PRIMARY KEY (commit_id, part_id)
 );
 COMMENT ON TABLE prepared_part IS 'What Prepare recorded. It is kept as long as the outcome is.';
@@ -252,10 +239,12 @@ CREATE TABLE commit_outcome (
     committed boolean NOT NULL,
     reply bytea,
     error_status integer,
-    error_message text
+    error_message text,
+    author text
 );
 COMMENT ON TABLE commit_outcome IS
     'How each commit ended. Rows never change, so the key makes Commit and Abort exclude each other.';
+COMMENT ON COLUMN commit_outcome.author IS 'Who committed or aborted it; NULL if cleanup did.';
 COMMENT ON COLUMN commit_outcome.reply IS 'If committed, the tarn.v1.CommitResponse.';
 COMMENT ON COLUMN commit_outcome.error_message IS 'If the daemon refused it, why.';
 

@@ -1,5 +1,5 @@
 -- What the daemon calls when it needs several steps in one round trip. ERRCODE TA0nn becomes the
--- status nn of tarn_status.h: 001 invalid, 002 not found, 003 exists, 008 too large.
+-- status nn of tarn_status.h: 001 invalid, 002 not found, 003 exists, 006 denied, 008 too large.
 --
 -- Locks are taken in this order: the horizon, table heads by id, writers by name, commit ids.
 -- Waits for them are short, and the daemon tries again: whatever someone keeps locked must not tie
@@ -28,13 +28,12 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION advance_horizon IS 'Moves the horizon, and forgets the outcomes behind it.';
 
-CREATE FUNCTION open_catalog(wanted text, is_default boolean, admin_hash bytea) RETURNS text
+CREATE FUNCTION open_catalog(wanted text, is_default boolean) RETURNS text
 LANGUAGE plpgsql AS $$
 DECLARE
     chosen text;
     enclosing text;
 BEGIN
-    INSERT INTO token (hash, principal) VALUES (admin_hash, 'admin') ON CONFLICT DO NOTHING;
     UPDATE catalog_info
     SET warehouse = CASE WHEN is_default THEN coalesce(warehouse, wanted) ELSE wanted END
     RETURNING warehouse INTO chosen;
@@ -47,10 +46,11 @@ BEGIN
     RETURN chosen;
 END $$;
 
-CREATE FUNCTION create_namespace(new_name text, request uuid) RETURNS void
+CREATE FUNCTION create_namespace(new_name text, request uuid, actor text) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
-    INSERT INTO namespace (name, create_request) VALUES (new_name, request) ON CONFLICT DO NOTHING;
+    INSERT INTO namespace (name, create_request, workspace_id)
+    VALUES (new_name, request, workspace_of(actor)) ON CONFLICT DO NOTHING;
     IF NOT FOUND AND NOT EXISTS (
         SELECT FROM namespace WHERE create_request = request AND name = new_name
     ) THEN
@@ -58,7 +58,7 @@ BEGIN
     END IF;
 END $$;
 
-CREATE FUNCTION drop_namespace(old_name text, request uuid) RETURNS void
+CREATE FUNCTION drop_namespace(old_name text, request uuid, actor text) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
     id bigint;
@@ -71,6 +71,7 @@ BEGIN
     ELSIF id IS NULL THEN
         RAISE 'there is no namespace "%"', old_name USING ERRCODE = 'TA002';
     END IF;
+    PERFORM require_namespace(actor, 'admin', old_name);
 
     SELECT count(*) INTO tables FROM table_info WHERE namespace_id = id AND dropped_at IS NULL;
     IF tables > 0 THEN
@@ -80,8 +81,9 @@ BEGIN
     UPDATE namespace SET dropped_at = now(), drop_request = request WHERE namespace_id = id;
 END $$;
 
--- Creates the namespace if it is missing, and keeps it from being dropped meanwhile.
-CREATE FUNCTION hold_namespace(wanted text) RETURNS bigint
+-- Creates the namespace if it is missing, and keeps it from being dropped meanwhile. A new one is
+-- in `workspace`, or with NULL in the actor's.
+CREATE FUNCTION hold_namespace(wanted text, actor text, workspace bigint) RETURNS bigint
 LANGUAGE plpgsql AS $$
 DECLARE
     id bigint;
@@ -89,11 +91,27 @@ BEGIN
     LOOP
         SELECT namespace_id INTO id FROM namespace
         WHERE name = wanted AND dropped_at IS NULL FOR SHARE;
-        IF FOUND THEN
+        PERFORM require_home(actor, wanted);
+        IF id IS NOT NULL THEN
             RETURN id;
         END IF;
-        INSERT INTO namespace (name) VALUES (wanted) ON CONFLICT DO NOTHING;
+        INSERT INTO namespace (name, workspace_id)
+        VALUES (wanted, coalesce(workspace, workspace_of(actor))) ON CONFLICT DO NOTHING;
     END LOOP;
+END $$;
+
+-- The table that an earlier attempt made, or NULL. A repeat waits here for that attempt to end.
+CREATE FUNCTION created_by_request(request uuid, creator text) RETURNS bigint
+LANGUAGE plpgsql AS $$
+DECLARE
+    id bigint;
+BEGIN
+    PERFORM pg_advisory_xact_lock(commit_lock_key(request));
+    SELECT table_id INTO id FROM table_info WHERE create_request = request;
+    IF FOUND AND NOT holds(creator, 'write', 'table', id) THEN
+        RAISE 'the request id % belongs to another user', request USING ERRCODE = 'TA006';
+    END IF;
+    RETURN id;
 END $$;
 
 CREATE FUNCTION create_table(
@@ -101,20 +119,17 @@ CREATE FUNCTION create_table(
     table_format integer, table_properties jsonb, schema_row table_schema
 ) RETURNS bigint LANGUAGE plpgsql AS $$
 DECLARE
-    id bigint;
+    id bigint := created_by_request(request, creator);
     place bigint;
 BEGIN
-    -- A repeat waits here for the first attempt to end.
-    PERFORM pg_advisory_xact_lock(commit_lock_key(request));
-    SELECT table_id INTO id FROM table_info WHERE create_request = request;
-    IF FOUND THEN
+    IF id IS NOT NULL THEN
         RETURN id;
     END IF;
 
     INSERT INTO location (url) VALUES (location_url) RETURNING location_id INTO place;
     INSERT INTO table_info (namespace_id, name, location_id, format, properties, create_request)
-    VALUES (hold_namespace(namespace_name), table_name, place, table_format, table_properties,
-            request)
+    VALUES (hold_namespace(namespace_name, creator, NULL), table_name, place, table_format,
+            table_properties, request)
     ON CONFLICT DO NOTHING RETURNING table_id INTO id;
     IF NOT FOUND THEN
         RAISE 'the table "%.%" already exists', namespace_name, table_name USING ERRCODE = 'TA003';
@@ -310,9 +325,8 @@ DECLARE
     stored_rows bigint;
 BEGIN
     PERFORM hold_version(source_id, source_version);
-    PERFORM pg_advisory_xact_lock(commit_lock_key(request));
-    SELECT table_id INTO id FROM table_info WHERE create_request = request;
-    IF FOUND THEN
+    id := created_by_request(request, creator);
+    IF id IS NOT NULL THEN
         RETURN id;
     END IF;
 
@@ -351,11 +365,16 @@ BEGIN
 END $$;
 
 -- The head must be locked. It also brings back a table that was dropped.
-CREATE FUNCTION name_table(id bigint, namespace_name text, table_name text) RETURNS void
-LANGUAGE plpgsql AS $$
+CREATE FUNCTION name_table(id bigint, namespace_name text, table_name text, actor text)
+RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-    home bigint := hold_namespace(namespace_name);
+    home bigint;
 BEGIN
+    -- Taking the name that it had needs no right on the namespace.
+    SELECT namespace_id INTO home FROM table_info t JOIN namespace n USING (namespace_id)
+    WHERE t.table_id = id AND t.name = table_name AND n.name = namespace_name
+        AND n.dropped_at IS NULL FOR SHARE OF n;
+    home := coalesce(home, hold_namespace(namespace_name, actor, workspace_of_table(id)));
     UPDATE table_head SET revision = revision + 1 WHERE table_id = id;
     UPDATE table_info SET namespace_id = home, name = table_name, dropped_at = NULL
     WHERE table_id = id;
@@ -364,17 +383,17 @@ EXCEPTION WHEN unique_violation THEN
         USING ERRCODE = 'TA003';
 END $$;
 
-CREATE FUNCTION rename_table(id bigint, namespace_name text, table_name text) RETURNS void
-LANGUAGE plpgsql SET lock_timeout = '1s' AS $$
+CREATE FUNCTION rename_table(id bigint, namespace_name text, table_name text, actor text)
+RETURNS void LANGUAGE plpgsql SET lock_timeout = '1s' AS $$
 BEGIN
     PERFORM FROM table_head WHERE table_id = id FOR NO KEY UPDATE;
     PERFORM hold_head(id, true);
-    PERFORM name_table(id, namespace_name, table_name);
+    PERFORM name_table(id, namespace_name, table_name, actor);
 END $$;
 
 -- With NULL names, it takes those that it had.
-CREATE FUNCTION undrop_table(id bigint, namespace_name text, table_name text) RETURNS void
-LANGUAGE plpgsql SET lock_timeout = '1s' AS $$
+CREATE FUNCTION undrop_table(id bigint, namespace_name text, table_name text, actor text)
+RETURNS void LANGUAGE plpgsql SET lock_timeout = '1s' AS $$
 DECLARE
     was record;
 BEGIN
@@ -387,7 +406,8 @@ BEGIN
     FROM table_info t JOIN namespace n USING (namespace_id) WHERE t.table_id = id;
 
     IF was.dropped_at IS NOT NULL THEN
-        PERFORM name_table(id, coalesce(namespace_name, was.home), coalesce(table_name, was.name));
+        PERFORM name_table(id, coalesce(namespace_name, was.home), coalesce(table_name, was.name),
+                           actor);
     ELSIF (namespace_name, table_name) <> (was.home, was.name) THEN
         RAISE 'the table with id % is not dropped: it is %.%', id, was.home, was.name
             USING ERRCODE = 'TA001';
@@ -403,11 +423,15 @@ BEGIN
     UPDATE table_head SET revision = revision + 1 WHERE table_id = schema_row.table_id;
 END $$;
 
-CREATE FUNCTION open_writer(writer_name text, request uuid)
+CREATE FUNCTION open_writer(writer_name text, request uuid, actor text)
 RETURNS TABLE (given_epoch bigint, last_sequence bigint, last_offsets bytea)
 LANGUAGE plpgsql SET lock_timeout = '1s' AS $$
 BEGIN
     INSERT INTO writer (name) VALUES (writer_name) ON CONFLICT DO NOTHING;
+    IF FOUND THEN
+        PERFORM claim_writer(actor, writer_name);
+    END IF;
+    PERFORM require_writer(actor, writer_name);
     SELECT sequence, offsets INTO last_sequence, last_offsets FROM writer
     WHERE name = writer_name FOR NO KEY UPDATE;
     SELECT epoch INTO given_epoch FROM writer_opening
@@ -421,10 +445,11 @@ BEGIN
     RETURN NEXT;
 END $$;
 
--- Returns a row for each part that was refused, by its index from 1.
+-- Returns a row for each part that was refused, by its index from 1. Each of `other_table_ids` is
+-- an array as text, or NULL.
 CREATE FUNCTION prepare_parts(
     commit_ids uuid[], part_ids text[], table_ids bigint[], file_counts integer[], authors text[],
-    contents bytea[]
+    contents bytea[], other_table_ids text[]
 ) RETURNS TABLE (refused bigint, reason text)
 LANGUAGE plpgsql SET lock_timeout = '250ms' AS $$
 DECLARE
@@ -433,9 +458,11 @@ BEGIN
     PERFORM hold_horizon();
     PERFORM pg_advisory_xact_lock_shared(commit_lock_key(id)) FROM unnest(commit_ids) id;
 
-    INSERT INTO prepared_part (commit_id, part_id, table_id, file_count, author, content)
-    SELECT *
-    FROM unnest(commit_ids, part_ids, table_ids, file_counts, authors, contents) n (id, part, target)
+    INSERT INTO prepared_part (commit_id, part_id, table_id, file_count, author, content,
+        other_table_ids)
+    SELECT n.id, part, target, files, author, content, others::bigint[]
+    FROM unnest(commit_ids, part_ids, table_ids, file_counts, authors, contents, other_table_ids)
+        n (id, part, target, files, author, content, others)
     WHERE n.id >= (SELECT horizon FROM catalog_info WHERE singleton)
         AND (target IS NULL OR (SELECT dropped_at IS NULL FROM table_info WHERE table_id = target))
         AND (SELECT committed FROM commit_outcome WHERE commit_id = n.id) IS NULL
@@ -461,7 +488,7 @@ BEGIN
     WHERE p.content IS DISTINCT FROM n.content;
 END $$;
 
-CREATE FUNCTION abort_commit(id uuid) RETURNS void
+CREATE FUNCTION abort_commit(id uuid, actor text) RETURNS void
 LANGUAGE plpgsql SET lock_timeout = '1s' AS $$
 BEGIN
     PERFORM hold_horizon();
@@ -470,7 +497,8 @@ BEGIN
     IF id >= (SELECT horizon FROM catalog_info WHERE singleton)
         OR EXISTS (SELECT FROM prepared_part WHERE commit_id = id)
     THEN
-        INSERT INTO commit_outcome (commit_id, committed) VALUES (id, false) ON CONFLICT DO NOTHING;
+        INSERT INTO commit_outcome (commit_id, committed, author) VALUES (id, false, actor)
+        ON CONFLICT DO NOTHING;
     END IF;
 END $$;
 
@@ -502,12 +530,13 @@ CREATE FUNCTION commit_status(id uuid) RETURNS TABLE (
 $$;
 
 CREATE FUNCTION record_outcomes(
-    commit_ids uuid[], replies bytea[], error_statuses integer[], error_messages text[]
+    commit_ids uuid[], replies bytea[], error_statuses integer[], error_messages text[], authors text[]
 ) RETURNS void LANGUAGE plpgsql SET lock_timeout = '250ms' AS $$
 BEGIN
     INSERT INTO commit_outcome
-    SELECT id, reply IS NOT NULL, reply, status, message
-    FROM unnest(commit_ids, replies, error_statuses, error_messages) o (id, reply, status, message);
+    SELECT id, reply IS NOT NULL, reply, status, message, author
+    FROM unnest(commit_ids, replies, error_statuses, error_messages, authors)
+        o (id, reply, status, message, author);
 END $$;
 
 -- Adds a run of versions to one table, with their new files.
@@ -545,7 +574,8 @@ BEGIN
     END IF;
 
     IF replies IS NOT NULL THEN
-        INSERT INTO commit_outcome SELECT unnest(commit_ids), true, unnest(replies);
+        INSERT INTO commit_outcome
+        SELECT unnest(commit_ids), true, unnest(replies), NULL, NULL, unnest(authors);
     END IF;
     -- Subscripts, because setting up an unnest() for each array would slow a lone commit.
     INSERT INTO table_version

@@ -36,9 +36,9 @@ RETURN pg_advisory_xact_lock(1952543342, 4);
 
 -- A dropped table does not count: nothing is written or deleted there, and a folder that was
 -- adopted by mistake must not stand in the way for as long as the table can be undropped.
-CREATE FUNCTION adopted_folders() RETURNS TABLE (url text, table_name text)
+CREATE FUNCTION adopted_folders() RETURNS TABLE (url text, table_name text, table_id bigint)
 LANGUAGE sql STABLE AS $$
-    SELECT l.url, n.name || '.' || t.name
+    SELECT l.url, n.name || '.' || t.name, t.table_id
     FROM tarn.table_info t JOIN tarn.namespace n USING (namespace_id)
     JOIN tarn.location l ON l.location_id = t.adopted_location_id
     WHERE t.dropped_at IS NULL
@@ -61,7 +61,7 @@ CREATE TRIGGER warehouse_moves BEFORE UPDATE OF warehouse ON catalog_info FOR EA
     WHEN (OLD.warehouse IS DISTINCT FROM NEW.warehouse) EXECUTE FUNCTION check_moved_warehouse();
 
 -- Locations never nest (G3). Several tables can adopt the very same folder.
-CREATE FUNCTION check_adoptable(folder text, daemon_warehouse text) RETURNS void
+CREATE FUNCTION check_adoptable(folder text, daemon_warehouse text, adopter text) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
     other record;
@@ -76,13 +76,15 @@ BEGIN
     END IF;
     SELECT * INTO other FROM adopted_folders() WHERE url <> folder AND places_nest(url, folder);
     IF FOUND THEN
-        RAISE 'cannot adopt %: it overlaps %, which the table "%" adopted',
-            folder, other.url, other.table_name USING ERRCODE = 'TA001';
+        RAISE 'cannot adopt %: it overlaps %, which % adopted', folder, other.url,
+            CASE WHEN holds(adopter, 'read', 'table', other.table_id)
+                THEN format('the table "%s"', other.table_name) ELSE 'another table' END
+            USING ERRCODE = 'TA001';
     END IF;
 END $$;
 
 CREATE FUNCTION check_adoption(
-    namespace_name text, table_name text, folder text, daemon_warehouse text
+    namespace_name text, table_name text, folder text, daemon_warehouse text, adopter text
 ) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     IF EXISTS (
@@ -91,7 +93,7 @@ BEGIN
     ) THEN
         RAISE 'the table "%.%" already exists', namespace_name, table_name USING ERRCODE = 'TA003';
     END IF;
-    PERFORM check_adoptable(folder, daemon_warehouse);
+    PERFORM check_adoptable(folder, daemon_warehouse, adopter);
 END $$;
 
 CREATE FUNCTION stage_adoption(staged adoption_part) RETURNS void LANGUAGE plpgsql AS $$
@@ -158,7 +160,7 @@ BEGIN
     PERFORM check_adoption_parts(request, last_part, expected_subject, most_files);
 
     PERFORM hold_places();
-    PERFORM check_adoptable(folder, daemon_warehouse);
+    PERFORM check_adoptable(folder, daemon_warehouse, adopter);
     -- The update keeps clean-up from forgetting a location that no table had a moment ago.
     INSERT INTO location (url, adopted) VALUES (folder, true)
     ON CONFLICT (url) DO UPDATE SET adopted = location.adopted RETURNING location_id INTO place;

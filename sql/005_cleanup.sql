@@ -82,12 +82,15 @@ BEGIN
     END IF;
 END $$;
 
--- `shown` is the stamps that the caller found in the warehouse (D8).
+-- `shown` is the stamps that the caller found in the warehouse (D8). What one who is not trusted
+-- shows can stop their own cleanup, and changes nothing.
 CREATE FUNCTION stamp_warehouse(
-    place text, shown text[], renew boolean, resume boolean, OUT new_stamp text, OUT paused text
+    place text, shown text[], renew boolean, resume boolean, is_trusted boolean,
+    OUT new_stamp text, OUT paused text
 ) LANGUAGE plpgsql SET lock_timeout = '1s' AS $$
 DECLARE
     was_stamped boolean;
+    has_stranger boolean;
 BEGIN
     SELECT stamped INTO was_stamped FROM warehouse WHERE url = place FOR NO KEY UPDATE;
     IF NOT FOUND THEN
@@ -98,16 +101,20 @@ BEGIN
         INSERT INTO warehouse_stamp SELECT place, unnest(shown) ON CONFLICT DO NOTHING;
         UPDATE warehouse SET owner = database_identity() WHERE url = place;
     ELSE
-        UPDATE warehouse SET owner = NULL WHERE url = place AND owner IS NOT NULL AND EXISTS (
+        has_stranger := EXISTS (
             SELECT FROM unnest(shown) s
             WHERE (SELECT true FROM warehouse_stamp WHERE url = place AND stamp = s) IS NULL);
+        UPDATE warehouse SET owner = NULL
+        WHERE url = place AND owner IS NOT NULL AND has_stranger AND is_trusted;
         paused := cleanup_paused();
-        IF paused IS NULL AND was_stamped AND cardinality(shown) = 0 THEN
+        IF paused IS NULL AND has_stranger THEN
+            paused := pause_notice('another copy of this catalog has stamped the warehouse', place);
+        ELSIF paused IS NULL AND was_stamped AND cardinality(shown) = 0 THEN
             paused := pause_notice(
                 'the warehouse is not mounted here, or has lost this catalog''s stamp', place);
         END IF;
     END IF;
-    IF paused IS NOT NULL OR NOT (renew OR cardinality(shown) > 0) THEN
+    IF paused IS NOT NULL OR NOT is_trusted OR NOT (renew OR cardinality(shown) > 0) THEN
         RETURN;
     END IF;
 
@@ -133,12 +140,16 @@ CREATE TABLE version_hold (
     version bigint NOT NULL,
     onward boolean NOT NULL DEFAULT false,
     until timestamptz,
+    author text,
+    renewable_until timestamptz,
     PRIMARY KEY (table_id, kind, name)
 );
 COMMENT ON TABLE version_hold IS 'The pins that are not tags, such as leased reads and consumers.';
 COMMENT ON COLUMN version_hold.onward IS
     'It keeps every version from this one on, rather than the files of this one.';
 COMMENT ON COLUMN version_hold.until IS 'When expiry may delete this row. It counts until then.';
+COMMENT ON COLUMN version_hold.renewable_until IS
+    'For how long one who may only read can lease this version, once it has expired.';
 
 CREATE VIEW pin WITH (security_invoker) AS
 SELECT table_id, kind, name, version, onward, until FROM version_hold
@@ -147,20 +158,34 @@ SELECT table_id, 'tag', name, version, false, NULL FROM tag;
 COMMENT ON VIEW pin IS 'All that keeps a version beyond its table''s retention.';
 
 CREATE FUNCTION lease_read(
-    id bigint, read_version bigint, lease uuid, release boolean, is_onward boolean
+    id bigint, read_version bigint, lease uuid, release boolean, is_onward boolean, reader text
 ) RETURNS void LANGUAGE plpgsql SET lock_timeout = '1s' AS $$
+DECLARE
+    renewable timestamptz := now() + interval '1 day';
 BEGIN
     IF release THEN
-        DELETE FROM version_hold WHERE table_id = id AND kind = 'read' AND name = lease::text;
+        DELETE FROM version_hold
+        WHERE table_id = id AND kind = 'read' AND name = lease::text AND author = reader;
         RETURN;
     END IF;
-    INSERT INTO version_hold
+    IF NOT (is_retained(id, read_version) AND EXISTS (SELECT FROM live_head(id)))
+        AND NOT holds(reader, 'write', 'table', id)
+    THEN
+        SELECT max(renewable_until) INTO renewable FROM version_hold
+        WHERE table_id = id AND version = read_version AND renewable_until > now();
+        IF renewable IS NULL THEN
+            RAISE 'version % has expired', read_version USING ERRCODE = 'TA002';
+        END IF;
+    END IF;
+    INSERT INTO version_hold AS h
     SELECT id, 'read',
         coalesce(lease::text,
             format('splits %s version %s', CASE WHEN is_onward THEN 'after' ELSE 'of' END, read_version)),
-        read_version, is_onward, now() + interval '1 hour'
+        read_version, is_onward, now() + interval '1 hour', reader, renewable
     FROM table_head WHERE table_id = id AND read_version BETWEEN 0 AND version
-    ON CONFLICT (table_id, kind, name) DO UPDATE SET until = excluded.until;
+    ON CONFLICT (table_id, kind, name) DO UPDATE
+    SET until = excluded.until, author = reader, renewable_until = renewable
+    WHERE h.version = read_version AND h.onward = is_onward;
 END $$;
 
 CREATE FUNCTION hold_prepared_updates(commit_ids uuid[], table_ids bigint[], versions bigint[])
@@ -305,6 +330,7 @@ DECLARE
 BEGIN
     PERFORM require_ownership();
     DELETE FROM version_hold WHERE table_id = id AND has_lapsed(kind, name, until);
+    PERFORM release_readers_holds(id, cutoff);
     IF reschedule THEN
         INSERT INTO cleanup_schedule
         SELECT id, now() + least(greatest(retain_ms / 10, 1000), 3600000) * interval '1 millisecond'
@@ -537,7 +563,8 @@ $$;
 -- What keeps files that the latest version of a location's table does not have. A busy table's
 -- history has millions, so for each pin it counts up to 10,000, among the next 100,000 removed.
 CREATE FUNCTION list_pins(place bigint, retain_ms bigint) RETURNS TABLE (
-    kind text, name text, version bigint, files bigint, bytes bigint, until timestamptz
+    kind text, name text, version bigint, files bigint, bytes bigint, until timestamptz,
+    holder bigint
 ) LANGUAGE sql AS $$
     WITH owner AS MATERIALIZED (
         SELECT table_id AS id, CASE WHEN dropped_at IS NULL THEN table_id END AS live_id,
@@ -560,7 +587,7 @@ CREATE FUNCTION list_pins(place bigint, retain_ms bigint) RETURNS TABLE (
         SELECT kind, '', min(version), max(version), NULL FROM version_hold
         WHERE table_id = (SELECT id FROM owner) AND kind = 'iceberg' GROUP BY kind
     )
-    SELECT k.kind, k.name, k.version, count(*), sum(f.size_bytes)::bigint, k.until
+    SELECT k.kind, k.name, k.version, count(*), sum(f.size_bytes)::bigint, k.until, NULL::bigint
     FROM owner, keeper k, LATERAL (
         SELECT DISTINCT location_id, key, size_bytes FROM (
             SELECT location_id, key, size_bytes FROM (
@@ -578,16 +605,16 @@ CREATE FUNCTION list_pins(place bigint, retain_ms bigint) RETURNS TABLE (
     GROUP BY k.kind, k.name, k.version, k.until
     UNION ALL
     SELECT CASE WHEN is_source THEN 'source' ELSE 'clone' END,
-        (SELECT t.name FROM table_at(holder, NULL) t), NULL, files, bytes, NULL
+        (SELECT t.name FROM table_at(holder, NULL) t), NULL, files, bytes, NULL, holder
     FROM other_holders(place, (SELECT id FROM owner), (SELECT live_id FROM owner))
     UNION ALL
     SELECT 'prepared', commit_id::text, NULL, sum(file_count), NULL,
-        max(prepared_at) + interval '7 days'
+        max(prepared_at) + interval '7 days', NULL
     FROM prepared_part p WHERE table_id = (SELECT id FROM owner)
         AND (SELECT true FROM commit_outcome WHERE commit_id = p.commit_id) IS NULL
     GROUP BY commit_id HAVING sum(file_count) > 0
     UNION ALL
-    SELECT 'adopted', url, NULL, NULL, NULL, NULL
+    SELECT 'adopted', url, NULL, NULL, NULL, NULL, NULL
     FROM location WHERE location_id = (SELECT adopted_location_id FROM owner)
 $$;
 

@@ -95,12 +95,14 @@ SELECT j.job_id, j.kind,
 FROM job j;
 COMMENT ON VIEW jobs IS 'The queue of maintenance.';
 
+-- Any login can listen, so a catalog that has users names nothing.
 CREATE FUNCTION announce_jobs() RETURNS trigger LANGUAGE plpgsql SET search_path = tarn AS $$
 BEGIN
     PERFORM pg_notify('tarn_jobs', json_build_object(
-        'id', j.job_id, 'kind', j.kind, 'table_id', j.table_id, 'table', j.table_name,
-        'partition', left(j.partition, 500))::text)
-    FROM jobs j WHERE j.job_id = NEW.job_id;
+        'id', j.job_id, 'kind', j.kind, 'table_id', j.table_id,
+        'table', CASE WHEN NOT is_shared THEN j.table_name END,
+        'partition', CASE WHEN NOT is_shared THEN left(j.partition, 500) END)::text)
+    FROM jobs j, catalog_info WHERE singleton AND j.job_id = NEW.job_id;
     RETURN NULL;
 END $$;
 CREATE TRIGGER announce AFTER INSERT ON job FOR EACH ROW EXECUTE FUNCTION announce_jobs();

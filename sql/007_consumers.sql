@@ -7,12 +7,14 @@ CREATE TABLE consumer (
     version bigint,
     max_idle_ms bigint NOT NULL,
     updated_at timestamptz NOT NULL,
+    author text COLLATE "C" NOT NULL,
     PRIMARY KEY (table_id, name)
 ) WITH (fillfactor = 50);
 COMMENT ON TABLE consumer IS
     'Cursors in tables'' changes. Each has an onward row of version_hold until it expires, and '
     'stays here afterwards so that its reader is told.';
 COMMENT ON COLUMN consumer.instance IS 'Only the reader that opened it with this id can move it.';
+COMMENT ON COLUMN consumer.author IS 'Only this user and the table''s admins can use it.';
 COMMENT ON COLUMN consumer.version IS 'The last acknowledged; NULL until a snapshot has been.';
 
 CREATE TABLE version_input (
@@ -75,7 +77,8 @@ BEGIN
 END $$;
 
 CREATE FUNCTION open_consumer(
-    id bigint, consumer_name text, opener uuid, since bigint, reset boolean, idle_ms bigint
+    id bigint, consumer_name text, opener uuid, since bigint, reset boolean, idle_ms bigint,
+    actor text
 ) RETURNS SETOF consumer_state LANGUAGE plpgsql SET lock_timeout = '1s' AS $$
 DECLARE
     -- With the head shared, the oldest version cannot rise before the hold is there (D1).
@@ -84,10 +87,11 @@ DECLARE
     was consumer_state;
     held bigint;
 BEGIN
-    INSERT INTO consumer VALUES (id, consumer_name, opener, since, 7 * 86400000, now())
+    INSERT INTO consumer VALUES (id, consumer_name, opener, since, 7 * 86400000, now(), actor)
     ON CONFLICT DO NOTHING;
     reset := reset OR FOUND;
     was := lock_consumer(id, consumer_name);
+    PERFORM require_consumer(actor, id, consumer_name);
 
     IF NOT reset AND was.expired THEN
         RAISE '%', consumer_expiry_notice(consumer_name) USING ERRCODE = 'TA002';
@@ -167,10 +171,12 @@ BEGIN
     PERFORM move_cursor(id, consumer_name, since, until, '{}', '{}');
 END $$;
 
-CREATE FUNCTION drop_consumer(id bigint, consumer_name text) RETURNS void
+CREATE FUNCTION drop_consumer(id bigint, consumer_name text, actor text) RETURNS void
 LANGUAGE plpgsql SET lock_timeout = '1s' AS $$
 BEGIN
     PERFORM hold_head(id, true);
+    PERFORM lock_consumer(id, consumer_name);
+    PERFORM require_consumer(actor, id, consumer_name);
     DELETE FROM consumer WHERE table_id = id AND name = consumer_name;
     DELETE FROM version_hold WHERE table_id = id AND kind = 'consumer' AND name = consumer_name;
 END $$;

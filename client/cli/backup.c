@@ -21,14 +21,15 @@
 
 /*
  * The advisory lock is the one that migrations take. A running daemon locks tables in its own
- * order, so this lets go of them all and tries again. The administrator's tokens outlast the old
- * catalog.
+ * order, so this lets go of them all and tries again. The built-in users' tokens outlast the old
+ * catalog, and so does each revocation of a token.
  */
 static const char BEFORE_RESTORE[] =
     "BEGIN;\n"
     "SET client_min_messages = error;\n"
     "SELECT pg_advisory_xact_lock(x'7461726e'::int8), set_config('tarn.force', :'force', true);\n"
-    "CREATE TEMPORARY TABLE kept_token (hash bytea);\n"
+    "CREATE TEMPORARY TABLE kept_token (hash bytea, principal text, expires_at timestamptz,\n"
+    "    revoked_at timestamptz);\n"
     "SET lock_timeout = '100ms';\n"
     "DO $$ BEGIN FOR tries IN 1..300 LOOP BEGIN\n"
     "    IF to_regclass('tarn.table_info') IS NOT NULL THEN\n"
@@ -37,7 +38,8 @@ static const char BEFORE_RESTORE[] =
     "THEN\n"
     "            RAISE 'the catalog has tables, which would be lost; to replace it, add --force';\n"
     "        END IF;\n"
-    "        INSERT INTO kept_token SELECT hash FROM tarn.token WHERE principal = 'admin';\n"
+    "        INSERT INTO kept_token SELECT hash, principal, expires_at, revoked_at\n"
+    "        FROM tarn.token WHERE principal IN ('admin', 'worker') OR revoked_at IS NOT NULL;\n"
     "    END IF;\n"
     "    DROP SCHEMA IF EXISTS tarn CASCADE;\n"
     "    RETURN;\n"
@@ -48,8 +50,10 @@ static const char BEFORE_RESTORE[] =
     "END $$;\n";
 /* New revisions make a running daemon forget what it knew of the tables. */
 static const char AFTER_RESTORE[] =
-    "\nINSERT INTO tarn.token (hash, principal) SELECT hash, 'admin' FROM pg_temp.kept_token\n"
-    "ON CONFLICT DO NOTHING;\n"
+    "\nINSERT INTO tarn.token (hash, principal, expires_at, revoked_at)\n"
+    "SELECT * FROM pg_temp.kept_token WHERE principal IN (SELECT name FROM tarn.principal)\n"
+    "ON CONFLICT (hash) DO UPDATE SET revoked_at = coalesce(token.revoked_at, "
+    "excluded.revoked_at);\n"
     "UPDATE tarn.table_head\n"
     "SET revision = greatest(revision + 1, extract(epoch FROM clock_timestamp()) * 1000000);\n"
     "COMMIT;\n";

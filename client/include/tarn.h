@@ -12,6 +12,7 @@
 #ifndef TARN_H
 #define TARN_H
 
+#include "tarn_access.h"
 #include "tarn_adopt.h"
 #include "tarn_changes.h"
 #include "tarn_cleanup.h"

@@ -160,8 +160,12 @@ static tarn_status fill_pins(void *context, tarn_arena *scratch, tarn_appender *
 
         request.location_id = location->id;
         request.table_id = location->table_id;
-        TARN_TRY(tarn_client_call(self->sweeper.client, scratch, &request.base, &response, err));
-        for (size_t p = 0; p < response->n_pins; p++)
+        tarn_status status =
+            tarn_client_call(self->sweeper.client, scratch, &request.base, &response, err);
+        /* The sweep may have forgotten a purged table's location, and the rights on it. */
+        if (status != TARN_OK && status != TARN_NOT_FOUND)
+            return status;
+        for (size_t p = 0; status == TARN_OK && p < response->n_pins; p++)
             report_pin(rows, name_of(location), response->pins[p]);
         tarn_arena_free(scratch);
     }

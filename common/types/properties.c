@@ -149,22 +149,32 @@ static tarn_status set_iceberg_interval(tarn_properties *properties, const char 
     return parse_iceberg_duration(value, &properties->iceberg_interval_ms, err);
 }
 
+#define LONG_DURATION "[1-9][0-9]{0,3} ?(h|hours?|d|days?|w|weeks?)"
+#define SHORT_DURATION "[0-9]{1,4} ?(ms|s|seconds?|m|minutes?)"
+#define ICEBERG_DURATION "0|" SHORT_DURATION "|[0-9]{1,2} ?(h|hours?|d|days?)"
+
 static const struct {
-    const char *name;
+    tarn_property_form form;
     tarn_status (*set)(tarn_properties *, const char *value, tarn_error *);
 } KNOWN[] = {
-    {"compression", set_compression},
-    {"compression_level", set_level},
-    {"target_file_size", set_file_size},
-    {"row_group_rows", set_group_rows},
-    {"compaction_deltas", set_deltas},
-    {TARN_PROPERTY_CLUSTER, set_cluster},
-    {"retention", set_retention},
-    {"partition_ttl", set_ttl},
-    {ICEBERG_ENABLED, set_iceberg},
-    {"iceberg.retention", set_iceberg_retention},
-    {"iceberg.interval", set_iceberg_interval},
+    {{"compression", "zstd|snappy|lz4|gzip|brotli|none"}, set_compression},
+    {{"compression_level", "[1-9]|1[0-9]|2[0-2]"}, set_level},
+    {{"target_file_size", "[1-9][0-9]{0,3} ?(KiB|MiB|MB)|([1-9]|[1-5][0-9]|6[0-4]) ?(GiB|GB)"},
+     set_file_size},
+    {{"row_group_rows", "[1-9][0-9]{0,7}"}, set_group_rows},
+    {{"compaction_deltas", "off|[2-9]|[1-9][0-9]{1,4}"}, set_deltas},
+    {{TARN_PROPERTY_CLUSTER, NULL}, set_cluster},
+    {{"retention", LONG_DURATION "|(0|" SHORT_DURATION ") force"}, set_retention},
+    {{"partition_ttl", NULL}, set_ttl},
+    {{ICEBERG_ENABLED, "false"}, set_iceberg},
+    {{"iceberg.retention", ICEBERG_DURATION}, set_iceberg_retention},
+    {{"iceberg.interval", ICEBERG_DURATION}, set_iceberg_interval},
 };
+
+const tarn_property_form *tarn_property_form_at(size_t index)
+{
+    return index < TARN_COUNT(KNOWN) ? &KNOWN[index].form : NULL;
+}
 
 tarn_status tarn_properties_set(tarn_properties *properties, const char *name, const char *value,
                                 tarn_error *err)
@@ -177,7 +187,7 @@ tarn_status tarn_properties_set(tarn_properties *properties, const char *name, c
                          TARN_PROPERTY_VALUE_MAX_BYTES);
 
     for (size_t i = 0; i < TARN_COUNT(KNOWN); i++) {
-        if (strcmp(name, KNOWN[i].name) != 0)
+        if (strcmp(name, KNOWN[i].form.name) != 0)
             continue;
         tarn_status status = KNOWN[i].set(properties, value, err);
         if (status != TARN_OK)

@@ -35,4 +35,13 @@ TARN_CHECKED tarn_status tarn_properties_set(tarn_properties *properties, const 
 
 bool tarn_property_enables_iceberg(const char *name, const char *value);
 
+/* A known property, as psql can set it: with no C to check a value, nor the table's columns. */
+typedef struct {
+    const char *name;
+    const char *pattern; /* a regular expression whose every whole match is valid, or NULL */
+} tarn_property_form;
+
+/* NULL past the last. */
+const tarn_property_form *tarn_property_form_at(size_t index);
+
 #endif

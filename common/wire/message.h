@@ -17,6 +17,28 @@ static inline ProtobufCBinaryData tarn_wire_binary(tarn_bytes bytes)
     return (ProtobufCBinaryData){.len = bytes.len, .data = (uint8_t *)bytes.data};
 }
 
+/* The value, or for a repeated field the pointer to its values. */
+static inline void *tarn_field_member(const ProtobufCMessage *message,
+                                      const ProtobufCFieldDescriptor *field)
+{
+    return (char *)message + field->offset;
+}
+
+/* A repeated field's size_t count, or a oneof's uint32_t case. */
+static inline void *tarn_field_quantifier(const ProtobufCMessage *message,
+                                          const ProtobufCFieldDescriptor *field)
+{
+    return (char *)message + field->quantifier_offset;
+}
+
+/* By its name, as in `created_us`. */
+static inline bool tarn_field_is_time(const ProtobufCFieldDescriptor *field)
+{
+    const char *last_word = strrchr(field->name, '_');
+
+    return last_word && strcmp(last_word, "_us") == 0;
+}
+
 /* An initialized message, or NULL. */
 void *tarn_wire_new(tarn_arena *arena, const ProtobufCMessageDescriptor *type);
 /* A repeated field: an array of pointers to `count` initialized messages, or NULL. */

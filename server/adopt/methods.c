@@ -10,7 +10,7 @@
 #define FINISH_TIMEOUT_MS 300000
 
 static const tarn_pg_statement CHECK = {
-    "check_adoption", "SELECT check_adoption($1::text, $2::text, $3::text, $4::text)"};
+    "check_adoption", "SELECT check_adoption($1::text, $2::text, $3::text, $4::text, $5::text)"};
 static const tarn_pg_statement STAGE = {
     "stage_adoption",
     "SELECT stage_adoption(ROW($1::uuid, $2::int4, now(), $3::bytea, $4::text[], $5::bytea[],"
@@ -90,7 +90,7 @@ static tarn_status serve_adopt_table(tarn_request *request, tarn_error *err)
     if (message->check_only) {
         TARN_PG_QUEUE(request->session, &CHECK, tarn_pg_text(name.namespace_name),
                       tarn_pg_text(name.table), tarn_pg_text(message->location),
-                      tarn_pg_text(request->catalog->warehouse));
+                      tarn_pg_text(request->catalog->warehouse), tarn_pg_text(request->principal));
         return tarn_request_await(request, tarn_request_reply_empty);
     }
     tarn_status status = tarn_adoption_part_read(request->arena, message, &part, err);

@@ -140,7 +140,7 @@ static tarn_status look_for_versions(tarn_request *request, tarn_error *err);
 static void on_wake(void *request)
 {
     tarn_call_watch(((tarn_request *)request)->call, NULL, NULL);
-    tarn_request_run(request, look_for_versions);
+    tarn_request_readmit(request, look_for_versions);
 }
 
 static void on_hang_up(tarn_call *call, void *waiter)

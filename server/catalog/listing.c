@@ -9,11 +9,13 @@ static const tarn_pg_statement LIST = {
     " FROM namespace n, LATERAL (SELECT table_id, name FROM table_info"
     "  WHERE namespace_id = n.namespace_id AND dropped_at IS NULL"
     "   AND name > CASE n.name WHEN $2::text THEN $3::text ELSE '' END"
+    "   AND ($5::text IS NULL OR table_id IN (SELECT visible_tables($5)))"
     "  ORDER BY name LIMIT $4::int8) t,"
     " LATERAL (SELECT * FROM table_head WHERE table_id = t.table_id LIMIT 1) h,"
     " LATERAL (SELECT key, partition_by FROM table_schema WHERE table_id = t.table_id"
     "  ORDER BY since_version DESC LIMIT 1) s"
     " WHERE n.dropped_at IS NULL AND n.name >= $2::text AND $1::text IN ('', n.name)"
+    "  AND ($5::text IS NULL OR n.namespace_id IN (SELECT visible_namespaces($5)))"
     " ORDER BY n.name, t.name LIMIT $4::int8"};
 static const tarn_pg_statement HAS_NAMESPACE = {
     "has_namespace", "SELECT FROM namespace WHERE name = $1::text AND dropped_at IS NULL"};
@@ -26,6 +28,7 @@ static const tarn_pg_statement LIST_DROPPED = {
     "  ORDER BY since_version DESC LIMIT 1) s"
     " WHERE t.dropped_at IS NOT NULL AND t.table_id > $3::int8 AND h.oldest_version <= h.version"
     "  AND $1::text IN ('', n.name) AND $2::text IN ('', t.name)"
+    "  AND ($5::text IS NULL OR t.table_id IN (SELECT visible_tables($5)))"
     " ORDER BY t.table_id LIMIT $4::int8"};
 
 static tarn_status reply_with_list(tarn_request *request, tarn_error *err)
@@ -78,7 +81,8 @@ static tarn_status list_dropped(tarn_request *request, tarn_error *err)
         TARN_TRY(tarn_name_split(request->arena, message->dropped_name, &name, err));
     TARN_PG_QUEUE(request->session, &LIST_DROPPED, tarn_pg_text(name.namespace_name),
                   tarn_pg_text(name.table), tarn_pg_int8(after),
-                  tarn_pg_int8((int64_t)tarn_request_page_size(message->page_size)));
+                  tarn_pg_int8((int64_t)tarn_request_page_size(message->page_size)),
+                  tarn_pg_text(request->viewer));
     return tarn_request_await(request, reply_with_list);
 }
 
@@ -96,7 +100,8 @@ static tarn_status list_live(tarn_request *request, tarn_error *err)
         return tarn_fail(err, TARN_INVALID, "the page token is not one that ListTables gave");
     TARN_PG_QUEUE(request->session, &LIST, tarn_pg_text(message->namespace_name),
                   tarn_pg_text(after.namespace_name), tarn_pg_text(after.table),
-                  tarn_pg_int8((int64_t)tarn_request_page_size(message->page_size)));
+                  tarn_pg_int8((int64_t)tarn_request_page_size(message->page_size)),
+                  tarn_pg_text(request->viewer));
     TARN_PG_QUEUE(request->session, &HAS_NAMESPACE, tarn_pg_text(message->namespace_name));
     return tarn_request_await(request, reply_with_list);
 }

@@ -3,14 +3,16 @@
 #include "server/catalog/names.h"
 
 static const tarn_pg_statement CREATE = {"create_namespace",
-                                         "SELECT create_namespace($1::text, $2::uuid)"};
+                                         "SELECT create_namespace($1::text, $2::uuid, $3::text)"};
 static const tarn_pg_statement DROP = {"drop_namespace",
-                                       "SELECT drop_namespace($1::text, $2::uuid)"};
+                                       "SELECT drop_namespace($1::text, $2::uuid, $3::text)"};
 static const tarn_pg_statement LIST = {
-    "list_namespaces",
-    "SELECT name, created_at, (SELECT count(*) FROM table_info t"
-    "  WHERE t.namespace_id = n.namespace_id AND t.dropped_at IS NULL)"
-    " FROM namespace n WHERE dropped_at IS NULL AND name > $1::text ORDER BY name LIMIT $2::int8"};
+    "list_namespaces", "SELECT name, created_at, (SELECT count(*) FROM table_info t"
+                       "  WHERE t.namespace_id = n.namespace_id AND t.dropped_at IS NULL"
+                       "   AND ($3::text IS NULL OR t.table_id IN (SELECT visible_tables($3))))"
+                       " FROM namespace n WHERE dropped_at IS NULL AND name > $1::text"
+                       "  AND ($3::text IS NULL OR namespace_id IN (SELECT "
+                       "visible_namespaces($3))) ORDER BY name LIMIT $2::int8"};
 
 static tarn_status change(tarn_request *request, const tarn_pg_statement *statement,
                           const char *name, const char *request_id, tarn_error *err)
@@ -19,7 +21,8 @@ static tarn_status change(tarn_request *request, const tarn_pg_statement *statem
 
     TARN_TRY(tarn_name_check_undotted("namespace", name, err));
     TARN_TRY(tarn_request_id(request, request_id, &id, err));
-    TARN_PG_QUEUE(request->session, statement, tarn_pg_text(name), id);
+    TARN_PG_QUEUE(request->session, statement, tarn_pg_text(name), id,
+                  tarn_pg_text(request->principal));
     return tarn_request_await(request, tarn_request_reply_empty);
 }
 
@@ -66,6 +69,7 @@ tarn_status tarn_serve_list_namespaces(tarn_request *request, tarn_error *err)
 
     TARN_PG_QUEUE(request->session, &LIST,
                   tarn_pg_bytes(message->page_token.data, message->page_token.len),
-                  tarn_pg_int8((int64_t)tarn_request_page_size(message->page_size)));
+                  tarn_pg_int8((int64_t)tarn_request_page_size(message->page_size)),
+                  tarn_pg_text(request->viewer));
     return tarn_request_await(request, reply_with_list);
 }

@@ -26,6 +26,14 @@ void tarn_request_run(tarn_request *request, tarn_step step)
         tarn_request_fail(request, &error);
 }
 
+void tarn_request_readmit(tarn_request *request, tarn_step step)
+{
+    tarn_error error;
+
+    if (request->catalog->admit(request, step, &error) != TARN_OK)
+        tarn_request_fail(request, &error);
+}
+
 static void on_round(tarn_pg_session *session, const tarn_pg_failure *failure, void *context)
 {
     (void)session;
@@ -49,6 +57,7 @@ tarn_status tarn_request_reply(tarn_request *request, const ProtobufCMessage *re
 {
     tarn_pg_session *session = request->session;
 
+    request->catalog->conclude(request, NULL);
     tarn_call_reply(request->call, response);
     tarn_pg_session_free(session);
     return TARN_OK;
@@ -73,6 +82,7 @@ void tarn_request_fail(tarn_request *request, const tarn_error *error)
     }
     if (error->status == TARN_INTERNAL || error->status == TARN_CORRUPT || error->status == TARN_IO)
         tarn_log(TARN_LOG_ERROR, "%s: %s", request->call->method->name, error->message);
+    request->catalog->conclude(request, error);
     tarn_call_fail(request->call, error);
     tarn_pg_session_free(session);
 }

@@ -12,6 +12,9 @@
 #include "server/rpc/call.h"
 #include "tarn/v1/catalog.pb-c.h"
 
+typedef struct tarn_request tarn_request;
+typedef tarn_status (*tarn_step)(tarn_request *request, tarn_error *err);
+
 /* What every request shares. */
 typedef struct {
     tarn_pg_pool *pool;
@@ -19,10 +22,11 @@ typedef struct {
     struct tarn_feed *feed;
     struct tarn_committer *committer;
     struct tarn_waiters *waiters;
+    struct tarn_gate *gate;
+    /* The service's: a step that authorizes, and what hears of every answer before it is sent. */
+    tarn_status (*admit)(tarn_request *request, tarn_step next, tarn_error *err);
+    void (*conclude)(const tarn_request *request, const tarn_error *failure);
 } tarn_catalog;
-
-typedef struct tarn_request tarn_request;
-typedef tarn_status (*tarn_step)(tarn_request *request, tarn_error *err);
 
 /* Arrays of these end with one that has no input. */
 typedef struct {
@@ -36,7 +40,11 @@ struct tarn_request {
     tarn_call *call;
     tarn_arena *arena;
     const void *message;
+    const Tarn__V1__Manifest *prepared; /* that a Commit names by its id, once it is known */
     const char *principal;
+    const char *viewer; /* the principal, or NULL if they may see every table */
+    bool is_administrator;
+    struct tarn_admission *admission;
     tarn_pg_session *session;
     void *state; /* the handler's own */
     tarn_step next;
@@ -45,6 +53,8 @@ struct tarn_request {
 /* NULL if out of memory. */
 tarn_request *tarn_request_new(const tarn_catalog *catalog, tarn_call *call);
 void tarn_request_run(tarn_request *request, tarn_step step);
+/* The same, if the caller still may: for a long poll that wakes. It may take a round first. */
+void tarn_request_readmit(tarn_request *request, tarn_step step);
 
 /* Sends what is queued on the session, and runs `next` if it succeeds. Returns TARN_OK. */
 tarn_status tarn_request_await(tarn_request *request, tarn_step next);

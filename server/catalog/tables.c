@@ -12,10 +12,10 @@ static const tarn_pg_statement CREATE = {
 static const tarn_pg_statement CLONE = {
     "clone_table", "SELECT clone_table($15::text, $16::text, $17::uuid, $18::text, $19::text,"
                    " $20::int8, $21::int8, $22::text, " TARN_SCHEMA_ROW("0", "0") ")"};
-static const tarn_pg_statement RENAME = {"rename_table",
-                                         "SELECT rename_table($1::int8, $2::text, $3::text)"};
-static const tarn_pg_statement UNDROP = {"undrop_table",
-                                         "SELECT undrop_table($1::int8, $2::text, $3::text)"};
+static const tarn_pg_statement RENAME = {
+    "rename_table", "SELECT rename_table($1::int8, $2::text, $3::text, $4::text)"};
+static const tarn_pg_statement UNDROP = {
+    "undrop_table", "SELECT undrop_table($1::int8, $2::text, $3::text, $4::text)"};
 static const tarn_pg_statement SET_PROPERTIES = {
     "set_properties",
     "SELECT set_properties($1::int8, jsonb_object($2::text[]), $3::text[], $4::int4)"};
@@ -176,7 +176,8 @@ static tarn_status give_name(tarn_request *request, const tarn_pg_statement *sta
     if (text)
         TARN_TRY(tarn_name_split(request->arena, text, &name, err));
     TARN_PG_QUEUE(request->session, statement, tarn_pg_int8(table_id),
-                  tarn_pg_text(name.namespace_name), tarn_pg_text(name.table));
+                  tarn_pg_text(name.namespace_name), tarn_pg_text(name.table),
+                  tarn_pg_text(request->principal));
     return tarn_request_await(request, tarn_request_reply_empty);
 }
 

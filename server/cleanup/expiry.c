@@ -3,7 +3,7 @@
 #include "common/types/ttl.h"
 
 static const tarn_pg_statement LEASE = {
-    "lease_read", "SELECT lease_read($1::int8, $2::int8, $3::uuid, $4::bool, $5::bool)"};
+    "lease_read", "SELECT lease_read($1::int8, $2::int8, $3::uuid, $4::bool, $5::bool, $6::text)"};
 
 static const tarn_pg_statement RETENTION = {
     "table_retention",
@@ -17,9 +17,10 @@ static const tarn_pg_statement FORGET_PARTS = {"forget_finished_parts",
 static const tarn_pg_statement COUNT = {
     "count_expirable", "SELECT * FROM count_expirable($1::int8, $2::int8, $3::int8)"};
 static const tarn_pg_statement PINS = {
-    "list_pins",
-    "SELECT kind, name, coalesce(version, -1), coalesce(files, -1), coalesce(bytes, -1), until"
-    " FROM list_pins($1::int8, $2::int8) ORDER BY bytes DESC, kind, name LIMIT 1000"};
+    "list_pins", "SELECT kind, CASE WHEN holder IS NULL OR ($3::text IS NULL OR holder IN (SELECT "
+                 "visible_tables($3))) THEN name END,"
+                 " coalesce(version, -1), coalesce(files, -1), coalesce(bytes, -1), until"
+                 " FROM list_pins($1::int8, $2::int8) ORDER BY bytes DESC, kind, name LIMIT 1000"};
 
 static const tarn_pg_statement FORGET_COMMITS = {"forget_old_commits",
                                                  "SELECT forget_old_commits($1::int8)"};
@@ -34,7 +35,7 @@ tarn_status tarn_serve_lease_read(tarn_request *request, tarn_error *err)
     TARN_TRY(tarn_request_id(request, message->lease_id, &id, err));
     TARN_PG_QUEUE(request->session, &LEASE, tarn_pg_int8(message->table_id),
                   tarn_pg_int8(message->version), id, tarn_pg_bool(message->release),
-                  tarn_pg_bool(message->onward));
+                  tarn_pg_bool(message->onward), tarn_pg_text(request->principal));
     return tarn_request_await(request, tarn_request_reply_empty);
 }
 
@@ -174,7 +175,8 @@ static tarn_status find_pins(tarn_request *request, tarn_error *err)
     int64_t ms = 0;
 
     TARN_TRY(choose_retention(request, message->retention, &ms, err));
-    TARN_PG_QUEUE(request->session, &PINS, tarn_pg_int8(message->location_id), tarn_pg_int8(ms));
+    TARN_PG_QUEUE(request->session, &PINS, tarn_pg_int8(message->location_id), tarn_pg_int8(ms),
+                  tarn_pg_text(request->viewer));
     return tarn_request_await(request, reply_with_pins);
 }
 

@@ -17,14 +17,16 @@ static const tarn_pg_statement LOCATION_OF_TABLE = {"location_of_table",
 static const tarn_pg_statement LOCATIONS_BY_NAME = {
     "locations_by_name",
     LOCATIONS_WHERE(
-        "t.name = $3::text AND"
+        "t.name = $3::text AND ($4::text IS NULL OR t.table_id IN (SELECT visible_tables($4))) AND"
         " t.namespace_id IN (SELECT namespace_id FROM namespace WHERE name = $2::text)")};
 /* A table's own cleanup deletes its garbage, with no listing of storage, unless it was purged. */
 static const tarn_pg_statement LOCATIONS = {
     "list_locations",
     LOCATIONS_WHERE("(NOT $2::bool OR l.swept_at < now() - interval '1 day' OR ("
                     " SELECT (SELECT true FROM table_info WHERE table_id = g.table_id) IS NULL"
-                    " FROM garbage g WHERE g.location_id = l.location_id LIMIT 1))")};
+                    " FROM garbage g WHERE g.location_id = l.location_id LIMIT 1))"
+                    " AND ($3::text IS NULL OR table_of_location(l.location_id)"
+                    "  IN (SELECT visible_tables($3::text, 'admin')))")};
 
 /* A file that has been brought back is listed by its last membership alone. */
 static const tarn_pg_statement FILES = {
@@ -90,9 +92,11 @@ tarn_status tarn_serve_list_locations(tarn_request *request, tarn_error *err)
     } else if (*message->table_name) {
         TARN_TRY(tarn_name_split(request->arena, message->table_name, &name, err));
         TARN_PG_QUEUE(request->session, &LOCATIONS_BY_NAME, after,
-                      tarn_pg_text(name.namespace_name), tarn_pg_text(name.table));
+                      tarn_pg_text(name.namespace_name), tarn_pg_text(name.table),
+                      tarn_pg_text(request->viewer));
     } else {
-        TARN_PG_QUEUE(request->session, &LOCATIONS, after, tarn_pg_bool(message->only_due));
+        TARN_PG_QUEUE(request->session, &LOCATIONS, after, tarn_pg_bool(message->only_due),
+                      tarn_pg_text(request->viewer));
     }
     return tarn_request_await(request, reply_with_locations);
 }

@@ -4,7 +4,8 @@ static const tarn_pg_statement WAREHOUSES = {
     "list_warehouses", "SELECT url, (SELECT catalog_id::text FROM catalog_info WHERE singleton)"
                        " FROM warehouse_in_use ORDER BY url"};
 static const tarn_pg_statement STAMP = {
-    "stamp_warehouse", "SELECT * FROM stamp_warehouse($1::text, $2::text[], $3::bool, $4::bool)"};
+    "stamp_warehouse",
+    "SELECT * FROM stamp_warehouse($1::text, $2::text[], $3::bool, $4::bool, $5::bool)"};
 
 static tarn_status reply_with_warehouses(tarn_request *request, tarn_error *err)
 {
@@ -49,7 +50,7 @@ tarn_status tarn_serve_stamp_warehouse(tarn_request *request, tarn_error *err)
         tarn_pg_array_add(&stamps, tarn_pg_text(message->stamps[i]));
     TARN_PG_QUEUE(request->session, &STAMP, tarn_pg_text(message->warehouse),
                   tarn_pg_array_param(&stamps), tarn_pg_bool(message->renew),
-                  tarn_pg_bool(message->resume));
+                  tarn_pg_bool(message->resume), tarn_pg_bool(!request->viewer));
     tarn_pg_array_free(&stamps);
     return tarn_request_await(request, reply_with_stamp);
 }

@@ -3,7 +3,7 @@
 #include "server/commit/manifest.h"
 #include "server/commit/outcome.h"
 
-static const tarn_pg_statement ABORT = {"abort_commit", "SELECT abort_commit($1::uuid)"};
+static const tarn_pg_statement ABORT = {"abort_commit", "SELECT abort_commit($1::uuid, $2::text)"};
 /* A copy of the catalog names no files: the original may have committed them (G4). */
 static const tarn_pg_statement ABORTED_PARTS = {
     "aborted_parts", "SELECT content FROM prepared_part WHERE commit_id = $1::uuid"
@@ -110,7 +110,7 @@ tarn_status tarn_serve_abort(tarn_request *request, tarn_error *err)
 
     TARN_TRY(tarn_manifest_parse_id(message->commit_id, &id, err));
     tarn_pg_array_add(&ids, tarn_pg_uuid(&id));
-    TARN_PG_QUEUE(request->session, &ABORT, tarn_pg_uuid(&id));
+    TARN_PG_QUEUE(request->session, &ABORT, tarn_pg_uuid(&id), tarn_pg_text(request->principal));
     tarn_outcome_queue(request->session, &ids);
     TARN_PG_QUEUE(request->session, &ABORTED_PARTS, tarn_pg_uuid(&id));
     tarn_pg_array_free(&ids);

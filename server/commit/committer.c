@@ -104,6 +104,22 @@ static tarn_status take_manifest(gathering *self, const Tarn__V1__Manifest *mani
     return TARN_OK;
 }
 
+static tarn_status take_prepared_manifest(tarn_request *request, tarn_error *err)
+{
+    return take_manifest(request->state, request->prepared, err);
+}
+
+/* Only now is it known which tables the commit changes. */
+static tarn_status admit_manifest(gathering *self, const Tarn__V1__Manifest *manifest)
+{
+    tarn_request *request = self->proposal.ticket.request;
+
+    request->state = self;
+    request->prepared = manifest;
+    tarn_request_readmit(request, take_prepared_manifest);
+    return TARN_OK;
+}
+
 static const char *wanted_id(const gathering *self, size_t index)
 {
     return self->parts ? self->parts[index].part->prepared_id : TARN_MANIFEST_PART_ID;
@@ -139,7 +155,7 @@ static tarn_status take_fetched(gathering *self, const tarn_pg_rows *rows, size_
         self->content_bytes += packed.len;
         TARN_TRY(tarn_wire_unpack(arena, &tarn__v1__manifest__descriptor, packed, &content, err));
         if (!self->parts)
-            return take_manifest(self, content, err);
+            return admit_manifest(self, content);
         TARN_TRY(fill_part(&self->parts[i], content, err));
     }
     return submit(self, err);

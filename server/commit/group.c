@@ -1,5 +1,6 @@
 #include "server/commit/group.h"
 
+#include "server/commit/authors.h"
 #include "server/commit/cursors.h"
 #include "server/commit/ledger.h"
 #include "server/events/feed.h"
@@ -25,6 +26,7 @@ enum {
 typedef struct {
     tarn_ledger *ledger;
     size_t lock_statement; /* then come any writers, any cursors, and the outcomes */
+    size_t guess_statement;
     bool has_writers;
     const tarn_pg_rows *heads;
 } group;
@@ -230,6 +232,7 @@ static tarn_status lock(tarn_turn *turn, tarn_error *err)
         TARN_PG_QUEUE(turn->session, &LOCK_WRITERS, tarn_pg_array_param(&writers));
     tarn_cursors_lock(turn->session, tarn_turn_proposal(turn, 0)->manifest);
     tarn_outcome_queue(turn->session, &commit_ids);
+    tarn_authors_queue_check(turn);
     tarn_pg_array_free(&writers);
     tarn_pg_array_free(&commit_ids);
     return tarn_turn_await(turn, self->lock_statement + 1, read_locked);
@@ -247,7 +250,9 @@ static tarn_status start_over_with_locks(tarn_turn *turn, tarn_error *err)
 
 static tarn_status check_guess(tarn_turn *turn, tarn_error *err)
 {
-    if (tarn_pg_get_bool(tarn_pg_result(turn->session, 0), 0, 0))
+    const group *self = turn->state;
+
+    if (tarn_pg_get_bool(tarn_pg_result(turn->session, self->guess_statement), 0, 0))
         return finish(turn, err);
     return start_over_with_locks(turn, err);
 }
@@ -255,14 +260,16 @@ static tarn_status check_guess(tarn_turn *turn, tarn_error *err)
 /* P3. A refusal is never given on a guess: it may be a commit that already has its outcome. */
 static tarn_status guess(tarn_turn *turn, tarn_error *err)
 {
-    tarn_ledger *ledger = ledger_of(turn);
+    group *self = turn->state;
+    tarn_ledger *ledger = self->ledger;
 
     TARN_TRY(tarn_ledger_judge(ledger, err));
     for (size_t i = 0; i < turn->count; i++)
         if (ledger->entries[i].error)
             return start_over_with_locks(turn, err);
+    self->guess_statement = tarn_authors_queue_check(turn);
     TARN_TRY(tarn_ledger_queue_guess(ledger, err));
-    return tarn_turn_await(turn, 1, check_guess);
+    return tarn_turn_await(turn, self->guess_statement + 1, check_guess);
 }
 
 static bool can_guess(const tarn_turn *turn)

@@ -6,7 +6,8 @@
 #include <stdlib.h>
 
 static const tarn_pg_statement RECORD_OUTCOMES = {
-    "record_outcomes", "SELECT record_outcomes($1::uuid[], $2::bytea[], $3::int4[], $4::text[])"};
+    "record_outcomes",
+    "SELECT record_outcomes($1::uuid[], $2::bytea[], $3::int4[], $4::text[], $5::text[])"};
 static const tarn_pg_statement MOVE_CHECKPOINT = {
     "move_checkpoint",
     "UPDATE writer SET sequence = $2::int8, offsets = $3::bytea WHERE name = $1::text"};
@@ -66,7 +67,8 @@ tarn_status tarn_ledger_open(tarn_turn *turn, tarn_known_tables *known, tarn_led
                             .commit_ids.type = TARN_PG_UUID,
                             .replies.type = TARN_PG_BYTEA,
                             .error_statuses.type = TARN_PG_INT4,
-                            .error_messages.type = TARN_PG_TEXT};
+                            .error_messages.type = TARN_PG_TEXT,
+                            .authors.type = TARN_PG_TEXT};
     for (size_t i = 0; i < turn->count; i++) {
         const tarn_proposal *proposal = entries[i].proposal = tarn_turn_proposal(turn, i);
         entries[i].cases = TARN_ARENA_NEW(&turn->arena, tarn_case, proposal->change_count);
@@ -96,6 +98,7 @@ void tarn_ledger_close(tarn_ledger *ledger)
     tarn_pg_array_free(&ledger->replies);
     tarn_pg_array_free(&ledger->error_statuses);
     tarn_pg_array_free(&ledger->error_messages);
+    tarn_pg_array_free(&ledger->authors);
 }
 
 tarn_ledger_table *tarn_ledger_table_of(const tarn_ledger *ledger, int64_t table_id)
@@ -327,6 +330,7 @@ static tarn_status record_outcome(tarn_ledger *ledger, const tarn_ledger_entry *
     tarn_pg_array_add(&ledger->error_statuses,
                       refusal ? tarn_pg_int4((int32_t)refusal->status) : tarn_pg_null());
     tarn_pg_array_add(&ledger->error_messages, tarn_pg_text(refusal ? refusal->message : NULL));
+    tarn_pg_array_add(&ledger->authors, tarn_pg_text(entry->proposal->ticket.request->principal));
     return TARN_OK;
 }
 
@@ -388,10 +392,10 @@ tarn_status tarn_ledger_queue_locked(tarn_ledger *ledger, tarn_error *err)
     tarn_pg_session *session = ledger->turn->session;
 
     if (ledger->commit_ids.count > 0)
-        TARN_PG_QUEUE(session, &RECORD_OUTCOMES, tarn_pg_array_param(&ledger->commit_ids),
-                      tarn_pg_array_param(&ledger->replies),
-                      tarn_pg_array_param(&ledger->error_statuses),
-                      tarn_pg_array_param(&ledger->error_messages));
+        TARN_PG_QUEUE(
+            session, &RECORD_OUTCOMES, tarn_pg_array_param(&ledger->commit_ids),
+            tarn_pg_array_param(&ledger->replies), tarn_pg_array_param(&ledger->error_statuses),
+            tarn_pg_array_param(&ledger->error_messages), tarn_pg_array_param(&ledger->authors));
     for (size_t i = 0; i < ledger->table_count; i++)
         TARN_TRY(tarn_publication_queue(&ledger->tables[i].publication, session, NULL, err));
     for (size_t i = 0; i < ledger->writer_count; i++) {

@@ -49,6 +49,7 @@ typedef struct {
     tarn_pg_array replies;
     tarn_pg_array error_statuses;
     tarn_pg_array error_messages;
+    tarn_pg_array authors;
 } tarn_ledger;
 
 /* Lives in the turn's arena, but must be closed. Its tables are as the daemon remembers them. */

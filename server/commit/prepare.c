@@ -1,11 +1,14 @@
 #include "server/commit/prepare.h"
 
 #include "server/catalog/table_row.h"
+#include "server/commit/authors.h"
 #include "server/commit/manifest.h"
+
+#include <inttypes.h>
 
 static const tarn_pg_statement PREPARE = {
     "prepare_parts", "SELECT * FROM prepare_parts($1::uuid[], $2::text[], $3::int8[], $4::int4[],"
-                     " $5::text[], $6::bytea[])"};
+                     " $5::text[], $6::bytea[], $7::text[])"};
 static const tarn_pg_statement HOLD = {
     "hold_prepared_updates", "SELECT hold_prepared_updates($1::uuid[], $2::int8[], $3::int8[])"};
 enum {
@@ -15,13 +18,15 @@ enum {
     FILE_COUNTS,
     AUTHORS,
     CONTENTS,
+    OTHER_TABLE_IDS,
     ARRAY_COUNT
 };
 
 typedef struct {
     tarn_ticket ticket; /* first, so that a ticket leads to its part */
     const char *id;
-    const int64_t *table_id; /* the first that it names, or NULL */
+    const int64_t *table_id;     /* the first that it names, or NULL */
+    const char *other_table_ids; /* as a PostgreSQL array, or NULL */
     size_t file_count;
     tarn_bytes content;
 } pending_part;
@@ -56,6 +61,23 @@ static tarn_status read_part(pending_part *pending, const Tarn__V1__PrepareReque
     return read_content(pending, &manifest, err);
 }
 
+static tarn_status list_other_tables(pending_part *part, const Tarn__V1__Manifest *manifest,
+                                     tarn_error *err)
+{
+    tarn_builder text = {0};
+
+    if (manifest->n_changes < 2)
+        return TARN_OK;
+    for (size_t i = 1; i < manifest->n_changes; i++)
+        tarn_builder_printf(&text, "%c%" PRId64, i == 1 ? '{' : ',',
+                            manifest->changes[i]->table_id);
+    tarn_builder_byte(&text, '}');
+    if (!text.failed)
+        part->other_table_ids = tarn_arena_copy(part->ticket.request->arena, text.data, text.len);
+    tarn_builder_free(&text);
+    return part->other_table_ids ? TARN_OK : tarn_fail_no_memory(err);
+}
+
 static tarn_status read_manifest(pending_part *pending, const Tarn__V1__PrepareRequest *message,
                                  tarn_error *err)
 {
@@ -64,7 +86,8 @@ static tarn_status read_manifest(pending_part *pending, const Tarn__V1__PrepareR
     pending->id = TARN_MANIFEST_PART_ID;
     if (message->manifest->n_changes > 0)
         pending->table_id = &message->manifest->changes[0]->table_id;
-    return read_content(pending, message->manifest, err);
+    TARN_TRY(read_content(pending, message->manifest, err));
+    return list_other_tables(pending, message->manifest, err);
 }
 
 tarn_status tarn_prepare_join(tarn_lanes *lanes, tarn_request *request, tarn_error *err)
@@ -105,7 +128,7 @@ static tarn_status refuse(const pending_part *part, const char *reason, tarn_err
 static tarn_status answer(tarn_turn *turn, tarn_error *err)
 {
     (void)err;
-    const tarn_pg_rows *refused = tarn_pg_result(turn->session, 0);
+    const tarn_pg_rows *refused = tarn_pg_result(turn->session, *(size_t *)turn->state);
     const char *reasons[TARN_TURN_MAX_TICKETS] = {0};
 
     for (size_t i = 0; i < tarn_pg_row_count(refused); i++)
@@ -150,14 +173,17 @@ static void queue_holds(tarn_turn *turn)
 
 tarn_status tarn_prepare_begin(tarn_turn *turn, tarn_error *err)
 {
-    (void)err;
     tarn_pg_param params[ARRAY_COUNT];
     tarn_pg_array arrays[ARRAY_COUNT] = {
-        [COMMIT_IDS].type = TARN_PG_UUID, [PART_IDS].type = TARN_PG_TEXT,
-        [TABLE_IDS].type = TARN_PG_INT8,  [FILE_COUNTS].type = TARN_PG_INT4,
-        [AUTHORS].type = TARN_PG_TEXT,    [CONTENTS].type = TARN_PG_BYTEA,
+        [COMMIT_IDS].type = TARN_PG_UUID,      [PART_IDS].type = TARN_PG_TEXT,
+        [TABLE_IDS].type = TARN_PG_INT8,       [FILE_COUNTS].type = TARN_PG_INT4,
+        [AUTHORS].type = TARN_PG_TEXT,         [CONTENTS].type = TARN_PG_BYTEA,
+        [OTHER_TABLE_IDS].type = TARN_PG_TEXT,
     };
+    size_t *statement = turn->state = TARN_ARENA_NEW(&turn->arena, size_t, 1);
 
+    if (!statement)
+        return tarn_fail_no_memory(err);
     for (size_t i = 0; i < turn->count; i++) {
         const pending_part *part = (pending_part *)turn->tickets[i];
         tarn_pg_array_add(&arrays[COMMIT_IDS], tarn_pg_uuid(&part->ticket.commit_id));
@@ -167,10 +193,12 @@ tarn_status tarn_prepare_begin(tarn_turn *turn, tarn_error *err)
         tarn_pg_array_add(&arrays[FILE_COUNTS], tarn_pg_int4((int32_t)part->file_count));
         tarn_pg_array_add(&arrays[AUTHORS], tarn_pg_text(part->ticket.request->principal));
         tarn_pg_array_add(&arrays[CONTENTS], tarn_pg_bytes(part->content.data, part->content.len));
+        tarn_pg_array_add(&arrays[OTHER_TABLE_IDS], tarn_pg_text(part->other_table_ids));
     }
     for (size_t i = 0; i < ARRAY_COUNT; i++)
         params[i] = tarn_pg_array_param(&arrays[i]);
-    tarn_pg_queue(turn->session, &PREPARE, params, ARRAY_COUNT);
+    tarn_authors_queue_check(turn);
+    *statement = tarn_pg_queue(turn->session, &PREPARE, params, ARRAY_COUNT);
     for (size_t i = 0; i < ARRAY_COUNT; i++)
         tarn_pg_array_free(&arrays[i]);
     queue_holds(turn);

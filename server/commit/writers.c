@@ -3,7 +3,7 @@
 #include "server/catalog/names.h"
 
 static const tarn_pg_statement OPEN = {"open_writer",
-                                       "SELECT * FROM open_writer($1::text, $2::uuid)"};
+                                       "SELECT * FROM open_writer($1::text, $2::uuid, $3::text)"};
 
 static tarn_status reply_with_checkpoint(tarn_request *request, tarn_error *err)
 {
@@ -24,6 +24,7 @@ tarn_status tarn_serve_open_writer(tarn_request *request, tarn_error *err)
 
     TARN_TRY(tarn_name_check("writer", message->name, err));
     TARN_TRY(tarn_request_id(request, message->request_id, &request_id, err));
-    TARN_PG_QUEUE(request->session, &OPEN, tarn_pg_text(message->name), request_id);
+    TARN_PG_QUEUE(request->session, &OPEN, tarn_pg_text(message->name), request_id,
+                  tarn_pg_text(request->principal));
     return tarn_request_await(request, reply_with_checkpoint);
 }

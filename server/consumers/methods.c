@@ -18,8 +18,8 @@ enum {
 };
 
 static const tarn_pg_statement OPEN = {
-    "open_consumer",
-    CONSUMERS "open_consumer($1::int8, $2::text, $3::uuid, $4::int8, $5::bool, $6::int8)"};
+    "open_consumer", CONSUMERS
+    "open_consumer($1::int8, $2::text, $3::uuid, $4::int8, $5::bool, $6::int8, $7::text)"};
 static const tarn_pg_statement LIST = {
     "list_consumers", CONSUMERS "consumer_state WHERE table_id = $1::int8 AND name > $2::text"
                                 " ORDER BY name LIMIT $3::int8"};
@@ -27,7 +27,8 @@ static const tarn_pg_statement EXISTS = {"consumers_table", "SELECT FROM live_he
 static const tarn_pg_statement ADVANCE = {
     "advance_consumer",
     "SELECT advance_consumer($1::int8, $2::text, $3::uuid, $4::int8, $5::int8)"};
-static const tarn_pg_statement DROP = {"drop_consumer", "SELECT drop_consumer($1::int8, $2::text)"};
+static const tarn_pg_statement DROP = {"drop_consumer",
+                                       "SELECT drop_consumer($1::int8, $2::text, $3::text)"};
 
 static void read_consumer(const tarn_pg_rows *rows, size_t row, Tarn__V1__Consumer *out)
 {
@@ -64,7 +65,8 @@ static tarn_status serve_open(tarn_request *request, tarn_error *err)
     TARN_PG_QUEUE(request->session, &OPEN, tarn_pg_int8(message->table_id),
                   tarn_pg_text(message->name), tarn_pg_uuid(&instance),
                   message->start_case ? tarn_pg_int8(message->since) : tarn_pg_null(),
-                  tarn_pg_bool(message->reset), idle_ms ? tarn_pg_int8(idle_ms) : tarn_pg_null());
+                  tarn_pg_bool(message->reset), idle_ms ? tarn_pg_int8(idle_ms) : tarn_pg_null(),
+                  tarn_pg_text(request->principal));
     return tarn_request_await(request, reply_with_consumer);
 }
 
@@ -117,7 +119,7 @@ static tarn_status serve_drop(tarn_request *request, tarn_error *err)
 
     TARN_TRY(tarn_name_check("consumer", message->name, err));
     TARN_PG_QUEUE(request->session, &DROP, tarn_pg_int8(message->table_id),
-                  tarn_pg_text(message->name));
+                  tarn_pg_text(message->name), tarn_pg_text(request->principal));
     return tarn_request_await(request, tarn_request_reply_empty);
 }
 

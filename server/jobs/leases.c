@@ -147,7 +147,7 @@ static tarn_status look_for_job(tarn_request *request, tarn_error *err)
 static void on_wake(void *request)
 {
     tarn_call_watch(((tarn_request *)request)->call, NULL, NULL);
-    tarn_request_run(request, look_for_job);
+    tarn_request_readmit(request, look_for_job);
 }
 
 tarn_status tarn_serve_lease_job(tarn_request *request, tarn_error *err)

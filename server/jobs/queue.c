@@ -9,6 +9,7 @@ static const tarn_pg_statement RETRY = {"retry_jobs", "SELECT retry_jobs(nullif(
 static const tarn_pg_statement LIST = {
     "list_jobs", "SELECT " TARN_JOB_COLUMNS " FROM job j JOIN jobs v USING (job_id)"
                  " WHERE $1::int8 IN (0, j.table_id) AND j.job_id > $2::int8"
+                 "  AND ($4::text IS NULL OR j.table_id IN (SELECT visible_tables($4)))"
                  " ORDER BY j.job_id LIMIT $3::int8"};
 
 void tarn_job_row_read(const tarn_pg_rows *rows, size_t row, Tarn__V1__Job *out)
@@ -80,6 +81,7 @@ tarn_status tarn_serve_list_jobs(tarn_request *request, tarn_error *err)
     if (token.failed || token.left > 0)
         return tarn_fail(err, TARN_INVALID, "the page token is not one that ListJobs gave");
     TARN_PG_QUEUE(request->session, &LIST, tarn_pg_int8(message->table_id), tarn_pg_int8(after),
-                  tarn_pg_int8((int64_t)tarn_request_page_size(message->page_size)));
+                  tarn_pg_int8((int64_t)tarn_request_page_size(message->page_size)),
+                  tarn_pg_text(request->viewer));
     return tarn_request_await(request, reply_with_jobs);
 }

@@ -2,25 +2,12 @@
 #ifndef TARN_RPC_FIELD_H
 #define TARN_RPC_FIELD_H
 
+#include "common/wire/message.h"
 #include <ctype.h>
 #include <protobuf-c/protobuf-c.h>
 #include <stdbool.h>
 
 #define TARN_FIELD_NAME_BYTES 128
-
-/* The value, or for a repeated field the pointer to its values. */
-static inline void *tarn_field_member(const ProtobufCMessage *message,
-                                      const ProtobufCFieldDescriptor *field)
-{
-    return (char *)message + field->offset;
-}
-
-/* A repeated field's size_t count, or a oneof's uint32_t case. */
-static inline void *tarn_field_quantifier(const ProtobufCMessage *message,
-                                          const ProtobufCFieldDescriptor *field)
-{
-    return (char *)message + field->quantifier_offset;
-}
 
 static inline bool tarn_field_in_oneof(const ProtobufCFieldDescriptor *field)
 {

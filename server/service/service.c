@@ -1,6 +1,10 @@
 #include "server/service/service.h"
 
 #include "common/base/arithmetic.h"
+#include "common/types/properties.h"
+#include "server/access/callers.h"
+#include "server/access/gate.h"
+#include "server/access/methods.h"
 #include "server/adopt/methods.h"
 #include "server/catalog/methods.h"
 #include "server/cleanup/methods.h"
@@ -12,44 +16,87 @@
 #include "server/jobs/methods.h"
 #include "server/jobs/pass.h"
 #include "server/jobs/waiters.h"
-#include "server/service/tokens.h"
+#include "server/log/log.h"
 
 #include <stdlib.h>
 
-static const tarn_pg_statement OPEN = {"open_catalog",
-                                       "SELECT open_catalog($1::text, $2::bool, $3::bytea)"};
+static const tarn_pg_statement OPEN = {"open_catalog", "SELECT open_catalog($1::text, $2::bool)"};
+static const tarn_pg_statement ENROL = {"enrol_daemon",
+                                        "SELECT enrol_daemon($1::bytea, $2::bytea)"};
+static const tarn_pg_statement DESCRIBE = {"describe_properties",
+                                           "SELECT describe_properties($1::text[], $2::text[])"};
+static const tarn_pg_statement RESERVE_LOCKS = {"reserve_advisory_locks",
+                                                "SELECT reserve_advisory_locks()"};
 
 static const tarn_method *const AREAS[] = {
     tarn_commit_methods, tarn_catalog_methods,   tarn_jobs_methods,    tarn_cleanup_methods,
-    tarn_adopt_methods,  tarn_consumers_methods, tarn_iceberg_methods,
+    tarn_adopt_methods,  tarn_consumers_methods, tarn_iceberg_methods, tarn_access_methods,
 };
 
 struct tarn_service {
     tarn_catalog catalog;
-    tarn_tokens tokens;
     tarn_pass *pass;
     char *warehouse;
 };
+
+static void queue_property_forms(tarn_pg_session *session)
+{
+    tarn_pg_array names = {.type = TARN_PG_TEXT};
+    tarn_pg_array patterns = {.type = TARN_PG_TEXT};
+    const tarn_property_form *form;
+
+    for (size_t i = 0; (form = tarn_property_form_at(i)); i++) {
+        tarn_pg_array_add(&names, tarn_pg_text(form->name));
+        tarn_pg_array_add(&patterns, tarn_pg_text(form->pattern));
+    }
+    TARN_PG_QUEUE(session, &DESCRIBE, tarn_pg_array_param(&names), tarn_pg_array_param(&patterns));
+    tarn_pg_array_free(&names);
+    tarn_pg_array_free(&patterns);
+}
 
 static tarn_status open_catalog(tarn_service *service, const tarn_service_options *options,
                                 tarn_error *err)
 {
     tarn_pg_session *session = tarn_pg_session_new(options->pool);
     tarn_token_hash admin = tarn_token_digest(options->admin_token);
+    tarn_token_hash worker = tarn_token_digest(options->worker_token);
     tarn_status status;
 
     if (!session)
         return tarn_fail_no_memory(err);
     TARN_PG_QUEUE(session, &OPEN, tarn_pg_text(options->warehouse),
-                  tarn_pg_bool(options->warehouse_is_default),
-                  tarn_pg_bytes(admin.bytes, sizeof admin.bytes));
+                  tarn_pg_bool(options->warehouse_is_default));
+    TARN_PG_QUEUE(session, &ENROL, tarn_pg_bytes(admin.bytes, sizeof admin.bytes),
+                  tarn_pg_bytes(worker.bytes, sizeof worker.bytes));
+    queue_property_forms(session);
+    if (options->postgres_is_private)
+        tarn_pg_queue(session, &RESERVE_LOCKS, NULL, 0);
     TARN_TRY_DONE(tarn_pg_run(session, err));
+
+    const tarn_pg_rows *revoked = tarn_pg_result(session, 1);
+    for (size_t i = 0; i < tarn_pg_row_count(revoked); i++)
+        tarn_log(TARN_LOG_WARNING,
+                 "the data directory's token for \"%s\" has been revoked; to have a new one made, "
+                 "remove its file and restart",
+                 tarn_pg_get_text(revoked, i, 0));
     service->warehouse = strdup(tarn_pg_get_text(tarn_pg_result(session, 0), 0, 0));
     if (!service->warehouse)
         status = tarn_fail_no_memory(err);
 done:
     tarn_pg_session_free(session);
     return status;
+}
+
+/*
+ * Every call ends here, refused or not. The principal is NULL if its token was, and the admission
+ * says what it named and whether the gate let it in.
+ */
+static void conclude(const tarn_request *request, const tarn_error *failure)
+{
+    if (failure && failure->status == TARN_DENIED && request->principal &&
+        (request->viewer || !request->admission->is_admitted))
+        tarn_log(TARN_LOG_INFO, "refused %s to \"%s\": %s", request->call->method->name,
+                 request->principal, failure->message);
 }
 
 tarn_status tarn_service_open(const tarn_service_options *options, tarn_service **out,
@@ -64,6 +111,9 @@ tarn_status tarn_service_open(const tarn_service_options *options, tarn_service 
     TARN_TRY_DONE(open_catalog(service, options, err));
     catalog->pool = options->pool;
     catalog->warehouse = service->warehouse;
+    catalog->admit = tarn_gate_admit;
+    catalog->conclude = conclude;
+    TARN_TRY_DONE(tarn_gate_new(options->loop, options->pool, &catalog->gate, err));
     TARN_TRY_DONE(
         tarn_feed_new(options->loop, options->pool, options->postgres_url, &catalog->feed, err));
     TARN_TRY_DONE(tarn_committer_new(options->loop, options->pool, &catalog->committer, err));
@@ -76,14 +126,10 @@ done:
     return status;
 }
 
-/* Every call passes here, with its principal known. */
 static tarn_status dispatch(tarn_request *request, tarn_error *err)
 {
     const ProtobufCMethodDescriptor *method = request->call->method;
-    const ProtobufCMessage *message = NULL;
 
-    TARN_TRY(tarn_call_decode(request->call, &message, err));
-    request->message = message;
     for (size_t i = 0; i < TARN_COUNT(AREAS); i++)
         for (const tarn_method *known = AREAS[i]; known->input; known++)
             if (known->input == method->input)
@@ -99,7 +145,7 @@ void tarn_service_handle(tarn_service *service, tarn_call *call)
     if (!request) {
         (void)tarn_fail_no_memory(&error);
         tarn_call_fail(call, &error);
-    } else if (tarn_tokens_authenticate(&service->tokens, request, dispatch, &error) != TARN_OK) {
+    } else if (tarn_gate_admit(request, dispatch, &error) != TARN_OK) {
         tarn_request_fail(request, &error);
     }
 }
@@ -118,6 +164,7 @@ void tarn_service_close(tarn_service *service)
     tarn_waiters_free(service->catalog.waiters);
     tarn_committer_free(service->catalog.committer);
     tarn_feed_free(service->catalog.feed);
+    tarn_gate_free(service->catalog.gate);
     free(service->warehouse);
     free(service);
 }

@@ -14,11 +14,13 @@ typedef struct {
     const char *postgres_url; /* for a listener */
     const char *warehouse;    /* an absolute directory or s3://BUCKET/PREFIX, with no final slash */
     bool warehouse_is_default; /* the operator named none, so one in the catalog may stand */
+    bool postgres_is_private;
     /*
-     * This data directory's administrator token, the same at every start. The service adds its
-     * hash to the catalog, and accepts every token there, so daemons accept each other's.
+     * This data directory's tokens, the same at every start. The service adds their hashes to the
+     * catalog, and accepts every token there, so daemons accept each other's.
      */
     const char *admin_token;
+    const char *worker_token;
 } tarn_service_options;
 
 /* Called after the migrations and before the loop runs, so it may use tarn_pg_run(). */

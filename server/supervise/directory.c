@@ -15,6 +15,7 @@
 
 #define LOCK_FILE "tarnd.pid"
 #define TOKEN_FILE "token"
+#define WORKER_TOKEN_FILE "worker-token"
 #define UNFINISHED_FILE ".unfinished"
 #define TOKEN_RANDOM_BYTES 32
 #define MIN_TOKEN_BYTES 16
@@ -87,7 +88,7 @@ static tarn_status write_secret(const tarn_directory *directory, const char *nam
     return TARN_OK;
 }
 
-static tarn_status create_token(const tarn_directory *directory, tarn_error *err)
+static tarn_status create_token(const tarn_directory *directory, const char *name, tarn_error *err)
 {
     uint8_t secret[TOKEN_RANDOM_BYTES];
     tarn_builder text = {0};
@@ -97,26 +98,25 @@ static tarn_status create_token(const tarn_directory *directory, tarn_error *err
     tarn_builder_text(&text, "tarn_");
     tarn_builder_hex(&text, (tarn_bytes){secret, sizeof secret});
     tarn_builder_byte(&text, '\n');
-    tarn_status status = write_secret(directory, TOKEN_FILE, &text, err);
+    tarn_status status = write_secret(directory, name, &text, err);
     tarn_builder_free(&text);
     return status;
 }
 
-static tarn_status load_token(tarn_directory *directory, tarn_error *err)
+static tarn_status load_token(const tarn_directory *directory, const char *name,
+                              char token[TARN_DIRECTORY_TOKEN_BYTES], tarn_error *err)
 {
-    char *token = directory->token;
-
-    if (faccessat(directory->fd, TOKEN_FILE, F_OK, 0) != 0)
-        TARN_TRY(create_token(directory, err));
-    if (!tarn_directory_read(directory->fd, TOKEN_FILE, token, sizeof directory->token))
-        return tarn_fail_errno(err, TARN_IO, errno, "cannot read %s/" TOKEN_FILE, directory->path);
+    if (faccessat(directory->fd, name, F_OK, 0) != 0)
+        TARN_TRY(create_token(directory, name, err));
+    if (!tarn_directory_read(directory->fd, name, token, TARN_DIRECTORY_TOKEN_BYTES))
+        return tarn_fail_errno(err, TARN_IO, errno, "cannot read %s/%s", directory->path, name);
     token[strcspn(token, "\r\n")] = '\0';
     if (!tarn_environment_is_token(token) || strlen(token) < MIN_TOKEN_BYTES ||
-        strlen(token) == sizeof directory->token - 1)
+        strlen(token) == TARN_DIRECTORY_TOKEN_BYTES - 1)
         return tarn_fail(err, TARN_INVALID,
-                         "%s/" TOKEN_FILE " should hold %d to %zu printable characters; remove it "
+                         "%s/%s should hold %d to %d printable characters; remove it "
                          "to have a new token made",
-                         directory->path, MIN_TOKEN_BYTES, sizeof directory->token - 2);
+                         directory->path, name, MIN_TOKEN_BYTES, TARN_DIRECTORY_TOKEN_BYTES - 2);
     return TARN_OK;
 }
 
@@ -170,7 +170,9 @@ tarn_status tarn_directory_open(tarn_arena *arena, const char *path, tarn_direct
     TARN_TRY(tarn_directory_make(arena, path, 0700, &directory.path, err));
     tarn_status status = lock(&directory, err);
     if (status == TARN_OK)
-        status = load_token(&directory, err);
+        status = load_token(&directory, TOKEN_FILE, directory.token, err);
+    if (status == TARN_OK)
+        status = load_token(&directory, WORKER_TOKEN_FILE, directory.worker_token, err);
     if (status == TARN_OK)
         *out = directory;
     else

@@ -1,12 +1,16 @@
-/* The data directory: its lock, the administrator's token and client.env. */
+/* The data directory: its lock, its tokens and client.env. */
 #ifndef TARN_SUPERVISE_DIRECTORY_H
 #define TARN_SUPERVISE_DIRECTORY_H
 
 #include "common/base/arena.h"
 
+#define TARN_DIRECTORY_TOKEN_BYTES 128
+
 typedef struct {
-    const char *path; /* absolute */
-    char token[128];  /* made at the first start */
+    const char *path;                       /* absolute */
+    char token[TARN_DIRECTORY_TOKEN_BYTES]; /* the administrator's; both are made at the first start
+                                             */
+    char worker_token[TARN_DIRECTORY_TOKEN_BYTES];
     int fd;
     int lock_fd;
 } tarn_directory;

@@ -23,6 +23,7 @@ extern PyMethodDef tarn_py_update_methods[];
 extern PyMethodDef tarn_py_adopt_methods[];
 extern PyMethodDef tarn_py_jobs_methods[];
 extern PyMethodDef tarn_py_cleanup_methods[];
+extern PyMethodDef tarn_py_access_methods[];
 extern PyMethodDef tarn_py_files_methods[];
 extern PyMethodDef tarn_py_stream_methods[];
 

@@ -11,7 +11,7 @@ PyMODINIT_FUNC PyInit__native(void)
         tarn_py_history_methods, tarn_py_scan_methods,    tarn_py_loader_methods,
         tarn_py_write_methods,   tarn_py_update_methods,  tarn_py_adopt_methods,
         tarn_py_jobs_methods,    tarn_py_cleanup_methods, tarn_py_files_methods,
-        tarn_py_stream_methods,  tarn_py_changes_methods,
+        tarn_py_stream_methods,  tarn_py_changes_methods, tarn_py_access_methods,
     };
     PyObject *module = PyModule_Create(&definition);
 

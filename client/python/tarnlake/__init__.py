@@ -1,6 +1,7 @@
 """Tables in a Tarn lakehouse, with rows in and out as Arrow. Start with `connect`."""
 
 from . import _native
+from ._access import GrantInfo, RoleInfo, Token, TokenInfo, UserInfo, WorkspaceInfo
 from ._arrow import ArrowSchema, ArrowStream, Rows
 from ._changes import Changes, Follower
 from ._errors import (
@@ -67,6 +68,7 @@ __all__ = [
     "FileRows",
     "Finding",
     "Follower",
+    "GrantInfo",
     "InternalError",
     "InvalidError",
     "JobInfo",
@@ -76,6 +78,7 @@ __all__ = [
     "OutOfMemoryError",
     "PartWriter",
     "Pin",
+    "RoleInfo",
     "Rows",
     "Scan",
     "Size",
@@ -84,15 +87,19 @@ __all__ = [
     "Table",
     "TableInfo",
     "TagInfo",
+    "Token",
+    "TokenInfo",
     "TooLargeError",
     "Transaction",
     "UnauthenticatedError",
     "UnavailableError",
     "UnknownOutcomeError",
     "UnsupportedError",
+    "UserInfo",
     "VacuumReport",
     "VerifyReport",
     "Version",
+    "WorkspaceInfo",
     "Writer",
     "connect",
 ]

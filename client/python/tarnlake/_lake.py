@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from . import _native, _options
+from ._access import Access
 from ._arrow import ArrowSchema, ArrowStream, feed, schema_of
 from ._files import FileRows
 from ._options import (
@@ -53,7 +54,7 @@ def connect(
     return Lake(_native.connect(*settings), settings)
 
 
-class Lake:
+class Lake(Access):
     """A catalog's namespaces and tables. Get one from `connect`."""
 
     def __init__(self, handle: _native.Client, settings: Settings) -> None:

@@ -124,9 +124,9 @@ TEST(the_warehouse_cannot_move_around_an_adopted_folder)
 
     OK(send_part(daemon, 0, "a", true, &err));
     test_sql(daemon->postgres_url,
-             "DO $$ BEGIN PERFORM open_catalog('s3://bucket', false, 'x');"
+             "DO $$ BEGIN PERFORM open_catalog('s3://bucket', false);"
              " RAISE 'it moved'; EXCEPTION WHEN SQLSTATE 'TA001' THEN END $$");
     ck_assert_str_eq(
-        test_sql(daemon->postgres_url, "SELECT open_catalog('s3://bucket/folder2', false, 'x')"),
+        test_sql(daemon->postgres_url, "SELECT open_catalog('s3://bucket/folder2', false)"),
         "s3://bucket/folder2");
 }

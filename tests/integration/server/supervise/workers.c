@@ -58,8 +58,11 @@ TEST(workers_run_behind_the_daemon_are_replaced_and_end_with_it)
     pid_t third = 0;
 
     EVENTUALLY((first = find_worker(daemon, 0, 0)) && (second = find_worker(daemon, first, 0)));
-    ck_assert_ptr_null(strstr(words_of(first, "cmdline"), daemon->token));
-    ck_assert_ptr_nonnull(strstr(words_of(first, "environ"), daemon->token));
+    char *token = test_read_text(test_printf("%s/worker-token", daemon->directory));
+    token[strcspn(token, "\n")] = '\0';
+    ck_assert_ptr_null(strstr(words_of(first, "cmdline"), token));
+    ck_assert_ptr_nonnull(strstr(words_of(first, "environ"), token));
+    ck_assert_ptr_null(strstr(words_of(first, "environ"), daemon->token));
     ck_assert_ptr_null(strstr(words_of(first, "environ"), "for-the-daemon-alone"));
     int niceness = getpriority(PRIO_PROCESS, (id_t)first);
     ck_assert(niceness == 19 || niceness > getpriority(PRIO_PROCESS, (id_t)daemon->pid));

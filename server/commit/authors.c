@@ -1,0 +1,30 @@
+#include "server/commit/authors.h"
+
+/* The conditions spare nearly every commit the function's call. */
+static const tarn_pg_statement CHECK = {
+    "check_authors",
+    "SELECT require_commit(who, id) FROM unnest($1::uuid[], $2::text[]) c (id, who)"
+    " WHERE (SELECT author FROM commit_outcome WHERE commit_id = id) <> who"
+    "  OR (SELECT author FROM prepared_part WHERE commit_id = id LIMIT 1) <> who"};
+
+size_t tarn_authors_queue_check(const tarn_turn *turn)
+{
+    tarn_pg_array ids = {.type = TARN_PG_UUID};
+    tarn_pg_array users = {.type = TARN_PG_TEXT};
+    bool is_needed = false;
+
+    for (size_t i = 0; i < turn->count; i++) {
+        const tarn_ticket *ticket = turn->tickets[i];
+        if (ticket->request->is_administrator)
+            continue;
+        tarn_pg_array_add(&ids, tarn_pg_uuid(&ticket->commit_id));
+        tarn_pg_array_add(&users, tarn_pg_text(ticket->request->principal));
+        is_needed = true;
+    }
+    if (is_needed)
+        TARN_PG_QUEUE(turn->session, &CHECK, tarn_pg_array_param(&ids),
+                      tarn_pg_array_param(&users));
+    tarn_pg_array_free(&ids);
+    tarn_pg_array_free(&users);
+    return is_needed;
+}

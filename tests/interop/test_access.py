@@ -1,0 +1,56 @@
+"""Users, grants and tokens from Python."""
+
+from datetime import datetime, timedelta, timezone
+
+import pyarrow as pa
+import pytest
+import tarnlake
+from tarn_daemon import Daemon
+
+
+def test_a_team_s_life():
+    with Daemon() as daemon:
+        admin = daemon.connect()
+        admin.add_workspace("sales")
+        admin.add_user("ada", workspace="sales")
+        admin.grant("admin", "sales", "ada", kind="workspace")
+        admin.set_login("ada", "ada")
+        admin.create_table("hidden", "id int64")
+
+        ada = tarnlake.connect(daemon.url, token=admin.create_token("ada"))
+        ada.create_table("shop.orders", "id int64").write(pa.table({"id": [1, 2]}))
+        ada.add_role("analysts")
+        ada.add_user("bob", roles=["analysts"])
+        ada.grant("read", "shop", "analysts")
+        token = ada.create_token("bob", expires=timedelta(days=1), note="laptop")
+        assert token.expires > datetime.now(timezone.utc)
+
+        assert [(w["name"], w["namespaces"]) for w in ada.workspaces()] == [("sales", ["shop"])]
+        assert [(u["name"], u["login"]) for u in ada.users()] == [("ada", "ada"), ("bob", None)]
+        assert [r["members"] for r in ada.roles()] == [["bob"]]
+        assert [(t["id"], t["expires"]) for t in ada.tokens("bob")] == [(token.id, token.expires)]
+        assert [(g["who"], g["kind"]) for g in ada.grants("bob")] == [("analysts", "namespace")]
+
+        bob = tarnlake.connect(daemon.url, token=token)
+        orders = bob.table("shop.orders")
+        assert orders.scan().to_arrow()["id"].to_pylist() == [1, 2]
+        with pytest.raises(tarnlake.DeniedError, match="write on the table"):
+            orders.delete("id = 1")
+        with pytest.raises(tarnlake.NotFoundError):
+            bob.table("hidden")
+
+        assert ada.revoke("read", "shop.orders", "bob") == "read"
+        ada.unassign_role("analysts", "bob")
+        assert bob.tables() == []
+        ada.assign_role("analysts", "bob")
+        assert len(bob.tables()) == 1
+        ada.revoke_token(token.id)
+        with pytest.raises(tarnlake.UnauthenticatedError, match="revoked"):
+            bob.tables()
+
+        admin.assign_namespace("default", "shop")
+        admin.drop_role("analysts")
+        admin.drop_user("bob")
+        admin.drop_user("ada")
+        admin.drop_workspace("sales")
+        assert [w["name"] for w in admin.workspaces()] == ["default"]
