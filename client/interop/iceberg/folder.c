@@ -6,10 +6,12 @@
 
 #include <fnmatch.h>
 #include <inttypes.h>
+#include <openssl/sha.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <zstd.h>
 
-#define STATE_SUFFIX "tarn"
+#define STATE_SUFFIX_BYTES (32 + sizeof ".tarn")
 #define STATE_MAX_BYTES TARN_GIB
 #define EIGHT(text) text text text text text text text text
 #define KEY_PATTERN TARN_ICEBERG_FOLDER "/" EIGHT("[0-9][0-9]") "-" EIGHT("[0-9a-f]") "-[0-9]*.*"
@@ -60,52 +62,61 @@ tarn_status tarn_iceberg_folder_put(tarn_iceberg_folder *folder, tarn_arena *are
     return status;
 }
 
-/* As a zstd frame, for its checksum too: damage here would be published as wrong rows. */
-static tarn_status seal(tarn_arena *arena, tarn_bytes plain, tarn_bytes *out, tarn_error *err)
+/* I7: the key of a saved message ends in its digest. */
+static void spell_suffix(tarn_bytes stored, char suffix[STATE_SUFFIX_BYTES])
 {
-    ZSTD_CCtx *context = ZSTD_createCCtx();
-    size_t capacity = ZSTD_compressBound(plain.len);
-    uint8_t *room = tarn_arena_alloc(arena, capacity);
-    size_t len = 0;
+    uint64_t digest[SHA256_DIGEST_LENGTH / sizeof(uint64_t)] = {0};
 
-    if (context && room && !ZSTD_isError(ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1)))
-        len = ZSTD_compress2(context, room, capacity, plain.data, plain.len);
-    ZSTD_freeCCtx(context);
-    *out = (tarn_bytes){room, len};
-    return len == 0 || ZSTD_isError(len) ? tarn_fail_no_memory(err) : TARN_OK;
+    SHA256(stored.data, stored.len, (uint8_t *)digest);
+    snprintf(suffix, STATE_SUFFIX_BYTES, "%016" PRIx64 "%016" PRIx64 ".tarn", digest[0], digest[1]);
+}
+
+static tarn_status compress(tarn_arena *arena, tarn_bytes *bytes, tarn_error *err)
+{
+    size_t capacity = ZSTD_compressBound(bytes->len);
+    uint8_t *room = tarn_arena_alloc(arena, capacity);
+
+    *bytes =
+        (tarn_bytes){room, room ? ZSTD_compress(room, capacity, bytes->data, bytes->len, 1) : 0};
+    return !room || ZSTD_isError(bytes->len) ? tarn_fail_no_memory(err) : TARN_OK;
 }
 
 tarn_status tarn_iceberg_folder_save(tarn_iceberg_folder *folder, tarn_arena *arena,
                                      const ProtobufCMessage *message, char **key, tarn_error *err)
 {
+    char suffix[STATE_SUFFIX_BYTES];
     tarn_arena scratch = {0};
     tarn_bytes bytes;
     tarn_status status;
 
     TARN_TRY_DONE(tarn_wire_pack(&scratch, message, &bytes, err));
-    TARN_TRY_DONE(seal(&scratch, bytes, &bytes, err));
-    status = tarn_iceberg_folder_put(folder, arena, STATE_SUFFIX, bytes, key, err);
+    TARN_TRY_DONE(compress(&scratch, &bytes, err));
+    spell_suffix(bytes, suffix);
+    status = tarn_iceberg_folder_put(folder, arena, suffix, bytes, key, err);
 done:
     tarn_arena_free(&scratch);
     return status;
 }
 
-static tarn_status unseal(tarn_arena *arena, tarn_object *object, tarn_bytes *out, tarn_error *err)
+static tarn_status read_saved(tarn_arena *arena, tarn_object *object, const char *key,
+                              tarn_bytes *out, tarn_error *err)
 {
     size_t size = (size_t)TARN_MIN(tarn_object_size(object), STATE_MAX_BYTES);
-    void *frame = tarn_arena_alloc(arena, size);
+    uint8_t *frame = tarn_arena_alloc(arena, size);
+    const char *dot = strchr(key, '.');
+    char suffix[STATE_SUFFIX_BYTES];
 
     TARN_TRY(frame ? tarn_object_read(object, 0, frame, size, err) : tarn_fail_no_memory(err));
+    spell_suffix((tarn_bytes){frame, size}, suffix);
     unsigned long long len = ZSTD_getFrameContentSize(frame, size);
-    if (len <= STATE_MAX_BYTES) {
-        uint8_t *plain = tarn_arena_alloc(arena, len);
-        if (!plain)
-            return tarn_fail_no_memory(err);
-        *out = (tarn_bytes){plain, len};
-        if (ZSTD_decompress(plain, len, frame, size) == len)
-            return TARN_OK;
-    }
-    return tarn_fail(err, TARN_CORRUPT, "%s is damaged", tarn_object_name(object));
+    if (!dot || strcmp(dot + 1, suffix) != 0 || len > STATE_MAX_BYTES)
+        return tarn_fail(err, TARN_CORRUPT, "%s is damaged", tarn_object_name(object));
+
+    uint8_t *plain = tarn_arena_alloc(arena, len);
+    if (!plain || ZSTD_decompress(plain, len, frame, size) != len)
+        return tarn_fail_no_memory(err);
+    *out = (tarn_bytes){plain, len};
+    return TARN_OK;
 }
 
 tarn_status tarn_iceberg_folder_load(const tarn_iceberg_folder *folder, tarn_arena *arena,
@@ -118,7 +129,7 @@ tarn_status tarn_iceberg_folder_load(const tarn_iceberg_folder *folder, tarn_are
 
     TARN_TRY(tarn_object_open(folder->store, key, TARN_SIZE_UNKNOWN, &object, err));
     tarn_object_skip_cache(object);
-    tarn_status status = unseal(&scratch, object, &plain, err);
+    tarn_status status = read_saved(&scratch, object, key, &plain, err);
     if (status == TARN_OK)
         status = tarn_wire_unpack(arena, type, plain, out, err);
     tarn_object_close(object);

@@ -30,7 +30,7 @@ TARN_CHECKED tarn_status tarn_iceberg_folder_put(tarn_iceberg_folder *folder, ta
 TARN_CHECKED tarn_status tarn_iceberg_folder_save(tarn_iceberg_folder *folder, tarn_arena *arena,
                                                   const ProtobufCMessage *message, char **key,
                                                   tarn_error *err);
-/* A message that was saved, as tarn_wire_unpack() gives it. TARN_CORRUPT if it is damaged. */
+/* A message that was saved, as tarn_wire_unpack() gives it. TARN_CORRUPT if it has changed. */
 TARN_CHECKED tarn_status tarn_iceberg_folder_load(const tarn_iceberg_folder *folder,
                                                   tarn_arena *arena, const char *key,
                                                   const ProtobufCMessageDescriptor *type, void *out,

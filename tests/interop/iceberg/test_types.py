@@ -183,6 +183,15 @@ def test_nested_fields_are_renamed_dropped_and_added(site):
     site.check(table)
 
 
+def test_rows_stay_when_every_column_that_they_had_is_dropped(site):
+    table = site.create("a int64")
+    table.write(columns(a=[1, 2]))
+    table.add_column("b", "string")
+    site.check(table)
+    table.drop_column("a")
+    site.check(table, "b is null")
+
+
 def test_a_list_of_structs(site):
     """None is null, since pyiceberg would read that as empty."""
     table = site.create(pa.schema([("points", pa.list_(POINT))]))

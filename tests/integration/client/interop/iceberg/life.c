@@ -1,4 +1,4 @@
-/* I3 to I6: pins, fencing, and the deletion of what publishers write. */
+/* I3 to I7: pins, fencing, and the deletion of what publishers write. */
 #include "tests/support/iceberg.h"
 #include "tests/support/jobs.h"
 
@@ -180,13 +180,19 @@ TEST(publishing_can_be_repeated_but_not_once_the_property_is_gone)
     test_lake_end(lake);
 }
 
-TEST_EACH(what_has_been_lost_or_damaged_is_made_again, 2)
+static const char *const HARMS[] = {
+    "rm \"$0\"/*.deletes.parquet",
+    "truncate -s 40 \"$0\"/*.tarn",
+    /* A valid frame of a valid message, but not what was saved. */
+    "for f in \"$0\"/*.tarn; do printf '\\50\\265\\57\\375\\40\\0\\1\\0\\0' >\"$f\"; done",
+};
+
+TEST_EACH(what_has_been_lost_or_damaged_is_made_again, TARN_COUNT(HARMS))
 {
     test_lake *lake = test_lake_start_blank();
     tarn_table *table = start(lake);
-    const char *harm = _i ? "truncate -s 40 \"$0\"/*.tarn" : "rm \"$0\"/*.deletes.parquet";
 
-    test_output(TEST_ARGUMENTS("sh", "-c", harm, test_iceberg_folder(lake)));
+    test_output(TEST_ARGUMENTS("sh", "-c", HARMS[_i], test_iceberg_folder(lake)));
     test_write(lake, table, ROWS, "1,1");
     test_work(lake, 0);
     ck_assert_str_eq(TEST_QUERY(lake, PUBLISHED), "3|");
