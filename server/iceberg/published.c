@@ -18,7 +18,7 @@ static const tarn_pg_statement GET = {
 static const tarn_pg_statement LIST = {
     "list_iceberg_tables",
     "SELECT ARRAY(SELECT name FROM table_info t WHERE namespace_id = n.id AND dropped_at IS NULL"
-    "  AND name > $2::text"
+    "  AND name > $2::text AND ($4::text IS NULL OR table_id IN (SELECT visible_tables($4)))"
     "  AND (SELECT metadata IS NOT NULL FROM iceberg_table i WHERE i.table_id = t.table_id)"
     "  ORDER BY name LIMIT $3::int8) FROM " NAMESPACE_ID " n (id)"};
 
@@ -89,6 +89,7 @@ tarn_status tarn_serve_list_iceberg_tables(tarn_request *request, tarn_error *er
         return tarn_fail(err, TARN_INVALID, "the page token is not one that a list gave");
     TARN_PG_QUEUE(request->session, &LIST, tarn_pg_text(message->namespace_name),
                   tarn_pg_text(after),
-                  tarn_pg_int8((int64_t)tarn_request_page_size(message->page_size)));
+                  tarn_pg_int8((int64_t)tarn_request_page_size(message->page_size)),
+                  tarn_pg_text(request->viewer));
     return tarn_request_await(request, reply_with_list);
 }

@@ -48,6 +48,20 @@ def test_a_table_comes_and_goes_with_its_name_and_its_property(site):
         catalog.list_tables(("big shop", "deeper"))
 
 
+def test_a_user_sees_only_the_tables_that_they_may_read(site, tarn):
+    for name in ("open", "closed"):
+        site.publish(site.lake.create_table(f"granted.{name}", "id int64", properties=AT_ONCE))
+    tarn("user", "add", "ada")
+    tarn("grant", "read", "granted.open", "ada")
+    token = tarn("token", "create", "ada").strip()
+
+    catalog = RestCatalog("tarn", uri=f"{site.daemon.url}/iceberg", token=token)
+    assert catalog.list_tables("granted") == [("granted", "open")]
+    assert catalog.load_table("granted.open").current_snapshot()
+    with pytest.raises((exceptions.NoSuchTableError, exceptions.ForbiddenError)):
+        catalog.load_table("granted.closed")
+
+
 def test_a_wrong_token_and_a_write_are_refused(site):
     with pytest.raises(exceptions.UnauthorizedError):
         RestCatalog("tarn", uri=f"{site.daemon.url}/iceberg", token="wrong")
@@ -57,7 +71,16 @@ def test_a_wrong_token_and_a_write_are_refused(site):
 
 @pytest.mark.parametrize(
     "lacking",
-    ["uint8", "uint64", "float16", "json", "null", "duration(s)", "time(ns)", "list<timestamp(ns)>"],
+    [
+        "uint8",
+        "uint64",
+        "float16",
+        "json",
+        "null",
+        "duration(s)",
+        "time(ns)",
+        "list<timestamp(ns)>",
+    ],
 )
 def test_a_type_that_iceberg_lacks_is_refused_however_it_comes(site, name, lacking):
     def refused():
@@ -163,7 +186,9 @@ def test_an_erased_person_is_in_none_of_the_files(site):
             return "zygmunt" in str(pq.read_table(path).to_pylist())
         if path.suffix == ".avro":
             return "zygmunt" in str(avro(seen, str(path)))
-        return b"zygmunt" in pa.input_stream(path, "zstd" if path.suffix == ".tarn" else None).read()
+        return (
+            b"zygmunt" in pa.input_stream(path, "zstd" if path.suffix == ".tarn" else None).read()
+        )
 
     table.delete("name = 'zygmunt'")
     table.compact()
