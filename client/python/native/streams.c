@@ -102,6 +102,14 @@ METHOD(stream_convert)
                         tarn_py_wrap(TARN_PY_STREAM, &converted));
 }
 
+METHOD(array_address)
+{
+    PyObject *capsule;
+    void *array = PARSE("O", &capsule) ? PyCapsule_GetPointer(capsule, "arrow_array") : NULL;
+
+    return array ? PyLong_FromVoidPtr(array) : NULL;
+}
+
 /* A stream that has been read to its end, and gives the same arrays again. */
 typedef struct {
     struct ArrowArrayStream source;
@@ -170,11 +178,6 @@ METHOD(stream_collect)
 }
 
 PyMethodDef tarn_py_stream_methods[] = {
-    ENTRY(stream_schema),
-    ENTRY(schema_metadata),
-    ENTRY(schema_simplify),
-    ENTRY(stream_next),
-    ENTRY(stream_convert),
-    ENTRY(stream_collect),
-    {0},
+    ENTRY(stream_schema), ENTRY(schema_metadata), ENTRY(schema_simplify), ENTRY(stream_next),
+    ENTRY(array_address), ENTRY(stream_convert),  ENTRY(stream_collect),  {0},
 };

@@ -140,12 +140,13 @@ def pyarrow_schema(capsule: object) -> pyarrow.Schema:
     return pyarrow.schema(SchemaCapsule(capsule))
 
 
-def pyarrow_batches(stream: object) -> Iterator[pyarrow.RecordBatch]:
+def pyarrow_batches(stream: object, schema: pyarrow.Schema) -> Iterator[pyarrow.RecordBatch]:
     """A failure is raised as Tarn's, which it would not be if pyarrow read the stream."""
     import pyarrow
 
     while (array := _native.stream_next(stream)) is not None:
-        yield pyarrow.record_batch(BatchCapsules(_native.stream_schema(stream), array))
+        # The way in by capsules would convert the schema again for every batch.
+        yield pyarrow.RecordBatch._import_from_c(_native.array_address(array), schema)
 
 
 class Rows(ABC):
@@ -193,4 +194,4 @@ class Rows(ABC):
 
         stream = self._open(string_views, collect=False)
         schema = pyarrow_schema(_native.stream_schema(stream))
-        return pyarrow.RecordBatchReader.from_batches(schema, pyarrow_batches(stream))
+        return pyarrow.RecordBatchReader.from_batches(schema, pyarrow_batches(stream, schema))

@@ -109,9 +109,9 @@ class Dataset(IterableDataset[Any]):
     def __iter__(self) -> Iterator[Any]:
         self._check_ranks()
         stream = _native.loader_read(self._loader.handle, self._shard(*self._position.tolist()))
-        batches = pyarrow_batches(stream)
+        schema = pyarrow_schema(_native.stream_schema(stream))
+        batches = pyarrow_batches(stream, schema)
         if self._fill_null is not None:
-            schema = pyarrow_schema(_native.stream_schema(stream))
             batches = map(batch_converter(schema, self._fill_null), batches)
         if self._transform:
             batches = map(self._transform, batches)
