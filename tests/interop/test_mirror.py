@@ -239,8 +239,8 @@ SCHEMA_CHANGES = [
 def test_schema_changes_follow_by_the_cheapest_way_that_is_right(mirror, live):
     mirror.sql(
         "CREATE TYPE mood AS ENUM ('sad'); CREATE TABLE t (id serial PRIMARY KEY, a int DEFAULT 1,"
-        " b int DEFAULT 2, c varchar(3) DEFAULT 'c', d numeric(9,2) DEFAULT 0, m mood[] DEFAULT '{sad}',"
-        " twice int GENERATED ALWAYS AS (2) STORED)"
+        " b int DEFAULT 2, c varchar(3) DEFAULT 'c', d numeric(9,2) DEFAULT 0,"
+        " m mood[] DEFAULT '{sad}', twice int GENERATED ALWAYS AS (2) STORED)"
     )
     mirror.catch_up()
     if live:
@@ -386,7 +386,7 @@ def test_odd_names_are_only_names(mirror):
 
 def test_patterns_choose_tables(mirror):
     mirror.sql(
-        "CREATE SCHEMA audit; CREATE TABLE audit.log (id int); CREATE TABLE a1 (id int PRIMARY KEY);"
+        "CREATE SCHEMA audit; CREATE TABLE audit.log (id int); CREATE TABLE a1 (id int);"
         "CREATE TABLE a2 (id int); CREATE TABLE b (id int); CREATE UNLOGGED TABLE a3 (id int)"
     )
     assert "no table of the source" in mirror.once("--include", "c*", status=1)
@@ -402,7 +402,8 @@ def test_patterns_choose_tables(mirror):
 
 def test_a_table_that_is_damaged_in_the_lake_is_copied_again(mirror):
     mirror.sql(
-        "CREATE TABLE a (id int PRIMARY KEY, n int); INSERT INTO a VALUES (1, 2); CREATE TABLE b AS TABLE a"
+        "CREATE TABLE a (id int PRIMARY KEY, n int); INSERT INTO a VALUES (1, 2);"
+        "CREATE TABLE b AS TABLE a"
     )
     mirror.catch_up()
     mirror.table("a").drop_column("n")

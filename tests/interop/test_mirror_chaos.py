@@ -118,7 +118,8 @@ class Script:
     def create(self, table):
         key = self.rng.choice(["PRIMARY KEY", "PRIMARY KEY", "NOT NULL"])
         return (
-            f"CREATE TABLE {table} (id int {key} DEFAULT nextval('ids'), a int, b text, large text);"
+            f"CREATE TABLE {table} (id int {key} DEFAULT nextval('ids'),"
+            " a int, b text, large text);"
             f" ALTER TABLE {table} REPLICA IDENTITY {'FULL' if key == 'NOT NULL' else 'DEFAULT'};"
             f" INSERT INTO {table} (a, large) SELECT i, {LARGE} FROM generate_series(1, 3) i"
         )
@@ -151,14 +152,16 @@ class Script:
                 f"{alter} ADD {column} {kind} DEFAULT 7",
                 f"{alter} DROP {column}",
                 f"{alter} RENAME {column} TO {second}",
-                f"{alter} RENAME {column} TO x; {alter} RENAME {second} TO {column}; {alter} RENAME x TO {second}",
+                f"{alter} RENAME {column} TO x; {alter} RENAME {second} TO {column};"
+                f" {alter} RENAME x TO {second}",
                 f"{alter} ALTER {column} TYPE {kind} USING {column}::{kind}",
                 f"{alter} ALTER {column} TYPE {kind} USING id % 50",
                 f"{alter} ALTER id TYPE {pick(['int', 'int8'])}",
                 f"{alter} REPLICA IDENTITY {pick(['FULL', 'DEFAULT', 'NOTHING'])}",
                 f"{alter} ADD CONSTRAINT {table}_pkey PRIMARY KEY (id)",
                 f"{alter} DROP CONSTRAINT {table}_pkey",
-                f"{alter} RENAME TO x; ALTER TABLE {other} RENAME TO {table}; ALTER TABLE x RENAME TO {other}",
+                f"{alter} RENAME TO x; ALTER TABLE {other} RENAME TO {table};"
+                f" ALTER TABLE x RENAME TO {other}",
                 f"DROP TABLE {table}; {self.create(table)}",
                 f"TRUNCATE {table}",
             ]

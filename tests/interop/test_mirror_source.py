@@ -18,7 +18,8 @@ LEFT_IN_SOURCE = """
 
 def slot(mirror, column):
     return mirror.sql.value(
-        f"SELECT max(({column})::text) FROM pg_replication_slots WHERE slot_name = 'tarn_{mirror.name}'"
+        f"SELECT max(({column})::text) FROM pg_replication_slots"
+        f" WHERE slot_name = 'tarn_{mirror.name}'"
     )
 
 
