@@ -70,18 +70,29 @@ static tarn_status parse_flags(reader *self, tarn_error *err)
     return TARN_OK;
 }
 
-/* Takes the scan. The cursor moves only once the rows are out. */
+/* A follower waits for as long as it takes. */
+static bool waits_for_daemon(const reader *self, tarn_status status, const tarn_error *err)
+{
+    if (status != TARN_UNAVAILABLE || !cli_has(self->call, "follow"))
+        return false;
+    cli_say("Still waiting: %s", err->message);
+    tarn_clock_sleep(WAIT_MS);
+    return true;
+}
+
+/* The cursor moves only once the rows are out. */
 static tarn_status print_changes(reader *self, tarn_scan *changes, tarn_error *err)
 {
     struct ArrowArrayStream rows;
-    tarn_status status = TARN_OK;
+    tarn_status status;
 
-    TARN_TRY_DONE(tarn_scan_read(changes, NULL, &rows, err));
-    TARN_TRY_DONE(tarn_file_write(self->call->client, &rows, self->path, &self->output, err));
-    if (self->follower)
+    TARN_TRY(tarn_scan_read(changes, NULL, &rows, err));
+    TARN_TRY(tarn_file_write(self->call->client, &rows, self->path, &self->output, err));
+    if (!self->follower)
+        return TARN_OK;
+    do
         status = tarn_follower_acknowledge(self->follower, changes, err);
-done:
-    tarn_scan_close(changes);
+    while (waits_for_daemon(self, status, err));
     return status;
 }
 
@@ -119,17 +130,14 @@ static bool has_reader(void)
     return poll(&output, 1, 0) <= 0;
 }
 
-/* Waits for the daemon for as long as it takes. */
 static tarn_status await_changes(reader *self, tarn_scan **out, tarn_error *err)
 {
-    tarn_status status = tarn_follower_next(self->follower, WAIT_MS, out, err);
+    tarn_status status;
 
-    if (status == TARN_UNAVAILABLE) {
-        cli_say("Still waiting: %s", err->message);
-        tarn_clock_sleep(WAIT_MS);
-        status = TARN_OK;
-    }
-    if (status == TARN_OK && !has_reader() && !*out)
+    do
+        status = tarn_follower_next(self->follower, WAIT_MS, out, err);
+    while (waits_for_daemon(self, status, err));
+    if (status == TARN_OK && !*out && !has_reader())
         return tarn_fail(err, TARN_CANCELLED, "the output was closed");
     return status;
 }
@@ -144,11 +152,10 @@ static tarn_status follow(reader *self, tarn_error *err)
         if (!changes)
             continue;
         tarn_status status = check_header(self, changes, err);
-        if (status != TARN_OK) {
-            tarn_scan_close(changes);
-            return status;
-        }
-        TARN_TRY(print_changes(self, changes, err));
+        if (status == TARN_OK)
+            status = print_changes(self, changes, err);
+        tarn_scan_close(changes);
+        TARN_TRY(status);
     }
     return TARN_OK;
 }
@@ -164,7 +171,9 @@ static tarn_status read_once(reader *self, tarn_error *err)
     TARN_TRY(tarn_changes_open(self->call->table, &options, &changes, err));
     cli_output_progress(self->path);
     self->output.progress = cli_progress;
-    return print_changes(self, changes, err);
+    tarn_status status = print_changes(self, changes, err);
+    tarn_scan_close(changes);
+    return status;
 }
 
 static tarn_status run_changes(cli_call *call, tarn_error *err)

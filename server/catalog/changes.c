@@ -6,31 +6,23 @@
 
 #include <inttypes.h>
 
-#define IS_COMPACTION(version)                       \
-    "(SELECT kind = 'compaction' FROM table_version" \
-    " WHERE table_id = $1::int8 AND version = " version ")"
-#define FILES_WHERE(condition, order)                                                  \
-    "(SELECT " TARN_PLANNED_COLUMNS(                                                   \
-        "NULL::bytea",                                                                 \
-        "$7::int8") ","                                                                \
-                    "  CASE WHEN removed_version <= $3::int8 THEN removed_version "    \
-                    "END, " IS_COMPACTION("added_version") ", " IS_COMPACTION(         \
-                        "removed_version") " FROM membership m"                        \
-                                           " WHERE table_id = $1::int8 AND " condition \
-                                           " ORDER BY " order " LIMIT $6::int8)"
+#define OF_COMPACTION "(SELECT kind = 'compaction' FROM table_version WHERE table_id = $1::int8"
+#define COLUMNS TARN_PLANNED_COLUMNS("NULL::bytea", "$7::int8")
 
-#define ADDED                                                     \
-    FILES_WHERE("$4::int8 = 0 AND membership_id > $5::int8"       \
-                " AND membership_id < ($3::int8 + 1) * 10000000", \
-                "membership_id")
-#define REMOVED                                                                         \
-    FILES_WHERE("removed_version BETWEEN greatest($2::int8 + 1, $4::int8) AND $3::int8" \
-                " AND (removed_version, membership_id) > ($4::int8, $5::int8)"          \
-                " AND added_version <= $2::int8",                                       \
-                "removed_version, membership_id")
-
-static const tarn_pg_statement PAGE = {"plan_changes",
-                                       ADDED " UNION ALL " REMOVED " LIMIT $6::int8"};
+/* The added files come first, as phase 0. The others' phase is the version that removed them. */
+static const tarn_pg_statement PAGE = {
+    "plan_changes",
+    "SELECT " COLUMNS ", CASE WHEN removed_version <= $3::int8 THEN removed_version END,"
+    "  " OF_COMPACTION " AND version = added_version),"
+    "  " OF_COMPACTION " AND version = removed_version)"
+    " FROM ((SELECT 0 AS phase, * FROM membership WHERE table_id = $1::int8 AND $4::int8 = 0"
+    "   AND membership_id >= greatest(($2::int8 + 1) * 10000000, $5::int8 + 1)"
+    "   AND membership_id < ($3::int8 + 1) * 10000000 ORDER BY membership_id LIMIT $6::int8)"
+    "  UNION ALL (SELECT removed_version, * FROM membership WHERE table_id = $1::int8"
+    "   AND removed_version BETWEEN greatest($2::int8 + 1, $4::int8) AND $3::int8"
+    "   AND (removed_version, membership_id) > ($4::int8, $5::int8) AND added_version <= $2::int8"
+    "   ORDER BY removed_version, membership_id LIMIT $6::int8)) m"
+    " ORDER BY phase, membership_id LIMIT $6::int8"};
 enum {
     REMOVED_VERSION = TARN_PLANNED_COLUMN_COUNT,
     ADDED_BY_COMPACTION,
@@ -43,7 +35,7 @@ static const tarn_pg_statement OLDEST = {"oldest_version",
 /* What a page token holds. */
 typedef struct {
     int64_t until;
-    int64_t removed_version; /* of the last file listed; 0 if the range added it */
+    int64_t phase; /* these two are of the last file listed */
     int64_t membership_id;
 } position;
 
@@ -86,8 +78,7 @@ static tarn_status reply_with_page(tarn_request *request, tarn_error *err)
         response.table = &self->table.message;
     if (response.n_files == self->page_size) {
         const Tarn__V1__PlannedFile *last = response.files[response.n_files - 1];
-        self->after.removed_version =
-            last->added_version > message->since ? 0 : last->removed_version;
+        self->after.phase = last->added_version > message->since ? 0 : last->removed_version;
         self->after.membership_id = last->membership_id;
         response.next_page_token = (ProtobufCBinaryData){sizeof(position), (uint8_t *)&self->after};
     }
@@ -109,14 +100,12 @@ static tarn_status find_files(tarn_request *request, tarn_error *err)
         return tarn_fail(err, TARN_INVALID,
                          "changes run forwards, but version %" PRId64 " is after %" PRId64,
                          message->since, after->until);
-    if (message->page_token.len == 0)
-        after->membership_id = (message->since + 1) * 10000000 - 1;
     self->page_size = message->page_size ? TARN_MIN(message->page_size, TARN_PLAN_PAGE_MAX_FILES)
                                          : TARN_PLAN_PAGE_MAX_FILES;
 
     TARN_PG_QUEUE(request->session, &PAGE, tarn_pg_int8(message->table_id),
                   tarn_pg_int8(message->since), tarn_pg_int8(after->until),
-                  tarn_pg_int8(after->removed_version), tarn_pg_int8(after->membership_id),
+                  tarn_pg_int8(after->phase), tarn_pg_int8(after->membership_id),
                   tarn_pg_int8((int64_t)self->page_size), tarn_pg_int8(self->table.location_id));
     /* Asked last: if the range is still retained, the page lost nothing to expiry (G1). */
     TARN_PG_QUEUE(request->session, &OLDEST, tarn_pg_int8(message->table_id));

@@ -13,11 +13,11 @@ SMALL_COMMITS, SMALL_ROWS = 1000, 10
 FOLLOWED_COMMITS = 200
 
 
-def subtract_versions(table, since, until, on):
+def subtract_versions(table, since, until):
     """What a reader with no changelog does: the rows that only one of two versions has."""
     old, new = (table.scan(version=version).to_polars() for version in (since, until))
-    pairs = [(old, new), (new, old)]
-    return pl.concat(a.join(b, on=on, how="anti", nulls_equal=True) for a, b in pairs)
+    was, now = old.hash_rows(), new.hash_rows()
+    return pl.concat([old.filter(~was.is_in(now.implode())), new.filter(~now.is_in(was.implode()))])
 
 
 def compare_with_subtraction(bench, work, table, target):
@@ -27,7 +27,7 @@ def compare_with_subtraction(bench, work, table, target):
         keep=lambda rows: fingerprint(rows.select(names)),
     )
     theirs, expected = bench.best(
-        lambda: subtract_versions(table, until - 1, until, names), keep=fingerprint
+        lambda: subtract_versions(table, until - 1, until), keep=fingerprint
     )
     assert_same_rows(got, expected)
     bench.compare(work, ours, "Polars, two scans", theirs, target)
@@ -35,14 +35,14 @@ def compare_with_subtraction(bench, work, table, target):
 
 def compare_many_versions(bench, table, commits):
     since = table.version
+    scan, _ = bench.best(lambda: table.scan().to_polars(), keep=len)
     for rows in commits:
         table.write(rows)
-    scan, _ = bench.best(lambda: table.scan().to_polars(), keep=len)
     full, _ = bench.best(lambda: table.changes(since).to_polars(), keep=len)
     raw, count = bench.best(lambda: table.changes(since, raw=True).to_polars(), keep=len)
     assert count == sum(map(len, commits))
-    bench.compare(f"changes of {len(commits):,} small upserts", full, "Tarn, one scan", scan, 1)
-    bench.compare("the same, raw", raw, "Tarn, one scan", scan, 5)
+    bench.compare(f"changes of {len(commits):,} small upserts", full, "Tarn, one scan", scan, 0.5)
+    bench.compare("the same, raw", raw, "Tarn, one scan", scan, 2)
 
 
 def measure_latency(bench, table, commits):
@@ -77,9 +77,9 @@ def run(bench):
     table = bench.new_table(base.schema, key="uuid")
     table.write(base)
     table.write(upserts[0])
-    compare_with_subtraction(bench, "changes of an upsert of a tenth", table, 3)
+    compare_with_subtraction(bench, "changes of an upsert of a tenth", table, 2)
     table.write(upserts[2].slice(0, SMALL_ROWS))
-    compare_with_subtraction(bench, f"changes of an upsert of {SMALL_ROWS} rows", table, 100)
+    compare_with_subtraction(bench, f"changes of an upsert of {SMALL_ROWS} rows", table, 50)
     table.compact()
     few = upserts[3].slice(0, FOLLOWED_COMMITS * SMALL_ROWS)
     measure_latency(bench, table, datasets.divide(few, FOLLOWED_COMMITS))
@@ -89,4 +89,4 @@ def run(bench):
     appended = bench.new_table(base.schema)
     appended.write(base)
     appended.update({"requests": "requests + 1"}, "uuid LIKE '00%'")
-    compare_with_subtraction(bench, "changes of an update without a key", appended, 2)
+    compare_with_subtraction(bench, "changes of an update without a key", appended, 1)

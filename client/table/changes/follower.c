@@ -167,8 +167,17 @@ static tarn_status open_changes(const tarn_follower *self, int64_t until, tarn_s
     int64_t since = self->position;
 
     options.since = since == BEFORE_SNAPSHOT ? NULL : &since;
-    options.until = until == INT64_MAX ? NULL : &until;
+    options.until = &until;
     return tarn_changes_open(self->table, &options, out, err);
+}
+
+/* Of the latest version, unless the follower is to stop sooner. */
+static tarn_status open_snapshot(const tarn_follower *self, tarn_scan **out, tarn_error *err)
+{
+    int64_t latest = 0;
+
+    TARN_TRY(tarn_table_version(self->table, &latest, err));
+    return open_changes(self, TARN_MIN(latest, self->until), out, err);
 }
 
 /* The table's latest version, once it is past the cursor or the wait is over. */
@@ -218,7 +227,7 @@ tarn_status tarn_follower_next(tarn_follower *follower, int64_t wait_ms, tarn_sc
     tarn_scan *changes = NULL;
 
     if (follower->position == BEFORE_SNAPSHOT)
-        return open_changes(follower, follower->until, out, err);
+        return open_snapshot(follower, out, err);
     while (!changes && follower->position < follower->until) {
         int64_t left_ms =
             wait_ms < 0 ? INT64_MAX : TARN_MAX(wait_ms - (tarn_clock_steady_ms() - started_ms), 0);

@@ -55,7 +55,7 @@ static void clear_load(span *self)
 static tarn_status sort_load(span *self, tarn_error *err)
 {
     const tarn_changelog *log = self->reading->plan->changelog;
-    tarn_definition by_version = log->view.definition;
+    tarn_definition sorting = log->view.definition;
     tarn_ordering *order = &self->order;
     tarn_column *keys = NULL;
 
@@ -71,9 +71,9 @@ static tarn_status sort_load(span *self, tarn_error *err)
         order->rows[order->count] = (uint32_t)order->count;
     order->repeats = (uint8_t *)(order->rows + order->count);
 
-    by_version.key = &(size_t){log->version};
-    by_version.key_count = 1;
-    TARN_TRY(tarn_keys_encode(&by_version, self->rows->children, &keys, err));
+    sorting.key = &(size_t){log->version};
+    sorting.key_count = 1;
+    TARN_TRY(tarn_keys_encode(&sorting, self->rows->children, &keys, err));
     tarn_status status = tarn_sort(keys, (tarn_sort_hints){0}, NULL, order, err);
     tarn_column_release(keys);
     return status;

@@ -71,6 +71,38 @@ TEST(before_images_need_no_file_of_other_keys)
     test_lake_end(lake);
 }
 
+static const char *const KEYS[][3] = {
+    {"bool", "false", "true"},
+    {"int8", "-128", "127"},
+    {"uint64", "0", "18446744073709551615"},
+    {"decimal(20,2)", "-0.01", "0.01"},
+    {"date", "1969-12-31", "2027-01-02"},
+    {"binary", "''", "0000"},
+    {"uuid", "00000000-0000-0000-0000-000000000000", "ffffffff-0000-0000-0000-000000000000"},
+};
+
+/* There are enough older rows for the few keys to be looked up. */
+TEST_EACH(before_images_are_found_by_keys_of_any_type, TARN_COUNT(KEYS))
+{
+    test_lake *lake = test_lake_start();
+    const char *schema = test_printf("k %s, id int64, n int64", KEYS[_i][0]);
+    tarn_table *table = test_lake_create(
+        lake, "t", schema, &(tarn_table_options){.key = TEST_STRINGS("k", "id"), .buckets = 1});
+    tarn_strings names = TEST_STRINGS("id", "n", "_change");
+    tarn_builder rows = {0};
+
+    for (int n = 0; n < 200; n++)
+        tarn_builder_printf(&rows, "%s%s,%d,%d", n ? ";" : "", KEYS[_i][1 + n % 2], n / 2, n);
+    test_write(lake, table, schema, tarn_builder_string(&rows));
+    test_write(lake, table, schema, test_printf("%s,1,0; %s,2,0", KEYS[_i][1], KEYS[_i][2]));
+    ck_assert_str_eq(
+        test_changes(lake, table,
+                     (tarn_changes_options){.since = TEST_VERSION(1), .columns = &names}),
+        "1,0,update_after; 1,2,update_before; 2,0,update_after; 2,5,update_before");
+    tarn_builder_free(&rows);
+    test_lake_end(lake);
+}
+
 TEST(a_table_without_a_key_reports_no_row_that_an_update_carried_over)
 {
     test_lake *lake = test_lake_start();

@@ -104,6 +104,20 @@ TEST(a_follower_takes_so_many_versions_at_a_time_and_stops_where_it_is_told)
     test_lake_end(lake);
 }
 
+TEST(a_snapshot_does_not_wait_for_the_version_to_stop_at)
+{
+    test_lake *lake = test_lake_start();
+    tarn_table *table = test_lake_create(lake, "t", SCHEMA, NULL);
+    tarn_follower *follower = NULL;
+
+    test_write(lake, table, SCHEMA, "1,0");
+    OK(tarn_follower_open(table, &(tarn_follow_options){.changes.until = TEST_VERSION(9)},
+                          &follower, &err));
+    ck_assert_str_eq(consume(lake, follower), "1,0,insert,1");
+    tarn_follower_close(follower);
+    test_lake_end(lake);
+}
+
 TEST(a_commit_that_was_prepared_first_and_lands_last_is_followed_once)
 {
     test_lake *lake = test_lake_start();
