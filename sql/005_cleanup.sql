@@ -471,14 +471,13 @@ BEGIN
 END $$;
 
 -- The manifests of finished commits hold bounds, which erasure cannot leave until the horizon
--- passes. A whole manifest records only its first table, so all of those go. Returns whether there
--- may be more.
+-- passes. Returns whether there may be more.
 CREATE FUNCTION forget_finished_parts(id bigint, retain_ms bigint) RETURNS boolean
 LANGUAGE sql AS $$
     WITH gone AS (
         DELETE FROM prepared_part WHERE ctid = ANY (ARRAY(
             SELECT ctid FROM prepared_part p
-            WHERE (table_id = id OR part_id = '') AND prepared_at <= (SELECT ms_ago(retain_ms))
+            WHERE id = ANY (table_id || other_table_ids) AND prepared_at <= (SELECT ms_ago(retain_ms))
                 AND (SELECT true FROM commit_outcome WHERE commit_id = p.commit_id)
             LIMIT 10000))
         RETURNING 1

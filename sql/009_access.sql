@@ -165,62 +165,61 @@ CREATE FUNCTION grants_of(who text) RETURNS SETOF access_grant LANGUAGE sql STAB
     WHERE principal = ANY (who || ARRAY(SELECT role FROM role_member WHERE member = who))
 $$;
 
-CREATE FUNCTION namespace_rights(who text) RETURNS TABLE (id bigint, level access_level)
-LANGUAGE sql STABLE AS $$
-    SELECT object_id, level FROM grants_of(who) WHERE kind = 'namespace'
-    UNION ALL
-    SELECT namespace_id, level FROM grants_of(who) JOIN namespace ON workspace_id = object_id
-    WHERE kind = 'workspace'
-$$;
-
-CREATE FUNCTION table_rights(who text) RETURNS TABLE (id bigint, level access_level)
-LANGUAGE sql STABLE AS $$
-    SELECT object_id, level FROM grants_of(who) WHERE kind = 'table'
-    UNION ALL
-    SELECT table_id, level FROM namespace_rights(who) JOIN (
-        SELECT table_id, namespace_id FROM table_info
-        UNION ALL
-        SELECT table_id, namespace_id FROM purged_table
-    ) t ON namespace_id = id
-$$;
-
--- NULL if they hold nothing on it.
+-- NULL if they hold nothing on it. A right on a workspace or a namespace covers what is in it.
 CREATE FUNCTION level_on(who text, what object_kind, which bigint, named text DEFAULT '')
 RETURNS access_level LANGUAGE plpgsql STABLE AS $$
 DECLARE
     everywhere access_level := catalog_level(who);
+    space bigint := CASE what WHEN 'namespace' THEN which END;
+    team bigint;
 BEGIN
     IF everywhere = 'admin' THEN
         RETURN everywhere;
     ELSIF what = 'table' THEN
-        RETURN greatest(everywhere, (SELECT max(level) FROM table_rights(who) WHERE id = which));
-    ELSIF what = 'namespace' THEN
-        RETURN greatest(everywhere, (SELECT max(level) FROM namespace_rights(who) WHERE id = which));
+        space := coalesce((SELECT namespace_id FROM table_info WHERE table_id = which),
+                          (SELECT namespace_id FROM purged_table WHERE table_id = which));
     END IF;
-    RETURN (
-        SELECT max(level) FROM grants_of(who)
-        WHERE kind = what AND object_id = which AND (object_name = named
-            OR kind = 'location' AND starts_with(named, object_name || '/')));
+    team := (SELECT workspace_id FROM namespace WHERE namespace_id = space);
+    RETURN greatest(CASE WHEN what IN ('table', 'namespace') THEN everywhere END, (
+        SELECT max(level) FROM (VALUES (what, which), ('namespace', space), ('workspace', team)) o (k, id),
+            LATERAL (SELECT * FROM grants_of(who) WHERE kind = k AND object_id = id OFFSET 0) g
+        WHERE object_name = named OR kind = 'location' AND starts_with(named, object_name || '/')));
 END $$;
 
 CREATE FUNCTION holds(who text, wanted access_level, what object_kind, which bigint,
                       named text DEFAULT '') RETURNS boolean LANGUAGE sql STABLE
 RETURN coalesce(level_on(who, what, which, named) >= wanted, false);
 
--- These two are for the lists of those who have no built-in role. Ids may repeat.
+-- The same rights as sets, for the lists of those who have no built-in role. Ids may repeat.
+CREATE FUNCTION granted_ids(who text, wanted access_level, what object_kind) RETURNS bigint[]
+LANGUAGE sql STABLE
+RETURN ARRAY(SELECT object_id FROM grants_of(who) WHERE kind = what AND level >= wanted);
+
+CREATE FUNCTION held_namespaces(who text, wanted access_level) RETURNS bigint[]
+LANGUAGE sql STABLE
+RETURN granted_ids(who, wanted, 'namespace') || ARRAY(
+    SELECT namespace_id FROM namespace
+    WHERE workspace_id = ANY ((SELECT granted_ids(who, wanted, 'workspace'))::bigint[]));
+
 CREATE FUNCTION visible_tables(who text, wanted access_level DEFAULT 'read') RETURNS SETOF bigint
 LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    spaces bigint[] := held_namespaces(who, wanted);
 BEGIN
-    RETURN QUERY SELECT id FROM table_rights(who) WHERE level >= wanted;
+    RETURN QUERY
+    SELECT unnest(granted_ids(who, wanted, 'table'))
+    UNION ALL SELECT table_id FROM table_info WHERE namespace_id = ANY (spaces) AND dropped_at IS NULL
+    UNION ALL SELECT table_id FROM table_info WHERE namespace_id = ANY (spaces) AND dropped_at IS NOT NULL
+    UNION ALL SELECT table_id FROM purged_table WHERE namespace_id = ANY (spaces);
 END $$;
 
 CREATE FUNCTION visible_namespaces(who text) RETURNS SETOF bigint LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN QUERY
-    SELECT id FROM namespace_rights(who)
+    SELECT unnest(held_namespaces(who, 'read'))
     UNION ALL
-    SELECT namespace_id FROM grants_of(who) JOIN table_info ON table_id = object_id
-    WHERE kind = 'table';
+    SELECT (SELECT namespace_id FROM table_info WHERE table_id = id)
+    FROM unnest(granted_ids(who, 'read', 'table')) id;
 END $$;
 
 -- ---- Finding things by name. A dropped one counts until another takes its name. ----

@@ -50,22 +50,29 @@ CREATE FUNCTION sees_workspace(actor text, id bigint) RETURNS boolean LANGUAGE s
 RETURN coalesce(id = workspace_of(actor) OR is_administrator(actor), false);
 
 -- Whoever manages a user can act as them, so a built-in role puts a user beyond their workspace.
-CREATE FUNCTION manages(actor text, who text) RETURNS boolean LANGUAGE sql STABLE
-RETURN is_administrator(actor) OR holds(actor, 'admin', 'workspace', workspace_of(who))
-    AND catalog_level(who) IS NULL AND NOT (SELECT is_built_in FROM principal WHERE name = who);
-
-CREATE FUNCTION visible_tokens(actor text) RETURNS SETOF bigint LANGUAGE sql STABLE AS $$
-    SELECT token_id FROM token WHERE principal = ANY (ARRAY(
-        SELECT name FROM principal
-        WHERE sees_workspace(actor, workspace_id) AND (name = actor OR manages(actor, name))))
+CREATE FUNCTION managed_principals(actor text) RETURNS SETOF text LANGUAGE sql STABLE AS $$
+    SELECT name FROM principal WHERE (SELECT is_administrator(actor))
+    UNION ALL
+    SELECT name FROM principal
+    WHERE (SELECT holds(actor, 'admin', 'workspace', workspace_of(actor)))
+        AND workspace_id = (SELECT workspace_of(actor))
+        AND NOT is_built_in AND catalog_level(name) IS NULL
 $$;
 
+CREATE FUNCTION visible_tokens(actor text) RETURNS SETOF bigint LANGUAGE sql STABLE AS $$
+    SELECT token_id FROM token WHERE principal = ANY (actor || ARRAY(SELECT managed_principals(actor)))
+$$;
+
+-- One's own, those on what one is an admin of, and those that lie in no workspace. Ids may repeat.
 CREATE FUNCTION visible_grants(actor text) RETURNS SETOF bigint LANGUAGE sql STABLE AS $$
     SELECT grant_id FROM grants_of(actor)
     UNION ALL
     SELECT grant_id FROM access_grant
-    WHERE holds(actor, 'admin', kind, object_id, object_name)
-        OR kind IN ('location', 'writer') AND manages(actor, principal)
+    WHERE (SELECT is_administrator(actor)) OR CASE kind
+        WHEN 'table' THEN object_id IN (SELECT visible_tables(actor, 'admin'))
+        WHEN 'namespace' THEN object_id IN (SELECT unnest(held_namespaces(actor, 'admin')))
+        ELSE holds(actor, 'admin', kind, object_id, object_name)
+            OR kind <> 'workspace' AND principal IN (SELECT managed_principals(actor)) END
 $$;
 
 -- `wanted_role` is NULL if it may be either. The name is NULL if the actor sees no such one.
@@ -94,7 +101,7 @@ LANGUAGE plpgsql AS $$
 DECLARE
     target principal := require_principal(actor, who, wanted_role);
 BEGIN
-    IF NOT manages(actor, who) THEN
+    IF who NOT IN (SELECT managed_principals(actor)) THEN
         PERFORM require_workspace(actor, 'admin', target.workspace_id);
         PERFORM require_administrator(actor);
     END IF;
@@ -291,6 +298,7 @@ BEGIN
         SELECT FROM pg_roles r
         WHERE pg_has_role(role_name, r.oid, 'MEMBER') AND (
             r.rolsuper OR r.rolbypassrls OR r.rolcreaterole OR r.rolreplication
+            OR r.rolname ~ '^pg_(read_server_files|write_server_files|execute_server_program)$'
             OR r.oid = (SELECT relowner FROM pg_class WHERE oid = 'principal'::regclass))
     ) THEN
         RAISE 'row security cannot bind the PostgreSQL role "%": it is privileged, or can become '

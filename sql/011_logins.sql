@@ -22,6 +22,9 @@ BEGIN
     CASE what
     WHEN 'everything' THEN RETURN QUERY SELECT 0::bigint WHERE is_administrator(who);
     WHEN 'workspace' THEN RETURN NEXT workspace_of(who);
+    WHEN 'workspaces' THEN
+        RETURN NEXT workspace_of(who);
+        RETURN QUERY SELECT unnest(granted_ids(who, 'read', 'workspace'));
     WHEN 'namespaces' THEN RETURN QUERY SELECT visible_namespaces(who);
     WHEN 'tables' THEN RETURN QUERY SELECT visible_tables(who);
     WHEN 'writable tables' THEN RETURN QUERY SELECT visible_tables(who, 'write');
@@ -34,8 +37,7 @@ COMMENT ON FUNCTION login_sees IS 'The ids that the policies of row security let
 -- ---- What they see. Any other table with a table_id shows the rows of those that they may read. ----
 
 CREATE POLICY logins ON workspace FOR SELECT
-USING (workspace_id IN (SELECT login_sees('workspace'))
-    OR workspace_id IN (SELECT object_id FROM access_grant WHERE kind = 'workspace'));
+USING (workspace_id IN (SELECT login_sees('workspaces')));
 CREATE POLICY logins ON principal FOR SELECT
 USING (workspace_id IN (SELECT login_sees('workspace')));
 CREATE POLICY logins ON role_member FOR SELECT USING (member IN (SELECT name FROM principal));

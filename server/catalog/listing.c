@@ -3,19 +3,20 @@
 #include "common/base/cursor.h"
 #include "server/catalog/names.h"
 
+/* With `<> 0` the planner expects nearly every row to pass, and sorts only those of one page. */
 static const tarn_pg_statement LIST = {
     "list_tables",
     "SELECT t.table_id, n.name || '.' || t.name, h.version, h.committed_at, s.key, s.partition_by"
     " FROM namespace n, LATERAL (SELECT table_id, name FROM table_info"
     "  WHERE namespace_id = n.namespace_id AND dropped_at IS NULL"
     "   AND name > CASE n.name WHEN $2::text THEN $3::text ELSE '' END"
-    "   AND ($5::text IS NULL OR table_id IN (SELECT visible_tables($5)))"
+    "   AND ($5::text IS NULL OR table_id IN (SELECT visible_tables($5)))::int <> 0"
     "  ORDER BY name LIMIT $4::int8) t,"
     " LATERAL (SELECT * FROM table_head WHERE table_id = t.table_id LIMIT 1) h,"
     " LATERAL (SELECT key, partition_by FROM table_schema WHERE table_id = t.table_id"
     "  ORDER BY since_version DESC LIMIT 1) s"
     " WHERE n.dropped_at IS NULL AND n.name >= $2::text AND $1::text IN ('', n.name)"
-    "  AND ($5::text IS NULL OR n.namespace_id IN (SELECT visible_namespaces($5)))"
+    "  AND ($5::text IS NULL OR n.namespace_id IN (SELECT visible_namespaces($5)))::int <> 0"
     " ORDER BY n.name, t.name LIMIT $4::int8"};
 static const tarn_pg_statement HAS_NAMESPACE = {
     "has_namespace", "SELECT FROM namespace WHERE name = $1::text AND dropped_at IS NULL"};

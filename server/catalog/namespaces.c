@@ -11,8 +11,8 @@ static const tarn_pg_statement LIST = {
                        "  WHERE t.namespace_id = n.namespace_id AND t.dropped_at IS NULL"
                        "   AND ($3::text IS NULL OR t.table_id IN (SELECT visible_tables($3))))"
                        " FROM namespace n WHERE dropped_at IS NULL AND name > $1::text"
-                       "  AND ($3::text IS NULL OR namespace_id IN (SELECT "
-                       "visible_namespaces($3))) ORDER BY name LIMIT $2::int8"};
+                       "  AND ($3::text IS NULL OR namespace_id IN (SELECT visible_namespaces($3)))"
+                       " ORDER BY name LIMIT $2::int8"};
 
 static tarn_status change(tarn_request *request, const tarn_pg_statement *statement,
                           const char *name, const char *request_id, tarn_error *err)

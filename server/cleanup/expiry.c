@@ -17,10 +17,10 @@ static const tarn_pg_statement FORGET_PARTS = {"forget_finished_parts",
 static const tarn_pg_statement COUNT = {
     "count_expirable", "SELECT * FROM count_expirable($1::int8, $2::int8, $3::int8)"};
 static const tarn_pg_statement PINS = {
-    "list_pins", "SELECT kind, CASE WHEN holder IS NULL OR ($3::text IS NULL OR holder IN (SELECT "
-                 "visible_tables($3))) THEN name END,"
-                 " coalesce(version, -1), coalesce(files, -1), coalesce(bytes, -1), until"
-                 " FROM list_pins($1::int8, $2::int8) ORDER BY bytes DESC, kind, name LIMIT 1000"};
+    "list_pins",
+    "SELECT kind, CASE WHEN holder IS NULL OR holds($3::text, 'read', 'table', holder)"
+    "  THEN name END, coalesce(version, -1), coalesce(files, -1), coalesce(bytes, -1), until"
+    " FROM list_pins($1::int8, $2::int8) ORDER BY bytes DESC, kind, name LIMIT 1000"};
 
 static const tarn_pg_statement FORGET_COMMITS = {"forget_old_commits",
                                                  "SELECT forget_old_commits($1::int8)"};
@@ -176,7 +176,7 @@ static tarn_status find_pins(tarn_request *request, tarn_error *err)
 
     TARN_TRY(choose_retention(request, message->retention, &ms, err));
     TARN_PG_QUEUE(request->session, &PINS, tarn_pg_int8(message->location_id), tarn_pg_int8(ms),
-                  tarn_pg_text(request->viewer));
+                  tarn_pg_text(request->principal));
     return tarn_request_await(request, reply_with_pins);
 }
 

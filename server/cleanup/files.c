@@ -22,11 +22,12 @@ static const tarn_pg_statement LOCATIONS_BY_NAME = {
 /* A table's own cleanup deletes its garbage, with no listing of storage, unless it was purged. */
 static const tarn_pg_statement LOCATIONS = {
     "list_locations",
-    LOCATIONS_WHERE("(NOT $2::bool OR l.swept_at < now() - interval '1 day' OR ("
-                    " SELECT (SELECT true FROM table_info WHERE table_id = g.table_id) IS NULL"
-                    " FROM garbage g WHERE g.location_id = l.location_id LIMIT 1))"
-                    " AND ($3::text IS NULL OR table_of_location(l.location_id)"
-                    "  IN (SELECT visible_tables($3::text, 'admin')))")};
+    LOCATIONS_WHERE(
+        "(NOT $2::bool OR l.swept_at < now() - interval '1 day' OR ("
+        " SELECT (SELECT true FROM table_info WHERE table_id = g.table_id) IS NULL"
+        " FROM garbage g WHERE g.location_id = l.location_id LIMIT 1))"
+        " AND ($3::text IS NULL OR coalesce(t.table_id, table_of_location(l.location_id))"
+        "  IN (SELECT visible_tables($3, 'admin')))")};
 
 /* A file that has been brought back is listed by its last membership alone. */
 static const tarn_pg_statement FILES = {

@@ -94,7 +94,7 @@ done:
 static void conclude(const tarn_request *request, const tarn_error *failure)
 {
     if (failure && failure->status == TARN_DENIED && request->principal &&
-        (request->viewer || !request->admission->is_admitted))
+        !request->is_administrator)
         tarn_log(TARN_LOG_INFO, "refused %s to \"%s\": %s", request->call->method->name,
                  request->principal, failure->message);
 }

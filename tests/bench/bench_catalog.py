@@ -88,13 +88,14 @@ def new_table(bench):
         return json.load(response)["table"]["id"]
 
 
-def load_each(bench, *arguments):
-    figures = output_of(BUILD / "bench/catalog_load", *arguments, env=os.environ | bench.daemon.env)
+def load_each(bench, *arguments, token=None):
+    env = os.environ | bench.daemon.env | {"TARN_TOKEN": token or bench.daemon.token}
+    figures = output_of(BUILD / "bench/catalog_load", *arguments, env=env)
     return [Speed(*map(float, line.split())) for line in figures.splitlines()]
 
 
-def load(bench, *arguments):
-    return load_each(bench, *arguments)[0]
+def load(bench, *arguments, token=None):
+    return load_each(bench, *arguments, token=token)[0]
 
 
 def by_turns(best, measure, *ways):
@@ -103,8 +104,8 @@ def by_turns(best, measure, *ways):
     return [best(figures) for figures in zip(*rounds, strict=True)]
 
 
-def tarn_way(bench, mode, writers, commits):
-    return lambda: load(bench, mode, new_table(bench), writers, bench.scaled(commits))
+def tarn_way(bench, mode, writers, commits, token=None):
+    return lambda: load(bench, mode, new_table(bench), writers, bench.scaled(commits), token=token)
 
 
 def direct_ways(bench, writers):
@@ -121,6 +122,26 @@ def commit_speed(bench):
     alone = tarn_way(bench, "commit", 1, 10_000)
     latency, *peers = by_turns(min, "median_seconds", alone, *direct_ways(bench, 1))
     bench.compare("1 writer, median commit", latency, "pgbench", min(peers), 1 / 1.5)
+
+
+def authorized_commits(bench):
+    """The administrator's calls are not judged, so they stand for a daemon that checks nothing."""
+    token = psql(
+        bench,
+        """SELECT tarn.add_role('loaders'); SELECT tarn.add_user('loader');
+        SELECT tarn.assign_role('loaders', 'loader');
+        SELECT tarn.grant_access('write', 'default', 'loaders');
+        SELECT tarn.create_token('loader')""",
+    ).strip()
+    for work, mode in [("one call", "commit"), ("Prepare and Commit", "prepare")]:
+        ways = [tarn_way(bench, mode, WRITERS, 50_000, who) for who in (token, None)]
+        user, admin = by_turns(max, "per_second", *ways)
+        work = f"{WRITERS} writers with a grant, {work}"
+        bench.compare(work, user, "the administrator", admin, 0.8, "/s", more_is_better=True)
+
+    ways = [tarn_way(bench, "commit", 1, 10_000, who) for who in (token, None)]
+    user, admin = by_turns(min, "median_seconds", *ways)
+    bench.compare("1 writer with a grant, median commit", user, "the administrator", admin, 0.8)
 
 
 def memory(bench):
@@ -179,6 +200,7 @@ def plan_everything(bench):
 def run(bench):
     memory(bench)
     commit_speed(bench)
+    authorized_commits(bench)
     plan_everything(bench)
     plan_one_partition(bench)
     long_history(bench)
