@@ -71,5 +71,8 @@ const char *tarn_guess_doubtful_point(const tarn_guess *columns, const tarn_sche
 TARN_CHECKED tarn_status tarn_guess_schema(const tarn_guess *columns, const tarn_reading *reading,
                                            const tarn_schema *known, tarn_arena *arena,
                                            tarn_schema *out, tarn_error *err);
+/* For a column whose later values cannot be seen. It keeps every field that `known` has. */
+TARN_CHECKED tarn_status tarn_guess_type(const tarn_guess *column, const tarn_type *known,
+                                         tarn_arena *arena, tarn_type *out, tarn_error *err);
 
 #endif

@@ -202,43 +202,10 @@ tarn_status tarn_guess_schema(const tarn_guess *columns, const tarn_reading *rea
                  : tarn_fail(err, TARN_INVALID, "there are no columns to infer types for");
 }
 
-static tarn_status spell_type_for(const tarn_json_tree *value, const char *known, tarn_arena *arena,
-                                  tarn_builder *out, tarn_error *err)
+tarn_status tarn_guess_type(const tarn_guess *column, const tarn_type *known, tarn_arena *arena,
+                            tarn_type *out, tarn_error *err)
 {
     chooser choice = {&(tarn_reading){.evolves = true}, arena, .is_streaming = true};
-    tarn_guess guess = {0};
-    tarn_type old = {.kind = TARN_TYPE_NULL};
-    tarn_type type;
-    tarn_status status = TARN_OK;
 
-    if (known)
-        TARN_TRY(tarn_type_parse(arena, known, &old, err));
-    TARN_TRY_DONE(tarn_guess_value(&guess, &(tarn_guess_source){0}, value, err));
-    TARN_TRY_DONE(choose(&choice, &guess, "", &old, &type, err));
-    tarn_type_format(&type, out);
-    tarn_builder_byte(out, 0);
-    status = tarn_builder_check(out, err);
-done:
-    tarn_guess_free(&guess);
-    return status;
-}
-
-tarn_status tarn_json_type(const char *known, const char *text, size_t len, char **out,
-                           tarn_error *err)
-{
-    tarn_json_tree value = {0};
-    tarn_arena arena = {0};
-    tarn_builder type = {0};
-    tarn_status status =
-        tarn_json_parse_checked(&value, (tarn_bytes){(const uint8_t *)text, len}, err);
-
-    if (status == TARN_OK)
-        status = spell_type_for(&value, known, &arena, &type, err);
-    if (status == TARN_OK)
-        *out = (char *)type.data;
-    else
-        tarn_builder_free(&type);
-    tarn_arena_free(&arena);
-    tarn_json_tree_free(&value);
-    return status;
+    return choose(&choice, column, "", known, out, err);
 }

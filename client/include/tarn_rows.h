@@ -68,12 +68,17 @@ TARN_API size_t tarn_rows_bytes(const tarn_rows *rows);
 TARN_CALL tarn_rows_take(tarn_rows *rows, size_t count, struct ArrowArrayStream *out,
                          tarn_error *err);
 
+/* ---- Types. Free each with free(). ---- */
+
 /*
  * The type for a column that must hold this JSON value, and whatever `known` does (NULL: nothing).
  * If there is none, it is `known`. As the values to come cannot be seen, a string is always text,
- * and a new column of fractions is float64 unless that would round this one. Free with free().
+ * and a new column of fractions is float64 unless that would round this one.
  */
-TARN_CALL tarn_json_type(const char *known, const char *text, size_t len, char **out,
-                         tarn_error *err);
+TARN_CALL tarn_type_for_json(const char *known, const char *text, size_t len, char **out,
+                             tarn_error *err);
+/* What a column becomes when a write evolves it for this input. TARN_INVALID if it cannot take it.
+ */
+TARN_CALL tarn_type_for_input(const char *known, const char *input, char **out, tarn_error *err);
 
 #endif

@@ -1,6 +1,8 @@
 /* Follows the shape of a source's rows as it changes. */
 #include "client/ingest/state.h"
 
+#include <stdlib.h>
+
 void ingest_layout_free(ingest_layout *layout)
 {
     tarn_rows_free(layout->rows);
@@ -59,8 +61,32 @@ static tarn_status check_key(const ingest_columns *columns, ingest_layout *layou
     return TARN_OK;
 }
 
-/* `places` gets each column's index among the table's, or their count if it is new. */
-static tarn_status bind(const ingest_columns *columns, ingest_layout *layout, size_t *places,
+/* What a column of the shape is to its table. */
+typedef struct {
+    size_t index;     /* among the table's columns, or their count if it is new */
+    const char *type; /* that the table's takes */
+} placement;
+
+/* A write would refuse the same, but later, and with no record to blame. */
+static tarn_status join_types(const char *known, tarn_pair column, tarn_arena *arena,
+                              const char **out, tarn_error *err)
+{
+    char *joined = NULL;
+
+    *out = column.value;
+    if (!known || strcmp(known, column.value) == 0)
+        return TARN_OK;
+    tarn_status status = tarn_type_for_input(known, column.value, &joined, err);
+    if (status != TARN_OK) {
+        tarn_error_prefix(err, "column '%s' cannot follow the source's type", column.name);
+        return status;
+    }
+    *out = tarn_arena_string(arena, joined);
+    free(joined);
+    return *out ? TARN_OK : tarn_fail_no_memory(err);
+}
+
+static tarn_status bind(const ingest_columns *columns, ingest_layout *layout, placement *places,
                         tarn_error *err)
 {
     tarn_arena *arena = &layout->arena;
@@ -74,8 +100,12 @@ static tarn_status bind(const ingest_columns *columns, ingest_layout *layout, si
         return tarn_fail_no_memory(err);
     for (size_t i = 0; i < count; i++) {
         tarn_pair column = layout->shape.columns.items[i];
-        places[i] = ingest_columns_find(columns, column.name, i > 0 ? places[i - 1] + 1 : 0);
-        const ingest_column *known = places[i] < columns->count ? &columns->items[places[i]] : NULL;
+        size_t index =
+            ingest_columns_find(columns, column.name, i > 0 ? places[i - 1].index + 1 : 0);
+        const ingest_column *known = index < columns->count ? &columns->items[index] : NULL;
+        places[i].index = index;
+        TARN_TRY(join_types(known ? columns->named[index].value : NULL, column, arena,
+                            &places[i].type, err));
         layout->stored[i] = known ? tarn_arena_string(arena, known->stored)
                                   : ingest_columns_invent(columns, arena, column.name);
         if (!layout->stored[i])
@@ -91,17 +121,17 @@ static tarn_status bind(const ingest_columns *columns, ingest_layout *layout, si
     return tarn_rows_new((tarn_pairs){written, count}, &layout->old_rows, err);
 }
 
-static tarn_status note_columns(ingest_table *table, const size_t *places, tarn_error *err)
+static tarn_status note_columns(ingest_table *table, const placement *places, tarn_error *err)
 {
     ingest_columns *columns = &table->columns;
     size_t known = columns->count;
 
     for (size_t i = 0; i < table->layout.shape.columns.count; i++) {
         tarn_pair column = table->layout.shape.columns.items[i];
-        if (places[i] == known)
+        if (places[i].index == known)
             TARN_TRY(ingest_columns_add(columns, column, table->layout.stored[i], err));
-        else if (strcmp(columns->named[places[i]].value, column.value) != 0)
-            TARN_TRY(ingest_columns_retype(columns, places[i], column.value, err));
+        else if (strcmp(columns->named[places[i].index].value, places[i].type) != 0)
+            TARN_TRY(ingest_columns_retype(columns, places[i].index, places[i].type, err));
         else
             continue;
         table->must_evolve = true;
@@ -123,7 +153,7 @@ static tarn_status undefine(ingest_table *table, tarn_error *err)
 static tarn_status lay_out(ingest_table *table, const ingest_shape *shape, tarn_error *err)
 {
     ingest_layout layout = {0};
-    size_t *places = TARN_ARENA_NEW(&layout.arena, size_t, shape->columns.count);
+    placement *places = TARN_ARENA_NEW(&layout.arena, placement, shape->columns.count);
     tarn_status status = TARN_OK;
 
     TARN_TRY_DONE(places ? copy_shape(&layout, shape, err) : tarn_fail_no_memory(err));

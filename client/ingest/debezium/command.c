@@ -95,8 +95,9 @@ static tarn_status read_records(reading *job, input *in, tarn_error *err)
     while (!in->lines.has_ended) {
         int wait_ms = 0;
         bool is_idle = false;
+        /* A file will give a held delete again, with what follows it. A pipe may not. */
         if (cli_signal_caught())
-            return TARN_OK;
+            return lseek(in->lines.descriptor, 0, SEEK_CUR) < 0 ? settle(job, in, err) : TARN_OK;
         TARN_TRY(ingest_idle(job->pipeline, &wait_ms, err));
         TARN_TRY(ingest_lines_fill(&in->lines, wait_ms, &is_idle, err));
         while (ingest_lines_next(&in->lines, &record))

@@ -147,7 +147,11 @@ static tarn_status send_event(ingest_decoder *self, const ingest_stream *stream,
             return tarn_fail(err, TARN_INVALID,
                              "the delete has neither a key nor a row in 'before'");
     }
-    return ingest_router_send(&self->router, stream->route, &edit, err);
+    bool is_new = ingest_table_columns(table).count == 0;
+    TARN_TRY(ingest_router_send(&self->router, stream->route, &edit, err));
+    if (is_new && !ingest_table_has_key(table) && self->options.created_keyless)
+        self->options.created_keyless(ingest_table_name(table));
+    return TARN_OK;
 }
 
 static tarn_status apply(ingest_decoder *self, ingest_stream *stream, const ingest_event *event,

@@ -15,7 +15,8 @@ typedef struct {
     /* For events. */
     const char *placeholder; /* NULL: Debezium's own */
     ingest_decimals decimals;
-    ingest_marks *marks; /* NULL: every event is new */
+    ingest_marks *marks;                        /* NULL: every event is new */
+    void (*created_keyless)(const char *table); /* may be NULL */
 } ingest_decoding;
 
 typedef struct {

@@ -1,7 +1,15 @@
 #include "client/ingest/events/flags.h"
 
 #include "client/cli/arguments.h"
+#include "client/cli/console.h"
 #include "client/ingest/job.h"
+
+static void tell_keyless(const char *table)
+{
+    cli_say("tarn: note: %s was created with no key, as its events came with none and no --key "
+            "names it; an update or a delete must then have the whole old row",
+            table);
+}
 
 tarn_status ingest_decoding_options(cli_call *call, const char *kind, ingest_options *job,
                                     ingest_decoding *out, tarn_error *err)
@@ -17,6 +25,7 @@ tarn_status ingest_decoding_options(cli_call *call, const char *kind, ingest_opt
     TARN_TRY(cli_choice(call, "decimals", spellings, &decimals, err));
     *out = (ingest_decoding){.table = cli_value(call, "table"),
                              .placeholder = cli_value(call, "unavailable"),
+                             .created_keyless = tell_keyless,
                              .decimals = (ingest_decimals)(INGEST_DECIMALS_BASE64 + decimals)};
     return ingest_job_options(call, name, job, err);
 }

@@ -49,7 +49,7 @@ done:
     return status;
 }
 
-/* Text can be read as any type, so it takes the one that its column has been given. */
+/* Text can be read as any type, and a number as text, so they take the one that the column has. */
 static tarn_status follow_columns(ingest_plan *draft, tarn_error *err)
 {
     tarn_pairs columns = ingest_table_columns(draft->table);
@@ -58,7 +58,8 @@ static tarn_status follow_columns(ingest_plan *draft, tarn_error *err)
         ingest_field *field =
             ingest_index_find(&draft->index, tarn_bytes_of(columns.items[i].name));
         const char *type = columns.items[i].value;
-        if (!field || !field->is_text || strcmp(type, "null") == 0)
+        if (!field || strcmp(type, "null") == 0 ||
+            !(field->is_text || (field->spelling == INGEST_AS_TEXT && strcmp(type, "string") == 0)))
             continue;
         if (!(field->type = tarn_arena_string(&draft->arena, type)))
             return tarn_fail_no_memory(err);
@@ -150,8 +151,8 @@ static tarn_status make_room(void *context, tarn_bytes name, const ingest_json_n
         TARN_TRY(add_field(draft, name, &field, err));
     if (ingest_values_is_unavailable(&draft->dialect->values, field, value))
         return TARN_OK;
-    TARN_TRY(tarn_json_type(field->type, (const char *)value->spelling.data, value->spelling.len,
-                            &type, err));
+    TARN_TRY(tarn_type_for_json(field->type, (const char *)value->spelling.data,
+                                value->spelling.len, &type, err));
     tarn_status status = set_type(draft, field, type, err);
     free(type);
     return status;

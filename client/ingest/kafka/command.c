@@ -118,8 +118,6 @@ static tarn_status follow(reading *job, tarn_error *err)
         TARN_TRY(take_turn(job, err));
         if (job->runs_once || tarn_clock_steady_ms() - discovered_ms < job->discover_ms)
             continue;
-        /* The brokers may keep it waiting, which must not hold back what has been read. */
-        TARN_TRY(ingest_commit(job->pipeline, err));
         tarn_status status = discover(job, err);
         if (status == TARN_UNAVAILABLE)
             cli_say("tarn: note: %s", err->message);

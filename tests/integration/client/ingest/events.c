@@ -100,7 +100,7 @@ TEST(a_table_without_a_key_loses_one_equal_row_for_each_delete)
 
     TEST_LINES("e", INSERT("{'a':1,'b':'x\\u0000'}"), INSERT("{'a':1,'b':'x\\u0000'}"),
                INSERT("{'a':1,'b':null}"), INSERT("{'a':2,'b':'big'}"));
-    test_shell(RUN, 0, "");
+    test_shell(RUN, 0, "shop.t was created with no key");
     TEST_LINES("e", DELETE("{'a':1,'b':'x\\u0000'}"), DELETE("{'a':1,'b':null}"),
                EVENT("u", "{'a':2,'b':'big'}", "{'a':3,'b':" UNAVAILABLE ",'c':true}"));
     test_shell(RUN, 0, "");
@@ -246,6 +246,12 @@ TEST(columns_follow_the_schema_and_a_declared_type_is_kept)
     ck_assert_str_eq(test_table_columns("shop.t"),
                      "id int32, n decimal(9,3), __version int64, a \"b duration(us)");
     ROWS("1,1.500,70000,-PT90000S");
+
+    TEST_LINES(
+        "e", with_schema("mysql", ",{'type':'string','field':'_version'}", "u", ",'_version':'7'"),
+        with_schema("mysql", ",{'type':'boolean','field':'n'}", "u", ",'n':true"));
+    test_shell(RUN, 1, "e, line 4: shop.t: column 'n' cannot follow the source's type");
+    ROWS("1,1.500,7,-PT90000S");
     test_lake_end(lake);
 }
 

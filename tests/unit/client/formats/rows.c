@@ -151,7 +151,7 @@ TEST_EACH(a_type_grows_to_hold_a_json_value, TARN_COUNT(typings))
 {
     char *type = NULL;
 
-    OK(tarn_json_type(typings[_i][0], TEXT(typings[_i][1]), &type, &err));
+    OK(tarn_type_for_json(typings[_i][0], TEXT(typings[_i][1]), &type, &err));
     ck_assert_str_eq(type, typings[_i][2]);
     free(type);
 }
