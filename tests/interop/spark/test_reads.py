@@ -1,15 +1,14 @@
-import datetime as dt
 import re
 from decimal import Decimal
 from uuid import UUID
 
 import pyarrow as pa
 import pytest
+import tarnlake.spark
 from pyspark.errors import PySparkException
 from pyspark.sql import functions as F
 
 NAN, INF = float("nan"), float("inf")
-UTC = dt.UTC
 AN_ID = "f79c3e09-677c-4bbd-a479-3f349cb785e7"
 BIG = "1234567890123456789012345678901234.5678"
 
@@ -37,6 +36,13 @@ def test_a_keyed_table_is_merged_in_parallel_splits(create, load):
     frame = load(table, splits=4).withColumn("task", F.spark_partition_id())
     totals = frame.agg(F.count("id"), F.sum("n"), F.count_distinct("task"))
     assert tuple(totals.first()) == (399_998, 599_997, 4)
+
+
+def test_a_large_scan_has_a_task_for_each_core(spark, create, load):
+    table = create("n int8")
+    table.write(pa.table({"n": pa.repeat(pa.scalar(1, pa.int8()), 5_000_000)}))
+
+    assert load(table).rdd.getNumPartitions() == spark.sparkContext.defaultParallelism == 2
 
 
 def test_many_small_files_make_one_task_and_none_make_no_rows(days, create, load):
@@ -70,6 +76,21 @@ def test_each_use_of_a_frame_has_its_own_filters(days, load, sparks_own_pushdown
     assert frame.where("id > 7").count() == 2
     assert frame.count() == 10
     assert frame.where("id > 1").union(frame.where("id > 7")).count() == 10
+
+
+@pytest.fixture
+def no_rule(spark, lake):
+    experimental = spark._jsparkSession.experimental()
+    getattr(experimental, "extraOptimizations_$eq")(experimental.extraOptimizations().take(0))
+    yield
+    tarnlake.spark.register(spark, lake)
+
+
+def test_without_the_rule_only_options_narrow_a_read(days, load, rows, no_rule):
+    frame = load(days, where="day = 1", columns="id")
+
+    assert rows(frame.where("id > 2").union(frame)) == [(2,), (3,), (3,)]
+    assert scans_of(frame.where("id > 2")) == [("[]", "struct<id:bigint>")]
 
 
 def test_a_frame_keeps_the_version_that_it_was_loaded_at(spark, days, load):

@@ -134,6 +134,15 @@ def test_a_consumer_holds_back_cleanup(create, stream, drain, rows):
     assert rows(sink) == [(2,), (3,)]
 
 
+def test_a_query_that_takes_what_is_available_now(lake, create, stream, checkpoint, rows, name):
+    source = create("id int64, v int64")
+    source.write(pa.table({"id": [1, 2], "v": [1, 2]}))
+    writer = stream(source, where="v > 1", columns="id").writeStream.trigger(availableNow=True)
+    writer.format("tarn").start(name, checkpointLocation=str(checkpoint)).awaitTermination()
+
+    assert rows(lake.table(name)) == [(2,)]
+
+
 def test_complete_mode_overwrites(create, stream, drain, rows):
     source, sink = create("id int64"), create("count int64")
     for batch in ids(1, 2), ids(3):

@@ -18,6 +18,7 @@ import java.util.Set;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.rules.Rule;
 import org.apache.spark.sql.catalyst.trees.TreeNode;
+import org.apache.spark.sql.classic.SparkSession;
 import org.apache.spark.sql.connector.catalog.SupportsRead;
 import org.apache.spark.sql.connector.catalog.Table;
 import org.apache.spark.sql.connector.read.*;
@@ -32,7 +33,6 @@ import scala.runtime.AbstractPartialFunction;
 
 public class Pushdown extends Rule {
     static final String FORMAT = "tarn";
-    static final Metadata OWN_SCAN = new MetadataBuilder().putNull("tarn.own_scan").build();
 
     public TreeNode apply(TreeNode plan) {
         LogicalPlan unplanned = (LogicalPlan) plan.transformUp(new Unplan());
@@ -77,36 +77,30 @@ class OwnTable implements SupportsRead {
     }
 }
 
-/* Shares the DataFrame's Python object, and so its version of the table, but not its plan. */
 class OwnProvider extends PythonDataSourceV2 {
     private final UserDefinedPythonDataSource source;
-    private final PythonDataSourceCreationResult created;
 
-    OwnProvider(UserDefinedPythonDataSource source, PythonDataSourceCreationResult created) {
+    OwnProvider(UserDefinedPythonDataSource source, PythonDataSourceReadInfo plan) {
         this.source = source;
-        this.created = created;
+        setReadInfo(plan);
     }
 
     public UserDefinedPythonDataSource source() { return source; }
-
-    public PythonDataSourceCreationResult getOrCreateDataSourceInPython(
-        String name, CaseInsensitiveStringMap options, Option schema) {
-        return created;
-    }
 }
 
+/* Shares the DataFrame's Python object, and so its version of the table, but not its plan. */
 class OwnScan implements SupportsPushDownFilters, SupportsPushDownRequiredColumns {
+    private final UserDefinedPythonDataSource source;
     private final PythonDataSourceCreationResult created;
-    private final OwnProvider provider;
     private final CaseInsensitiveStringMap options;
     private StructType schema;
     private Filter[] offered = new Filter[0];
     private final List pushed = new ArrayList();
 
     OwnScan(PythonDataSourceV2 shared, StructType schema, CaseInsensitiveStringMap options) {
-        created = shared.getOrCreateDataSourceInPython(Pushdown.FORMAT, options,
-                                                       Option.apply(schema));
-        provider = new OwnProvider(shared.source(), created);
+        source = shared.source();
+        created =
+            shared.getOrCreateDataSourceInPython(Pushdown.FORMAT, options, Option.apply(schema));
         this.schema = schema;
         this.options = options;
     }
@@ -134,29 +128,44 @@ class OwnScan implements SupportsPushDownFilters, SupportsPushDownRequiredColumn
     }
 
     public Scan build() {
+        PythonDataSourceReadInfo plan = null;
+
         try {
-            planWithFilters();
+            plan = planWithFilters();
         } catch (Exception error) {
             /* Such as a date past Python's last. Any other failure recurs without the filters. */
             LoggerFactory.getLogger(Pushdown.class).warn("No filter was pushed to Tarn", error);
         }
-        return new PythonScan(provider, Pushdown.FORMAT, schema, options, pushedFilters());
+        if (plan == null)
+            plan = source.createReadInfoInPython(created, withHints(false), false);
+        return new PythonScan(new OwnProvider(source, plan), Pushdown.FORMAT, schema, options,
+                              pushedFilters());
     }
 
-    private void planWithFilters() {
-        StructField[] fields = (StructField[]) schema.fields().clone();
-        fields[0] = new StructField(fields[0].name(), fields[0].dataType(), fields[0].nullable(),
-                                    Pushdown.OWN_SCAN);
-        Option planned =
-            provider.source().pushdownFiltersInPython(created, new StructType(fields), offered);
+    private PythonDataSourceReadInfo planWithFilters() {
+        Option planned = source.pushdownFiltersInPython(created, withHints(true), offered);
 
         if (planned.isEmpty())
-            return;
+            return null;
         PythonFilterPushdownResult result = (PythonFilterPushdownResult) planned.get();
-        provider.setReadInfo(result.readInfo());
         for (int i = 0; i < offered.length; i++) {
             if (Boolean.TRUE.equals(result.isFilterPushed().apply(i)))
                 pushed.add(offered[i]);
         }
+        return result.readInfo();
+    }
+
+    /* The schema is all that a Python reader is given. _pushdown.py takes these out. */
+    private StructType withHints(boolean takesFilters) {
+        StructField[] fields = (StructField[]) schema.fields().clone();
+        Metadata hints =
+            new MetadataBuilder()
+                .putBoolean("tarn.takes_filters", takesFilters)
+                .putLong("tarn.cores", SparkSession.active().leafNodeDefaultParallelism())
+                .build();
+
+        fields[0] =
+            new StructField(fields[0].name(), fields[0].dataType(), fields[0].nullable(), hints);
+        return new StructType(fields);
     }
 }

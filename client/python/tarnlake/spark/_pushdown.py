@@ -9,7 +9,6 @@ from pyspark.sql import SparkSession
 from pyspark.sql.types import StructType
 
 _RULE = "tarnlake.Pushdown"
-_OWN_SCAN = "tarn.own_scan"
 
 
 def install_pushdown(spark: SparkSession) -> None:
@@ -36,9 +35,13 @@ def install_pushdown(spark: SparkSession) -> None:
         )
         return
     rule = compiler.getClassLoader().loadClass(_RULE).newInstance()
-    session.experimental().__getattr__("extraOptimizations_$eq")(rules.appended(rule))
+    getattr(session.experimental(), "extraOptimizations_$eq")(rules.appended(rule))
 
 
-def is_own_scan(schema: StructType) -> bool:
-    """Whether the rule asks for this reader, which no other scan will then be given."""
-    return _OWN_SCAN in schema.fields[0].metadata
+def takes_filters(schema: StructType) -> bool:
+    """Whether the rule brings filters for this reader, which no other scan will be given."""
+    return bool(schema.fields[0].metadata.get("tarn.takes_filters"))
+
+
+def cluster_cores(schema: StructType) -> int | None:
+    return schema.fields[0].metadata.get("tarn.cores")

@@ -15,6 +15,7 @@ from .._lake import Lake
 from .._scan import Scan
 from ._filters import condition_of
 from ._options import Options
+from ._pushdown import cluster_cores
 from ._tasks import read_split, tasks_of
 from ._types import arrow_schema
 
@@ -90,7 +91,9 @@ class Reader(DataSourceReader):
             scan = reading.changes(reading.since(), reading.version, columns, self._conditions)
         else:
             scan = reading.rows(columns, self._conditions)
-        return tasks_of(scan, reading.options.number("splits", least=1))
+        return tasks_of(
+            scan, reading.options.number("splits", least=1), cluster_cores(self._schema)
+        )
 
     def read(self, partition: InputPartition | None) -> Iterator[pa.RecordBatch]:
         if partition is not None:  # as Spark passes for a scan with no splits

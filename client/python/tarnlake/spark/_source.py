@@ -12,7 +12,7 @@ from pyspark.sql.types import StructType
 from .._errors import NotFoundError
 from .._lake import Lake
 from ._options import Options
-from ._pushdown import is_own_scan
+from ._pushdown import takes_filters
 from ._read import FilteringReader, Reader, Reading
 from ._stream import StreamReader
 from ._types import spark_schema
@@ -41,7 +41,7 @@ class Source(DataSource):
         return spark_schema(self._reading.schema(self._options.columns("columns")))
 
     def reader(self, schema: StructType) -> Reader:
-        return (FilteringReader if is_own_scan(schema) else Reader)(self._reading, schema)
+        return (FilteringReader if takes_filters(schema) else Reader)(self._reading, schema)
 
     def streamReader(self, schema: StructType) -> StreamReader:
         return StreamReader(self._reading, schema)

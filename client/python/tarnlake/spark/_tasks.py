@@ -14,11 +14,11 @@ from .._convert import Converted
 from .._lake import Lake, reconnect
 from .._scan import Scan
 
-# A task costs Spark tens of milliseconds. Scans are cut this finely until they have enough tasks.
+# A Python task costs Spark about as much as 100,000 rows do, so it should have many more.
 _TASK_ROWS = 1_000_000
 _TASK_BYTES = 32 << 20
-_ENOUGH_TASKS = 200
 _MOST_TASK_BYTES = 128 << 20
+_ASSUMED_CORES = 200
 
 
 class MicroBatch(NamedTuple):
@@ -27,12 +27,13 @@ class MicroBatch(NamedTuple):
     number: int
 
 
-def tasks_of(scan: Scan, count: int | None) -> list[InputPartition]:
-    if count is not None:
-        return list(map(InputPartition, scan.splits(count)))
-    size = scan.size
-    count = min(1 + max(size.rows // _TASK_ROWS, size.bytes // _TASK_BYTES), _ENOUGH_TASKS)
-    return list(map(InputPartition, scan.splits(count, bytes=_MOST_TASK_BYTES)))
+def tasks_of(scan: Scan, count: int | None, cores: int | None = None) -> list[InputPartition]:
+    """By default, as few whole rounds of the cores as will do, or less for a small scan."""
+    if count is None:
+        size, cores = scan.size, cores or _ASSUMED_CORES
+        rounds = 1 + size.bytes // (cores * _MOST_TASK_BYTES)
+        count = min(rounds * cores, 1 + max(size.rows // _TASK_ROWS, size.bytes // _TASK_BYTES))
+    return list(map(InputPartition, scan.splits(count)))
 
 
 def read_split(lake: Lake, task: InputPartition, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
