@@ -347,6 +347,22 @@ static tarn_status commit(tarn_transaction *transaction, tarn_error *err)
     return tarn_protocol_settle(client, &transaction->arena, status, &transaction->state, err);
 }
 
+/* An id has one outcome (C3), and whoever learns the id in time can spend it on their own table. */
+static tarn_status check_outcome_is_own(tarn_transaction *transaction, tarn_error *err)
+{
+    const Tarn__V1__CommitResponse *committed = transaction->state.committed;
+    bool is_own = transaction->change_count == 0;
+
+    for (size_t i = 0; i < committed->n_results && !is_own; i++)
+        is_own = committed->results[i]->table_id == transaction->changes[0].table_id;
+    if (is_own)
+        return TARN_OK;
+    transaction->state.committed = NULL;
+    return tarn_fail(err, TARN_EXISTS,
+                     "the id %s was used by a commit to other tables, so this one changed nothing",
+                     transaction->state.id);
+}
+
 tarn_status tarn_transaction_commit(tarn_transaction *transaction, tarn_error *err)
 {
     if (transaction->state.committed)
@@ -354,6 +370,8 @@ tarn_status tarn_transaction_commit(tarn_transaction *transaction, tarn_error *e
     TARN_TRY(seal(transaction, err));
     transaction->was_tried = true;
     tarn_status status = commit(transaction, err);
+    if (status == TARN_OK)
+        status = check_outcome_is_own(transaction, err);
     act_on_outcome(transaction);
     return status;
 }

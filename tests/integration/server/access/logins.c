@@ -1,4 +1,5 @@
 /* What a user's own login can see and do in psql. */
+#include "common/base/arithmetic.h"
 #include "common/types/properties.h"
 #include "tests/support/catalog.h"
 #include "tests/support/users.h"
@@ -97,7 +98,7 @@ TEST(nothing_that_a_login_sees_changes_when_another_team_arrives)
         "tables", "history",        "file_history",  "prepared_commits", "consumers",
         "inputs", "iceberg_tables", "jobs",          "grants",           "tokens",
         "writer", "garbage",        "dropped_tables"};
-    for (size_t i = 0; i < sizeof VIEWS / sizeof *VIEWS; i++)
+    for (size_t i = 0; i < TARN_COUNT(VIEWS); i++)
         ck_assert_msg(strstr(everything, test_printf("\n%s(", VIEWS[i])), "%s is empty", VIEWS[i]);
     test_sql_close(login);
 }
@@ -159,7 +160,7 @@ static void check_catalog_is_closed(void)
         " AND pg_get_functiondef(oid) NOT LIKE '%call_as_login(''' || proname || '''%')",
     };
 
-    for (size_t i = 0; i < sizeof BREACHES / sizeof *BREACHES; i++)
+    for (size_t i = 0; i < TARN_COUNT(BREACHES); i++)
         ck_assert_msg(!*SQL("%s", BREACHES[i]),
                       "%s; does its migration end with secure_catalog()? %s",
                       SQL("%s", BREACHES[i]), BREACHES[i]);

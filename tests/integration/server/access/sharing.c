@@ -1,8 +1,8 @@
 /* Calls that name several things, or things that another user began. */
+#include "common/base/arithmetic.h"
 #include "tests/support/catalog.h"
+#include "tests/support/cleanup.h"
 #include "tests/support/users.h"
-
-#include <inttypes.h>
 
 #define COLUMNS "'fields': [{'name': 'a', 'type': 'int64'}]"
 
@@ -125,6 +125,21 @@ TEST(another_s_commit_id_can_be_neither_joined_nor_taken_nor_replayed)
     ck_assert_str_eq(test_catalog_files(eve->rpc, own), "5 5 5 5");
 }
 
+TEST(an_administrator_does_not_take_another_s_outcome_for_their_own)
+{
+    start();
+    test_lake *lake = test_lake_on(server);
+    tarn_table *table = test_lake_create(lake, "t", "a int64", NULL);
+    tarn_transaction *upload = test_upload(lake, table, "a int64", "1", (tarn_write_mode){0});
+    test_commit victim = {0};
+
+    memcpy(victim.id, tarn_transaction_id(upload), sizeof victim.id);
+    test_commit_land(eve->rpc, impostor_of(&victim));
+    FAILS(tarn_transaction_commit(upload, &err), TARN_EXISTS, "other tables");
+    tarn_transaction_close(upload);
+    test_lake_end(lake);
+}
+
 TEST(another_s_request_id_gives_no_table)
 {
     start();
@@ -164,9 +179,10 @@ TEST(lists_show_and_count_only_what_the_caller_may_read)
         "table_info;"
         "UPDATE iceberg_table SET metadata = '{}'");
     give_bob("read", "shop.orders");
-    static const char *const LISTS[] = {"ListTables {'pageSize': 1}", "ListJobs {}"};
+    static const char *const LISTS[] = {"ListTables {'pageSize': 1}", "ListJobs {}",
+                                        "ListIcebergTables {'namespaceName': 'shop'}"};
 
-    for (size_t i = 0; i < sizeof LISTS / sizeof *LISTS; i++) {
+    for (size_t i = 0; i < TARN_COUNT(LISTS); i++) {
         const char *reply = test_tell(bob, "%s", LISTS[i]);
         ck_assert_msg(strstr(reply, "orders") && !strstr(reply, "items") && !strstr(reply, "own'"),
                       "%s", reply);
@@ -182,6 +198,35 @@ TEST(lists_show_and_count_only_what_the_caller_may_read)
     ck_assert_int_eq(test_ask(bob, "GetTable {'name': 'shop.items'}", NULL, &error),
                      TARN_NOT_FOUND);
     ck_assert_str_eq(error.message, "there is no table \"shop.items\"");
+}
+
+static const char *get_iceberg(const test_user *user, const char *path)
+{
+    return test_output(TEST_ARGUMENTS("curl", "-qsS", "--noproxy", "*", "-H",
+                                      test_printf("Authorization: Bearer %s", user->token),
+                                      test_printf("%s/iceberg/v1/%s", server->url, path)));
+}
+
+TEST(iceberg_s_endpoints_pass_the_same_gate)
+{
+    static const char *const PATHS[] = {"namespaces", "namespaces/shop", "namespaces/shop/tables",
+                                        "namespaces/shop/tables/orders"};
+    const char *hidden[TARN_COUNT(PATHS)];
+
+    start();
+    SQL("SELECT set_properties(1, '{\"iceberg.enabled\": \"true\"}', '{}', 9);"
+        "UPDATE iceberg_table SET metadata = '{\"format-version\": 2}';"
+        "INSERT INTO iceberg_publication VALUES (1, 1, 0, NULL, 'current', 'iceberg/m', "
+        "'iceberg/r')");
+    give_bob("read", "shop.orders");
+    for (size_t i = 0; i < TARN_COUNT(PATHS); i++) {
+        hidden[i] = get_iceberg(eve, PATHS[i]);
+        ck_assert_str_eq(get_iceberg(bob, PATHS[i]), get_iceberg(ann, PATHS[i]));
+        ck_assert_ptr_null(strstr(get_iceberg(bob, PATHS[i]), "\"error\""));
+    }
+    SQL("UPDATE namespace SET name = 'elsewhere' WHERE name = 'shop'");
+    for (size_t i = 0; i < TARN_COUNT(PATHS); i++)
+        ck_assert_str_eq(hidden[i], get_iceberg(eve, PATHS[i]));
 }
 
 TEST(a_grant_follows_its_table_and_not_its_name)
@@ -313,7 +358,7 @@ TEST(lists_of_users_tokens_and_grants_come_in_pages)
     static const char *const LISTS[] = {"Workspaces", "Users", "Roles", "Tokens", "Grants"};
     start();
 
-    for (size_t i = 0; i < sizeof LISTS / sizeof *LISTS; i++) {
+    for (size_t i = 0; i < TARN_COUNT(LISTS); i++) {
         const char *first = test_tell(admin, "List%s {'pageSize': 1}", LISTS[i]);
         const char *token = strstr(first, "'nextPageToken':");
         const char *rest = test_tell(admin, "List%s {'pageToken'%s", LISTS[i], strchr(token, ':'));

@@ -4,7 +4,6 @@
 #include "tests/support/proxy.h"
 #include "tests/support/users.h"
 
-#include <inttypes.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
