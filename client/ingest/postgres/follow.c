@@ -81,6 +81,8 @@ static tarn_status look(follower *in, bool *may_commit, tarn_error *err)
         return TARN_OK;
     }
     mirror_plan_absorb(&in->state->tables, &in->catalog.tables);
+    /* To have waited for a while on a source that is idle counts too. */
+    in->job->has_progressed |= in->looked_ms - in->committed_ms > LOOK_MS;
     if (difference == MIRROR_SAME)
         in->awaited_xid = 0;
     else if (!in->job->runs_once)

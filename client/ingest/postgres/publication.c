@@ -11,7 +11,7 @@
 static tarn_status unless_passing(const mirror_source *source, tarn_status status,
                                   const char *table, tarn_error *err)
 {
-    if (status == TARN_NOT_FOUND ||
+    if (status == TARN_NOT_FOUND || status == TARN_EXISTS ||
         (status == TARN_UNAVAILABLE && PQstatus(source->pg) == CONNECTION_OK))
         return TARN_OK;
     if (status == TARN_DENIED)
@@ -78,10 +78,13 @@ static tarn_status remove_unwanted(const mirror_source *source, const mirror_tab
     tarn_status status = TARN_OK;
     PGresult *members;
 
-    TARN_TRY(mirror_run(source->pg, &members, err,
-                        "SELECT prrelid, prrelid::regclass, pubname FROM pg_publication_rel"
-                        " JOIN pg_publication p ON p.oid = prpubid WHERE pubname IN ('%s', '%s')",
-                        source->slot, source->inserts_publication));
+    TARN_TRY(
+        mirror_run(source->pg, &members, err,
+                   "SELECT prrelid, format('%%I.%%I', nspname, relname), pubname"
+                   " FROM pg_publication_rel JOIN pg_publication p ON p.oid = prpubid"
+                   " JOIN pg_class c ON c.oid = prrelid JOIN pg_namespace n ON n.oid = relnamespace"
+                   " WHERE pubname IN ('%s', '%s')",
+                   source->slot, source->inserts_publication));
     for (int row = 0; status == TARN_OK && row < PQntuples(members); row++) {
         const mirror_table *table =
             mirror_tables_find(wanted, (uint32_t)mirror_integer(members, row, OID));

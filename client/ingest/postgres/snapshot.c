@@ -36,7 +36,7 @@ static tarn_status export_and_import(const mirror_source *source, mirror_snapsho
         CONSISTENT_POINT = 1,
         SNAPSHOT_NAME
     };
-    PGresult *slot;
+    PGresult *slot = NULL;
 
     TARN_TRY(mirror_connect(source->url, MIRROR_FOR_SQL, &snapshot->reader, err));
     TARN_TRY(mirror_catalog_prepare(snapshot->reader, err));
