@@ -9,8 +9,8 @@
  */
 static bool is_safe(const tarn_partition_part *part, const tarn_type *source)
 {
-    return !tarn_type_is_float(source) && source->kind != TARN_TYPE_UUID && source->kind != TARN_TYPE_FIXED_BINARY &&
-           part->width <= INT32_MAX;
+    return !tarn_type_is_float(source) && source->kind != TARN_TYPE_UUID &&
+           source->kind != TARN_TYPE_FIXED_BINARY && part->width <= INT32_MAX;
 }
 
 static const tarn_type *result_type(tarn_transform transform, const tarn_type *source)

@@ -70,7 +70,8 @@ TEST(a_list_is_paged_only_on_request)
 {
     test_lake *lake = test_lake_start_blank();
 
-    TEST_QUERY(lake, "DELETE FROM namespace WHERE name <> 'default';" "INSERT INTO namespace (name) SELECT 'n' || generate_series(1000, 3100)");
+    TEST_QUERY(lake, "DELETE FROM namespace WHERE name <> 'default';"
+                     "INSERT INTO namespace (name) SELECT 'n' || generate_series(1000, 3100)");
     expect(lake, "GET", "namespaces?pageSize=1", 200, "[\"n3100\"]],\"next-page-token\":null}");
     expect(lake, "GET", "namespaces?parent=", 200, "{\"namespaces\":[[\"default\"],[\"n1000\"],");
     expect(lake, "GET", "namespaces?pageToken&pageSize=2", 200,
