@@ -17,7 +17,7 @@ LINK = $(CC) $(SANITIZER) -pthread -Wl,--as-needed,-z,relro,-z,now $(LDFLAGS)
 
 COMMON_LIBS := -lprotobuf-c -lcrypto -ljansson -lm
 CLIENT_LIBS := -lcurl -lzstd -lsnappy -llz4 -ldeflate -lz -lbrotlienc -lbrotlidec -lexpat -lcsv -lyajl
-SERVER_LIBS := -lpq -levent
+SERVER_LIBS := -lpq -levent_openssl -levent -lssl
 INGEST_LIBS := -lpq -lrdkafka
 ALL_LIBS := $(SERVER_LIBS) $(INGEST_LIBS) $(CLIENT_LIBS) $(COMMON_LIBS)
 

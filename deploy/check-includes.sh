@@ -8,7 +8,8 @@ common/types      common/(base|types)
 common            common|tarn/v1
 server/log        common|server/log
 server/pg         common|server/(log|pg)
-server/rpc        common|server/(log|rpc)
+server/rpc        common|tarn/v1|server/(log|rpc)
+server/metrics    common|server/(log|pg|rpc|metrics)
 server/supervise  common|server/(log|pg|supervise)
 server/catalog    common|tarn/v1|server/(log|pg|catalog|events|rpc/call.h)
 server/commit     common|tarn/v1|server/(log|pg|catalog|commit|events)

@@ -1,28 +1,25 @@
 #include "server/daemon.h"
 
+#include "common/base/arithmetic.h"
 #include "common/connect/environment.h"
-#include "common/connect/protocol.h"
-#include "server/iceberg/rest.h"
+#include "server/certificate.h"
 #include "server/log/log.h"
 #include "server/pg/migrate.h"
+#include "server/router.h"
 #include "server/rpc/address.h"
-#include "server/rpc/connect.h"
+#include "server/rpc/httpd.h"
 #include "server/service/service.h"
 #include "server/supervise/cluster.h"
 #include "server/supervise/directory.h"
 #include "server/supervise/workers.h"
-#include "tarn/v1/catalog.pb-c.h"
 
 #include <event2/event.h>
+#include <netdb.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #define S3_SCHEME "s3://"
-#define MAX_CONNECTIONS 10000
-#define MAX_ARRIVING_BYTES (4 * TARN_CONNECT_MAX_REQUEST_BYTES)
-#define HTTP_TIMEOUT_MS 120000
 #define DRAIN_SECONDS 20
 
 static const int STOP_SIGNALS[] = {SIGTERM, SIGINT};
@@ -31,15 +28,16 @@ typedef struct {
     tarn_arena *arena;
     const tarn_options *options;
     tarn_directory directory;
-    tarn_address address; /* its socket passes to `http` */
+    tarn_address address; /* its socket passes to the router */
+    tarn_certificate certificate;
+    const char *url;
     const char *warehouse;
     const char *postgres_url;
     struct event_base *loop;
     tarn_cluster *cluster; /* NULL with --postgres */
     tarn_pg_pool *pool;
     tarn_service *service;
-    tarn_connect_service catalog;
-    tarn_httpd *http;
+    tarn_router *router;
     struct event *signals[TARN_COUNT(STOP_SIGNALS)];
     tarn_workers *workers;
     bool is_stopping;
@@ -64,9 +62,30 @@ static tarn_status listen_for_clients(daemon_parts *parts, tarn_error *err)
     /* Another user's daemon may have the usual port. client.env tells our clients where we are. */
     if (status == TARN_EXISTS && !chosen)
         status = tarn_address_listen("127.0.0.1:0", &parts->address, err);
-    if (status == TARN_OK && !parts->address.loopback)
-        tarn_log(TARN_LOG_WARNING, "%s is not loopback, and tokens travel unencrypted", chosen);
     return status;
+}
+
+/* Its own clients verify it like any others, so the URL must bear a name from the certificate. */
+static tarn_status choose_url(daemon_parts *parts, tarn_error *err)
+{
+    const tarn_tls *tls = parts->certificate.tls;
+    const char *host = parts->address.host;
+    char name[NI_MAXHOST];
+
+    if ((parts->url = parts->options->url))
+        return TARN_OK;
+    if (tls && !tarn_tls_covers(tls, host)) {
+        if (!tarn_tls_find_name(tls, name, sizeof name))
+            return tarn_fail(err, TARN_INVALID,
+                             "the certificate %s is for neither %s nor one host name; give --url",
+                             parts->options->tls_cert, host);
+        host = name;
+    }
+    bool brackets = strchr(host, ':');
+    parts->url =
+        tarn_arena_printf(parts->arena, "%s://%s%s%s:%d", tls ? "https" : "http",
+                          brackets ? "[" : "", host, brackets ? "]" : "", parts->address.port);
+    return parts->url ? TARN_OK : tarn_fail_no_memory(err);
 }
 
 static tarn_status resolve_warehouse(daemon_parts *parts, tarn_error *err)
@@ -98,13 +117,8 @@ static tarn_status open_database(daemon_parts *parts, tarn_error *err)
         parts->postgres_url = tarn_cluster_url(parts->cluster);
     }
     TARN_TRY(tarn_pg_migrate(parts->postgres_url, TARN_MIGRATIONS, TARN_MIGRATION_COUNT, err));
-    return tarn_pg_pool_new(parts->loop, parts->postgres_url, parts->options->pool_size,
+    return tarn_pg_pool_new(parts->loop, parts->postgres_url, (size_t)parts->options->pool_size,
                             &parts->pool, err);
-}
-
-static void on_call(tarn_call *call, void *service)
-{
-    tarn_service_handle(service, call);
 }
 
 static tarn_status open_service(daemon_parts *parts, tarn_error *err)
@@ -118,47 +132,21 @@ static tarn_status open_service(daemon_parts *parts, tarn_error *err)
                                           .admin_token = parts->directory.token,
                                           .worker_token = parts->directory.worker_token};
 
-    TARN_TRY(tarn_service_open(&options, &parts->service, err));
-    parts->catalog =
-        (tarn_connect_service){&tarn__v1__catalog__descriptor, on_call, parts->service};
-    return TARN_OK;
+    return tarn_service_open(&options, &parts->service, err);
 }
 
-static void on_request(tarn_httpd_request *request, void *context)
+static tarn_status open_router(daemon_parts *parts, tarn_error *err)
 {
-    static const tarn_error STOPPING = {TARN_UNAVAILABLE, "the daemon is stopping"};
-    daemon_parts *parts = context;
-    bool is_iceberg = tarn_iceberg_rest_claims(request);
-
-    if (tarn_httpd_is_draining(parts->http))
-        (is_iceberg ? tarn_iceberg_rest_refuse : tarn_connect_refuse)(request, &STOPPING);
-    else
-        (is_iceberg ? tarn_iceberg_rest_serve : tarn_connect_serve)(&parts->catalog, request);
-}
-
-/* Raises the limit on open files, and keeps enough of them for PostgreSQL. */
-static size_t connection_limit(const daemon_parts *parts)
-{
-    const size_t reserved = parts->options->pool_size + 32;
-    struct rlimit files = {0};
-
-    getrlimit(RLIMIT_NOFILE, &files);
-    files.rlim_cur =
-        TARN_MIN(files.rlim_max, TARN_MAX(files.rlim_cur, 2 * (rlim_t)MAX_CONNECTIONS));
-    setrlimit(RLIMIT_NOFILE, &files);
-    return TARN_MIN(files.rlim_cur > reserved ? files.rlim_cur - reserved : 1, MAX_CONNECTIONS);
-}
-
-static tarn_status open_http(daemon_parts *parts, tarn_error *err)
-{
-    const tarn_httpd_limits limits = {.max_connections = connection_limit(parts),
-                                      .max_body_bytes = TARN_CONNECT_MAX_REQUEST_BYTES,
-                                      .max_arriving_bytes = MAX_ARRIVING_BYTES,
-                                      .timeout_ms = HTTP_TIMEOUT_MS};
+    const tarn_router_parts given = {.loop = parts->loop,
+                                     .options = parts->options,
+                                     .tls = parts->certificate.tls,
+                                     .service = parts->service,
+                                     .pool = parts->pool,
+                                     .postgres_url = parts->postgres_url};
     int fd = parts->address.fd;
 
     parts->address.fd = -1;
-    return tarn_httpd_new(parts->loop, fd, &limits, on_request, parts, &parts->http, err);
+    return tarn_router_new(&given, fd, &parts->router, err);
 }
 
 static void on_drained(void *context)
@@ -174,7 +162,7 @@ static void drain(void *context)
     daemon_parts *parts = context;
 
     event_base_loopexit(parts->loop, &(struct timeval){.tv_sec = DRAIN_SECONDS});
-    tarn_httpd_drain(parts->http, on_drained, parts);
+    tarn_router_drain(parts->router, on_drained, parts);
     tarn_service_drain(parts->service);
 }
 
@@ -191,6 +179,7 @@ static void on_stop_signal(evutil_socket_t number, short what, void *context)
     }
     tarn_log(TARN_LOG_INFO, "stopping");
     parts->is_stopping = true;
+    tarn_router_retire(parts->router);
     tarn_workers_stop(parts->workers, drain, parts);
 }
 
@@ -205,6 +194,18 @@ static tarn_status catch_signals(daemon_parts *parts, tarn_error *err)
     return TARN_OK;
 }
 
+static tarn_status invite_clients(daemon_parts *parts, tarn_error *err)
+{
+    tarn_environment settings = {.url = parts->url,
+                                 .token = parts->directory.worker_token,
+                                 .ca_file = parts->certificate.copy_path};
+
+    TARN_TRY(tarn_workers_start(parts->workers, &settings, parts->options->logs_json, err));
+    settings.token = parts->directory.token;
+    settings.postgres = parts->postgres_url;
+    return tarn_directory_announce(&parts->directory, &settings, err);
+}
+
 /* What is quick to refuse comes first. */
 static tarn_status start(daemon_parts *parts, tarn_error *err)
 {
@@ -212,20 +213,22 @@ static tarn_status start(daemon_parts *parts, tarn_error *err)
     TARN_TRY(listen_for_clients(parts, err));
     TARN_TRY(resolve_warehouse(parts, err));
     TARN_TRY(tarn_httpd_new_loop(&parts->loop, err));
-    TARN_TRY(tarn_workers_new(parts->loop, parts->options->workers, &parts->workers, err));
+    TARN_TRY(tarn_certificate_open(&parts->certificate, parts->arena, parts->options,
+                                   &parts->directory, parts->loop, err));
+    TARN_TRY(choose_url(parts, err));
+    TARN_TRY(tarn_workers_new(parts->loop, (size_t)parts->options->workers, &parts->workers, err));
     TARN_TRY(open_database(parts, err));
     TARN_TRY(open_service(parts, err));
-    TARN_TRY(open_http(parts, err));
+    TARN_TRY(open_router(parts, err));
     TARN_TRY(catch_signals(parts, err));
-    TARN_TRY(
-        tarn_workers_start(parts->workers, parts->address.url, parts->directory.worker_token, err));
-    return tarn_directory_announce(&parts->directory, parts->address.url, parts->postgres_url, err);
+    return invite_clients(parts, err);
 }
 
 static void stop(daemon_parts *parts)
 {
     tarn_workers_free(parts->workers);
-    tarn_httpd_free(parts->http);
+    tarn_router_free(parts->router);
+    tarn_certificate_close(&parts->certificate);
     if (parts->address.fd >= 0)
         close(parts->address.fd);
     if (parts->service)
@@ -258,7 +261,7 @@ tarn_status tarn_daemon_run(tarn_arena *arena, const tarn_options *options, tarn
 
     if (status == TARN_OK) {
         tarn_log(TARN_LOG_INFO, "ready at %s; clients' settings are in %s/" TARN_ENVIRONMENT_FILE,
-                 parts.address.url, parts.directory.path);
+                 parts.url, parts.directory.path);
         event_base_dispatch(parts.loop);
         if (!parts.drained)
             abandon_calls(&parts);

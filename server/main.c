@@ -28,10 +28,15 @@ static int run(tarn_arena *arena, int argc, char **argv)
         return EXIT_USAGE;
     }
     if (options.action != TARN_OPTIONS_SERVE) {
-        fputs(options.action == TARN_OPTIONS_HELP ? TARN_OPTIONS_USAGE : "tarnd " TARN_RELEASE "\n",
+        tarn_builder usage = {0};
+        tarn_options_write_usage(&usage);
+        fputs(options.action == TARN_OPTIONS_HELP ? tarn_builder_string(&usage)
+                                                  : "tarnd " TARN_RELEASE "\n",
               stdout);
+        tarn_builder_free(&usage);
         return EXIT_SUCCESS;
     }
+    tarn_log_use_json(options.logs_json);
     if (tarn_daemon_run(arena, &options, &error) != TARN_OK) {
         tarn_log(TARN_LOG_ERROR, "%s", error.message);
         return EXIT_FAILURE;

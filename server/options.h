@@ -1,4 +1,4 @@
-/* tarnd's command line. */
+/* tarnd's options: from flags, or else TARND_ variables, or else the configuration file. */
 #ifndef TARN_SERVER_OPTIONS_H
 #define TARN_SERVER_OPTIONS_H
 
@@ -13,15 +13,24 @@ typedef struct {
         TARN_OPTIONS_HELP,
         TARN_OPTIONS_VERSION
     } action;
+    const char *config;
     const char *data;
     const char *listen;
+    const char *url;
+    const char *tls_cert;
+    const char *tls_key;
+    bool behind_proxy;
     const char *postgres;
     const char *warehouse;
-    size_t pool_size;
-    size_t workers;
+    int64_t pool_size;
+    int64_t workers;
+    int64_t connections;
+    int64_t call_timeout_ms;
+    int64_t receive_timeout_ms;
+    bool logs_json;
 } tarn_options;
 
-extern const char TARN_OPTIONS_USAGE[];
+void tarn_options_write_usage(tarn_builder *out);
 
 /* Blanks the PostgreSQL URL in `argv`, where a process listing would show its password. */
 TARN_CHECKED tarn_status tarn_options_parse(tarn_arena *arena, int argc, char **argv,

@@ -2,6 +2,7 @@
 
 #include "common/base/arithmetic.h"
 #include "common/base/clock.h"
+#include "common/base/log_entry.h"
 #include "common/base/utf8.h"
 
 #include <inttypes.h>
@@ -9,6 +10,7 @@
 #include <signal.h>
 #include <stdarg.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -88,20 +90,44 @@ static void erase_progress(void)
     progress.drawn = false;
 }
 
+TARN_PRINTF(3, 0)
+static void say(tarn_log_level level, const char *lead, const char *format, va_list arguments)
+{
+    const char *form = getenv(TARN_LOG_FORMAT_VARIABLE);
+    char text[2 * TARN_ERROR_MAX_BYTES];
+    tarn_builder entry = {0};
+
+    vsnprintf(text, sizeof text, format, arguments);
+    pthread_mutex_lock(&progress.lock);
+    erase_progress();
+    if (form && strcmp(form, "json") == 0) {
+        tarn_log_entry_write(level, text, true, &entry);
+        fputs(tarn_builder_string(&entry), stderr);
+    } else {
+        fputs(lead, stderr);
+        cli_print_text(stderr, text, strlen(text));
+        fputc('\n', stderr);
+    }
+    pthread_mutex_unlock(&progress.lock);
+    tarn_builder_free(&entry);
+}
+
 void cli_say(const char *format, ...)
 {
-    char text[2 * TARN_ERROR_MAX_BYTES];
     va_list arguments;
 
     va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
+    say(TARN_LOG_INFO, "", format, arguments);
     va_end(arguments);
+}
 
-    pthread_mutex_lock(&progress.lock);
-    erase_progress();
-    cli_print_text(stderr, text, strlen(text));
-    fputc('\n', stderr);
-    pthread_mutex_unlock(&progress.lock);
+void cli_complain(const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    say(TARN_LOG_ERROR, "tarn: ", format, arguments);
+    va_end(arguments);
 }
 
 static cli_amount measure(uint64_t count)

@@ -22,8 +22,11 @@ cli_amount cli_size(uint64_t bytes);
 
 /* Users' text, with control characters escaped. */
 void cli_print_text(FILE *to, const char *text, size_t len);
-/* One line on standard error. Its arguments may be users' text. */
+/* One line on standard error, in JSON if TARN_LOG_FORMAT says so. Its arguments may be users' text.
+ */
 void cli_say(const char *format, ...) TARN_PRINTF(1, 2);
+/* The same for a failure. */
+void cli_complain(const char *format, ...) TARN_PRINTF(1, 2);
 
 /*
  * Shows a line on standard error, if that is a terminal and the work turns out to be long. `unit`

@@ -85,13 +85,13 @@ static void report_job(void *call, const tarn_job_report *job)
     char subject[TARN_ERROR_MAX_BYTES];
 
     if (job->id == 0) {
-        cli_say("tarn: %s", job->error->message);
+        cli_complain("%s", job->error->message);
         return;
     }
     snprintf(subject, sizeof subject, "job %" PRId64 ", %s%s%s%s%s", job->id, job->kind,
              *job->table ? " of " : "", job->table, *job->partition ? " at " : "", job->partition);
     if (job->error)
-        cli_say("tarn: %s: %s", subject, job->error->message);
+        cli_complain("%s: %s", subject, job->error->message);
     else if (cli_has(call, "quiet"))
         return;
     else if (job->result.files_removed > 0)

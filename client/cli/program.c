@@ -71,7 +71,7 @@ static int report_failure(const cli_program *program, const cli_call *call, tarn
     /* With no signal, this is a closed pipe: its reader has all that it wanted. */
     if (status == TARN_CANCELLED && !cli_signal_caught())
         return EXIT_DONE;
-    cli_say("tarn: %s", err->message);
+    cli_complain("%s", err->message);
     if (call->misused) {
         cli_say("Run `tarn %s%s--help` for usage.",
                 call->command ? call->command->name : program->prefix, call->command ? " " : "");

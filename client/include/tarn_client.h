@@ -8,6 +8,8 @@ typedef struct {
     /* One URL, or several with commas. NULL: $TARN_URL, or else the local daemon's client.env. */
     const char *url;
     const char *token;
+    /* PEM certificates to trust for https. NULL: $TARN_CA_FILE, or else the system's. */
+    const char *ca_file;
     size_t threads;      /* for each operation; 0: $TARN_THREADS, or every processor */
     size_t memory_bytes; /* for each write, scan or compaction; 0: $TARN_MEMORY, or the default */
     int64_t retry_ms;    /* how long to ride out a daemon that has gone away; 0: 30 seconds */

@@ -26,6 +26,7 @@ struct tarn_channel {
     tarn_builder request;
     tarn_builder reply;
     bool sent;
+    char reason[CURL_ERROR_SIZE];
 };
 
 static size_t on_reply(char *data, size_t size, size_t count, void *context)
@@ -81,6 +82,7 @@ static void configure(tarn_channel *channel)
     CURL *easy = channel->easy;
 
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, channel->reason);
     curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
     curl_easy_setopt(easy, CURLOPT_HTTPHEADER, channel->headers);
     curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS, CONNECT_TIMEOUT_MS);
@@ -95,12 +97,23 @@ static void configure(tarn_channel *channel)
     curl_easy_setopt(easy, CURLOPT_SOCKOPTFUNCTION, on_socket);
 }
 
-tarn_channel *tarn_channel_new(const char *token)
+/* A file that is named replaces the system's authorities, and is read for each connection. */
+static bool configure_tls(CURL *easy, const char *ca_file)
+{
+    if (curl_easy_setopt(easy, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2) != CURLE_OK)
+        return false;
+    return !ca_file || (curl_easy_setopt(easy, CURLOPT_CAINFO, ca_file) == CURLE_OK &&
+                        curl_easy_setopt(easy, CURLOPT_CAPATH, NULL) == CURLE_OK &&
+                        curl_easy_setopt(easy, CURLOPT_CA_CACHE_TIMEOUT, 0L) == CURLE_OK);
+}
+
+tarn_channel *tarn_channel_new(const tarn_rpc_settings *settings)
 {
     tarn_channel *channel = calloc(1, sizeof *channel);
 
     if (!channel || !(channel->easy = curl_easy_init()) || !(channel->multi = curl_multi_init()) ||
-        !add_headers(channel, token)) {
+        !add_headers(channel, settings->token) ||
+        !configure_tls(channel->easy, settings->ca_file)) {
         tarn_channel_free(channel);
         return NULL;
     }
@@ -197,6 +210,13 @@ static tarn_status fail_transfer(const tarn_channel *channel, const char *url, C
                          MAX_REPLY_BYTES / TARN_MIB);
     if (result == CURLE_UNSUPPORTED_PROTOCOL || result == CURLE_WEIRD_SERVER_REPLY)
         return tarn_fail(err, TARN_INVALID, "%s is not a Tarn daemon; check the URL", url);
+    if (result == CURLE_SSL_CACERT_BADFILE)
+        return tarn_fail(err, TARN_INVALID, "cannot use the CA file (%s)", channel->reason);
+    if (result == CURLE_PEER_FAILED_VERIFICATION)
+        return tarn_fail(err, TARN_UNAUTHENTICATED,
+                         "cannot trust the daemon at %s (%s); use a name that its certificate "
+                         "bears, and set TARN_CA_FILE if its authority is private",
+                         url, channel->reason);
     curl_easy_getinfo(channel->easy, CURLINFO_OS_ERRNO, &number);
     if (result == CURLE_COULDNT_CONNECT && number != 0)
         return tarn_fail_errno(err, TARN_UNAVAILABLE, (int)number, "cannot reach the daemon at %s",
@@ -213,10 +233,11 @@ tarn_status tarn_channel_call(tarn_channel *channel, tarn_channel_exchange *exch
     long http_status = 0;
     const char *type = NULL;
 
-    channel->sent = exchange->sent = exchange->refused = false;
+    channel->sent = exchange->sent = exchange->refused = exchange->untrusted = false;
     TARN_TRY(aim(channel, exchange, err));
     tarn_status status = transfer(channel, exchange->interrupt, &result, err);
     exchange->sent = channel->sent;
+    exchange->untrusted = result == CURLE_PEER_FAILED_VERIFICATION;
     if (status != TARN_OK)
         return status;
     if (result != CURLE_OK)

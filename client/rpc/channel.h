@@ -19,11 +19,12 @@ typedef struct {
 
     bool sent;        /* the request may have left this process */
     bool refused;     /* a daemon answered with a final error */
+    bool untrusted;   /* its certificate could not be verified */
     tarn_bytes reply; /* on success; valid until the channel's next use */
 } tarn_channel_exchange;
 
-/* NULL if out of memory. */
-tarn_channel *tarn_channel_new(const char *token);
+/* The settings are borrowed. NULL if out of memory. */
+tarn_channel *tarn_channel_new(const tarn_rpc_settings *settings);
 void tarn_channel_free(tarn_channel *channel);
 /* Whether it was made before a fork(). Its sockets are the parent's: do not use or free it. */
 bool tarn_channel_is_inherited(const tarn_channel *channel);

@@ -1,7 +1,6 @@
 #include "client/rpc/discover.h"
 
 #include "common/base/ascii.h"
-#include "common/connect/environment.h"
 
 #include <arpa/inet.h>
 #include <curl/curl.h>
@@ -59,6 +58,24 @@ static tarn_status choose(tarn_arena *arena, const char *url, const char *token,
     return TARN_OK;
 }
 
+static const char *unless_empty(const char *text)
+{
+    return text && *text ? text : NULL;
+}
+
+/* Unlike a token, TARN_CA_FILE goes with any URL. */
+static tarn_status choose_authorities(tarn_arena *arena, const char *given,
+                                      const tarn_environment *chosen, tarn_rpc_settings *settings,
+                                      tarn_error *err)
+{
+    const char *path = given ? given : tarn_environment_of_process().ca_file;
+
+    if (!path && !(path = chosen->ca_file))
+        return TARN_OK;
+    settings->ca_file = tarn_arena_string(arena, path);
+    return settings->ca_file ? TARN_OK : tarn_fail_no_memory(err);
+}
+
 static bool is_loopback(const char *host)
 {
     struct in_addr address;
@@ -114,13 +131,14 @@ static tarn_status parse_daemons(tarn_arena *arena, const char *list, tarn_rpc_s
     return TARN_OK;
 }
 
-tarn_status tarn_rpc_discover(tarn_arena *arena, const char *url, const char *token,
+tarn_status tarn_rpc_discover(tarn_arena *arena, const tarn_environment *given,
                               tarn_rpc_settings *out, tarn_error *err)
 {
     tarn_environment chosen;
     tarn_rpc_settings settings = {0};
 
-    TARN_TRY(choose(arena, url && *url ? url : NULL, token && *token ? token : NULL, &chosen, err));
+    TARN_TRY(choose(arena, unless_empty(given->url), unless_empty(given->token), &chosen, err));
+    TARN_TRY(choose_authorities(arena, unless_empty(given->ca_file), &chosen, &settings, err));
     TARN_TRY(parse_daemons(arena, chosen.url, &settings, err));
     if (!chosen.token)
         return tarn_fail(err, TARN_UNAUTHENTICATED,

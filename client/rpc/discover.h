@@ -2,7 +2,7 @@
 #ifndef TARN_RPC_DISCOVER_H
 #define TARN_RPC_DISCOVER_H
 
-#include "common/base/arena.h"
+#include "common/connect/environment.h"
 
 #define TARN_RPC_MAX_DAEMONS 64
 
@@ -16,13 +16,14 @@ typedef struct {
     size_t daemon_count;
     const char *token;
     const char *postgres; /* or NULL */
+    const char *ca_file;  /* NULL: the system's authorities */
 } tarn_rpc_settings;
 
 /*
- * `url` and `token` are the caller's, or NULL. Then comes the environment, and then the default
- * data directory's client.env. TARN_UNAVAILABLE if none of them names a daemon.
+ * First comes what the caller has given, then the environment, and then the default data
+ * directory's client.env. TARN_UNAVAILABLE if none of them names a daemon.
  */
-TARN_CHECKED tarn_status tarn_rpc_discover(tarn_arena *arena, const char *url, const char *token,
+TARN_CHECKED tarn_status tarn_rpc_discover(tarn_arena *arena, const tarn_environment *given,
                                            tarn_rpc_settings *out, tarn_error *err);
 
 #endif

@@ -39,8 +39,9 @@ tarn_status tarn_rpc_open(const tarn_rpc_options *options, tarn_rpc **out, tarn_
     rpc->retry_ms = given.retry_ms > 0 ? given.retry_ms : TARN_RPC_DEFAULT_RETRY_MS;
     rpc->interrupt = given.interrupt;
 
-    tarn_status status =
-        tarn_rpc_discover(&rpc->arena, given.url, given.token, &rpc->settings, &rpc->undiscovered);
+    const tarn_environment named = {
+        .url = given.url, .token = given.token, .ca_file = given.ca_file};
+    tarn_status status = tarn_rpc_discover(&rpc->arena, &named, &rpc->settings, &rpc->undiscovered);
     if (status != TARN_OK && status != TARN_UNAVAILABLE) {
         tarn_error_copy(err, &rpc->undiscovered);
         tarn_rpc_close(rpc);
@@ -122,6 +123,7 @@ static tarn_status try_each_daemon(tarn_rpc *rpc, tarn_channel *channel,
                                    tarn_error *err)
 {
     const size_t first = rpc->preferred;
+    size_t untrusted = 0;
 
     for (size_t i = 0; i < rpc->settings.daemon_count; i++) {
         size_t index = (first + i) % rpc->settings.daemon_count;
@@ -130,6 +132,9 @@ static tarn_status try_each_daemon(tarn_rpc *rpc, tarn_channel *channel,
         delivery->in_doubt |= status != TARN_OK && exchange->sent && !exchange->refused;
         if (exchange->sent && !rpc->reached)
             rpc->reached = true;
+        /* One daemon's bad certificate is no reason to give up on the others. */
+        if (exchange->untrusted && ++untrusted < rpc->settings.daemon_count)
+            continue;
         if (status != TARN_UNAVAILABLE) {
             if (index != first)
                 rpc->preferred = index;
@@ -179,7 +184,7 @@ tarn_status tarn_rpc_deliver(tarn_rpc *rpc, tarn_arena *arena, const ProtobufCMe
         return tarn_error_copy(err, &rpc->undiscovered);
     TARN_TRY(tarn_interrupt_check(exchange.interrupt, err));
     tarn_channel *channel = take_idle(rpc);
-    if (!channel && !(channel = tarn_channel_new(rpc->settings.token)))
+    if (!channel && !(channel = tarn_channel_new(&rpc->settings)))
         return tarn_fail_no_memory(err);
 
     tarn_status status = keep_trying(rpc, channel, &exchange, delivery, err);

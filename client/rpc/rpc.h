@@ -14,6 +14,7 @@ typedef struct {
     const char *token;
     int64_t retry_ms; /* how long to keep trying once a daemon has been reached; 0: the default */
     tarn_interrupt interrupt;
+    const char *ca_file;
 } tarn_rpc_options;
 
 #define TARN_RPC_DEFAULT_RETRY_MS 30000

@@ -71,9 +71,9 @@ tarn_status tarn_connect(const tarn_client_options *options, tarn_client **out, 
         choose_memory(options->memory_bytes, client->threads, &client->memory_bytes, err));
     TARN_TRY_DONE(
         tarn_footer_cache_new(client->memory_bytes / FOOTER_CACHE_SHARE, &client->footers, err));
-    TARN_TRY_DONE(tarn_rpc_open(
-        &(tarn_rpc_options){options->url, options->token, options->retry_ms, client->interrupt},
-        &client->rpc, err));
+    TARN_TRY_DONE(tarn_rpc_open(&(tarn_rpc_options){options->url, options->token, options->retry_ms,
+                                                    client->interrupt, options->ca_file},
+                                &client->rpc, err));
     *out = tarn_client_retain(client);
 done:
     tarn_client_close(client);

@@ -6,11 +6,16 @@
 #include <time.h>
 
 /* For deadlines and durations. */
-static inline int64_t tarn_clock_steady_ms(void)
+static inline int64_t tarn_clock_steady_us(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
+static inline int64_t tarn_clock_steady_ms(void)
+{
+    return tarn_clock_steady_us() / 1000;
 }
 
 /* The same a few milliseconds behind, for a loop that asks with every row. */

@@ -37,7 +37,7 @@ tarn_status tarn_environment_directory(tarn_arena *arena, const char **out, tarn
 tarn_environment tarn_environment_of_process(void)
 {
     return (tarn_environment){variable("TARN_URL"), variable("TARN_TOKEN"),
-                              variable("TARN_POSTGRES")};
+                              variable("TARN_POSTGRES"), variable("TARN_CA_FILE")};
 }
 
 static bool needs_quotes(const char *value)
@@ -70,6 +70,7 @@ void tarn_environment_format(const tarn_environment *environment, tarn_builder *
     format_line("TARN_URL", environment->url, out);
     format_line("TARN_TOKEN", environment->token, out);
     format_line("TARN_POSTGRES", environment->postgres, out);
+    format_line("TARN_CA_FILE", environment->ca_file, out);
 }
 
 /* Unquotes the shell word at `text` in place. Returns what follows it, or NULL if a quote is open.
@@ -106,6 +107,8 @@ static const char **take_name(char **at, tarn_environment *environment)
         return &environment->url;
     if (skip(at, "TARN_TOKEN="))
         return &environment->token;
+    if (skip(at, "TARN_CA_FILE="))
+        return &environment->ca_file;
     return skip(at, "TARN_POSTGRES=") ? &environment->postgres : NULL;
 }
 

@@ -11,13 +11,15 @@ typedef struct {
     const char *url;
     const char *token;
     const char *postgres;
+    const char *ca_file;
 } tarn_environment;
 
 /* $XDG_DATA_HOME/tarn, or else ~/.local/share/tarn. */
 TARN_CHECKED tarn_status tarn_environment_directory(tarn_arena *arena, const char **out,
                                                     tarn_error *err);
 
-/* TARN_URL, TARN_TOKEN and TARN_POSTGRES, borrowed from this process's environment. */
+/* TARN_URL, TARN_TOKEN, TARN_POSTGRES and TARN_CA_FILE, borrowed from this process's environment.
+ */
 tarn_environment tarn_environment_of_process(void);
 
 void tarn_environment_format(const tarn_environment *environment, tarn_builder *out);

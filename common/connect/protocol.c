@@ -30,20 +30,35 @@ int tarn_connect_http_status(tarn_status status)
     return CODES[status].http_status;
 }
 
+const char *tarn_connect_code(tarn_status status)
+{
+    return status == TARN_OK ? "ok" : CODES[status].name;
+}
+
 static int append_text(const char *text, size_t len, void *builder)
 {
     tarn_builder_append(builder, text, len);
     return 0;
 }
 
-void tarn_connect_write_error(const tarn_error *error, tarn_builder *out)
+static void write_error(const char *code, const tarn_error *error, tarn_builder *out)
 {
-    json_t *body = json_pack("{ss ss si}", "code", CODES[error->status].name, "message",
-                             error->message, "tarnStatus", (int)error->status);
+    json_t *body = json_pack("{ss ss si}", "code", code, "message", error->message, "tarnStatus",
+                             (int)error->status);
 
     if (!body || json_dump_callback(body, append_text, out, JSON_COMPACT) != 0)
         out->failed = true;
     json_decref(body);
+}
+
+void tarn_connect_write_error(const tarn_error *error, tarn_builder *out)
+{
+    write_error(CODES[error->status].name, error, out);
+}
+
+void tarn_connect_write_late(const tarn_error *error, tarn_builder *out)
+{
+    write_error("deadline_exceeded", error, out);
 }
 
 static tarn_status read_foreign_error(long http_status, tarn_error *err)

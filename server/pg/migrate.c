@@ -120,16 +120,31 @@ static tarn_status migrate(PGconn *pg, const tarn_migration *migrations, size_t 
     return run(pg, "migrations", "COMMIT", NULL, 0, NULL, err);
 }
 
+/* A bare @ or / in a password leaves the rest of it in the host, the port or the database. */
+static bool has_stray_password(const PQconninfoOption *option)
+{
+    for (; option->keyword; option++) {
+        const char *value = option->val ? option->val : "";
+        if ((strcmp(option->keyword, "port") == 0 && value[strspn(value, "0123456789,")]) ||
+            (strcmp(option->keyword, "dbname") == 0 && strchr(value, '@')) ||
+            (strcmp(option->keyword, "host") == 0 && !strchr("/@", *value) && strchr(value, '@')))
+            return true;
+    }
+    return false;
+}
+
 /* libpq's complaint about a bad URL would quote it, password and all. */
 static tarn_status check_url(const char *url, tarn_error *err)
 {
     PQconninfoOption *options = PQconninfoParse(url, NULL);
+    bool is_valid = options && !(strstr(url, "://") && has_stray_password(options));
 
-    if (!options)
+    PQconninfoFree(options);
+    if (!is_valid)
         return tarn_fail(err, TARN_INVALID,
                          "the PostgreSQL URL is not valid; it should look like "
-                         "postgresql://USER@HOST:PORT/DATABASE");
-    PQconninfoFree(options);
+                         "postgresql://USER@HOST:PORT/DATABASE, with %%40 for @ and %%2F for / "
+                         "in a password");
     return TARN_OK;
 }
 

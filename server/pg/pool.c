@@ -341,6 +341,15 @@ size_t tarn_pg_pool_size(const tarn_pg_pool *pool)
     return pool->slot_count;
 }
 
+tarn_pg_pool_counts tarn_pg_pool_count(const tarn_pg_pool *pool)
+{
+    tarn_pg_pool_counts counts = {.waiting = pool->waiting_count};
+
+    for (size_t i = 0; i < pool->slot_count; i++)
+        counts.busy += pool->slots[i].session != NULL;
+    return counts;
+}
+
 tarn_pg_session *tarn_pg_session_new(tarn_pg_pool *pool)
 {
     tarn_pg_session *session = calloc(1, sizeof *session);

@@ -69,6 +69,13 @@ TARN_CHECKED tarn_status tarn_pg_pool_new(struct event_base *loop, const char *u
 void tarn_pg_pool_free(tarn_pg_pool *pool);
 size_t tarn_pg_pool_size(const tarn_pg_pool *pool);
 
+typedef struct {
+    size_t busy;    /* connections */
+    size_t waiting; /* sessions */
+} tarn_pg_pool_counts;
+
+tarn_pg_pool_counts tarn_pg_pool_count(const tarn_pg_pool *pool);
+
 /* NULL if out of memory. */
 tarn_pg_session *tarn_pg_session_new(tarn_pg_pool *pool);
 /*

@@ -29,34 +29,44 @@ static tarn_status resolve(const char *text, struct addrinfo **out, tarn_error *
     return TARN_OK;
 }
 
+typedef union {
+    struct sockaddr any;
+    struct sockaddr_in v4;
+    struct sockaddr_in6 v6;
+} any_address;
+
+tarn_status tarn_address_is_loopback(const char *text, bool *out, tarn_error *err)
+{
+    struct addrinfo *place = NULL;
+    any_address found = {.v6 = {0}};
+
+    TARN_TRY(resolve(text, &place, err));
+    memcpy(&found, place->ai_addr, place->ai_addrlen);
+    freeaddrinfo(place);
+    *out = found.any.sa_family == AF_INET6
+               ? IN6_IS_ADDR_LOOPBACK(&found.v6.sin6_addr)
+               : ntohl(found.v4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+    return TARN_OK;
+}
+
 /* A socket that listens on every address is reached on loopback. */
 static bool describe(tarn_address *address)
 {
-    union {
-        struct sockaddr any;
-        struct sockaddr_in v4;
-        struct sockaddr_in6 v6;
-    } bound = {.v6 = {0}};
+    any_address bound = {.v6 = {0}};
     socklen_t len = sizeof bound;
-    char host[INET6_ADDRSTRLEN] = "::1";
 
     if (getsockname(address->fd, &bound.any, &len) != 0)
         return false;
     if (bound.any.sa_family == AF_INET6) {
-        address->loopback = IN6_IS_ADDR_LOOPBACK(&bound.v6.sin6_addr);
-        if (!IN6_IS_ADDR_UNSPECIFIED(&bound.v6.sin6_addr))
-            inet_ntop(AF_INET6, &bound.v6.sin6_addr, host, sizeof host);
-        snprintf(address->url, sizeof address->url, "http://[%s]:%d", host,
-                 ntohs(bound.v6.sin6_port));
-    } else {
-        address->loopback = ntohl(bound.v4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
-        if (bound.v4.sin_addr.s_addr == INADDR_ANY)
-            bound.v4.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-        snprintf(address->url, sizeof address->url, "http://%s:%d",
-                 inet_ntop(AF_INET, &bound.v4.sin_addr, host, sizeof host),
-                 ntohs(bound.v4.sin_port));
+        if (IN6_IS_ADDR_UNSPECIFIED(&bound.v6.sin6_addr))
+            bound.v6.sin6_addr = in6addr_loopback;
+        address->port = ntohs(bound.v6.sin6_port);
+        return inet_ntop(AF_INET6, &bound.v6.sin6_addr, address->host, sizeof address->host);
     }
-    return true;
+    if (bound.v4.sin_addr.s_addr == INADDR_ANY)
+        bound.v4.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+    address->port = ntohs(bound.v4.sin_port);
+    return inet_ntop(AF_INET, &bound.v4.sin_addr, address->host, sizeof address->host);
 }
 
 /* Accepted sockets inherit TCP_NODELAY, which evhttp never sets. */

@@ -22,6 +22,11 @@ struct tarn_call {
     const ProtobufCMethodDescriptor *method;
     const char *token; /* as the caller sent it; not yet checked */
     tarn_arena arena;  /* has a budget; holds the request, and ends with the call */
+
+    /* If set, it is told how the call ended, just before the answer. */
+    void (*observer)(const tarn_call *call, tarn_status status, void *context);
+    void *observer_context;
+    int64_t started_us;
 };
 
 /*

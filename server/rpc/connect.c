@@ -5,15 +5,21 @@
 #include "common/wire/message.h"
 #include "server/rpc/json.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <strings.h>
 
 #define BEARER "Bearer "
+#define TIMEOUT_HEADER "Connect-Timeout-Ms"
+#define MAX_TIMEOUT_DIGITS 10
 
 typedef struct {
     tarn_call call; /* first, so that a call is its exchange */
     tarn_httpd_request *request;
     bool json;
+    int64_t timeout_ms;
+    bool caller_set_timeout;
+    bool has_expired;
     void (*gone)(tarn_call *call, void *context);
     void *gone_context;
 } connect_exchange;
@@ -24,6 +30,8 @@ static void send_error(tarn_httpd_request *request, int http_status, const tarn_
 
     if (error->status == TARN_UNAUTHENTICATED)
         tarn_httpd_add_header(request, "WWW-Authenticate", "Bearer");
+    if (error->status == TARN_UNAVAILABLE)
+        tarn_httpd_add_header(request, "Retry-After", "1");
     tarn_connect_write_error(error, &body);
     tarn_httpd_reply(request, http_status, TARN_CONNECT_JSON_TYPE, &body);
 }
@@ -79,6 +87,38 @@ static void watch_call(tarn_call *call, void (*gone)(tarn_call *call, void *cont
     tarn_httpd_watch(exchange->request, gone ? on_gone : NULL, exchange);
 }
 
+/* The call goes on, as a commit cannot be stopped halfway. Repeating it gives its outcome (C3). */
+static void on_expired(void *context)
+{
+    connect_exchange *exchange = context;
+    const char *token = tarn_arena_string(&exchange->call.arena, exchange->call.token);
+    tarn_builder body = {0};
+    tarn_error late;
+
+    exchange->call.token = token ? token : "";
+    exchange->has_expired = true;
+    tarn_error_set(&late, TARN_UNAVAILABLE, "%s took over %" PRId64 " ms; it may yet take effect",
+                   exchange->call.method->name, exchange->timeout_ms);
+    if (!exchange->caller_set_timeout) {
+        tarn_connect_refuse(exchange->request, &late);
+        return;
+    }
+    tarn_connect_write_late(&late, &body);
+    tarn_httpd_reply(exchange->request, TARN_CONNECT_LATE_STATUS, TARN_CONNECT_JSON_TYPE, &body);
+}
+
+static bool read_timeout(connect_exchange *exchange)
+{
+    const char *text = tarn_httpd_header(exchange->request, TIMEOUT_HEADER);
+    size_t digits = strspn(text, "0123456789");
+    int64_t asked_ms = strtoll(text, NULL, 10);
+
+    exchange->caller_set_timeout = digits > 0 && asked_ms <= exchange->timeout_ms;
+    if (exchange->caller_set_timeout)
+        exchange->timeout_ms = asked_ms;
+    return !text[digits] && digits <= MAX_TIMEOUT_DIGITS;
+}
+
 /* The path is /package.Service/Method. */
 static const ProtobufCMethodDescriptor *find_method(const ProtobufCServiceDescriptor *service,
                                                     const char *path)
@@ -105,7 +145,7 @@ static bool is_absent_or(const tarn_httpd_request *request, const char *header, 
 }
 
 /* Returns 0, or the HTTP status with which the protocol refuses such a request. */
-static int check_envelope(const connect_exchange *exchange, tarn_error *err)
+static int check_envelope(connect_exchange *exchange, tarn_error *err)
 {
     tarn_httpd_request *request = exchange->request;
 
@@ -134,20 +174,28 @@ static int check_envelope(const connect_exchange *exchange, tarn_error *err)
         tarn_error_set(err, TARN_INVALID, "the only Connect-Protocol-Version supported is 1");
         return 400;
     }
+    if (!read_timeout(exchange)) {
+        tarn_error_set(err, TARN_INVALID, TIMEOUT_HEADER " must be a number of up to %d digits",
+                       MAX_TIMEOUT_DIGITS);
+        return 400;
+    }
     return 0;
 }
 
-tarn_status tarn_connect_read_token(const tarn_httpd_request *request, const char **out,
-                                    tarn_error *err)
+tarn_status tarn_connect_read_bearer(const char *header, const char **out, tarn_error *err)
 {
-    const char *header = tarn_httpd_header(request, "Authorization");
-
     if (strncasecmp(header, BEARER, strlen(BEARER)) != 0)
         return tarn_fail(err, TARN_UNAUTHENTICATED,
                          "the call has no token; send \"Authorization: Bearer $TARN_TOKEN\"");
     header += strlen(BEARER);
     *out = header + strspn(header, " ");
     return TARN_OK;
+}
+
+tarn_status tarn_connect_read_token(const tarn_httpd_request *request, const char **out,
+                                    tarn_error *err)
+{
+    return tarn_connect_read_bearer(tarn_httpd_header(request, "Authorization"), out, err);
 }
 
 static tarn_status decode_call(tarn_call *call, const ProtobufCMessage **out, tarn_error *err)
@@ -157,6 +205,8 @@ static tarn_status decode_call(tarn_call *call, const ProtobufCMessage **out, ta
     tarn_bytes body = tarn_httpd_body(exchange->request);
     ProtobufCMessage *request = NULL;
 
+    if (exchange->has_expired)
+        return tarn_fail(err, TARN_UNAVAILABLE, "the call's time ran out before it began");
     if (!exchange->json) {
         TARN_TRY(tarn_message_check(type, body, err));
         TARN_TRY(tarn_wire_unpack(&call->arena, type, body, &request, err));
@@ -186,6 +236,7 @@ void tarn_connect_serve(const tarn_connect_service *service, tarn_httpd_request 
                  .method = find_method(service->descriptor, tarn_httpd_path(request)),
                  .arena = {.limit_bytes = TARN_CONNECT_CALL_MEMORY_BYTES}},
         .request = request,
+        .timeout_ms = service->timeout_ms,
         .json = has_type(request, TARN_CONNECT_JSON_TYPE)};
 
     int refusal = check_envelope(exchange, &error);
@@ -195,6 +246,7 @@ void tarn_connect_serve(const tarn_connect_service *service, tarn_httpd_request 
     } else if (tarn_connect_read_token(request, &exchange->call.token, &error) != TARN_OK) {
         tarn_call_fail(&exchange->call, &error);
     } else {
+        tarn_httpd_set_deadline(request, exchange->timeout_ms, on_expired, exchange);
         service->handle(&exchange->call, service->context);
     }
 }

@@ -13,6 +13,7 @@ typedef struct {
     const ProtobufCServiceDescriptor *descriptor;
     void (*handle)(tarn_call *call, void *context);
     void *context;
+    int64_t timeout_ms; /* for an answer; a caller may ask for less */
 } tarn_connect_service;
 
 /* Answers the request, or hands it to the service as a call. */
@@ -23,5 +24,8 @@ void tarn_connect_refuse(tarn_httpd_request *request, const tarn_error *error);
 /* The bearer token, not yet checked, which lasts as the request does. */
 TARN_CHECKED tarn_status tarn_connect_read_token(const tarn_httpd_request *request,
                                                  const char **out, tarn_error *err);
+/* The same from the value of an Authorization header. */
+TARN_CHECKED tarn_status tarn_connect_read_bearer(const char *header, const char **out,
+                                                  tarn_error *err);
 
 #endif

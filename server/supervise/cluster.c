@@ -16,10 +16,13 @@
 #include <errno.h>
 #include <event2/event.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <pwd.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <sys/wait.h>
@@ -38,6 +41,8 @@
 #define STOP_TIMEOUT_MS 60000
 #define FIRST_RESTART_MS 20
 #define LONGEST_RESTART_MS 5000
+#define MAX_LOG_BYTES (16 * TARN_MIB)
+#define ROTATION_SECONDS 60
 
 /* Runs as the cluster's owner, with the programs' directory in $1. data/ appears whole or not. */
 static const char CREATE_SCRIPT[] =
@@ -66,6 +71,7 @@ struct tarn_cluster {
     int64_t started_ms;
     struct event *child_ended;
     struct event *restart;
+    struct event *rotation;
     int64_t restart_ms;
 };
 
@@ -371,12 +377,38 @@ static void on_child_ended(evutil_socket_t fd, short what, void *context)
     restart_later(cluster);
 }
 
+/* The server appends through a descriptor that it inherited, so the file is copied and emptied. */
+static void on_rotation(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd;
+    (void)what;
+    tarn_cluster *cluster = context;
+    off_t from = lseek(cluster->log_fd, 0, SEEK_END) - (off_t)MAX_LOG_BYTES;
+    char path[PATH_MAX];
+
+    if (from < 0)
+        return;
+    snprintf(path, sizeof path, "%s.1", cluster->log_path);
+    int old = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
+    if (old < 0 || sendfile(old, cluster->log_fd, &from, 2 * MAX_LOG_BYTES) < 0 ||
+        ftruncate(cluster->log_fd, 0) != 0)
+        tarn_log(TARN_LOG_WARNING, "cannot rotate %s: %s", cluster->log_path, strerror(errno));
+    else
+        cluster->log_start = 0;
+    if (old >= 0)
+        close(old);
+}
+
 tarn_status tarn_cluster_supervise(tarn_cluster *cluster, struct event_base *loop, tarn_error *err)
 {
     cluster->child_ended = evsignal_new(loop, SIGCHLD, on_child_ended, cluster);
     cluster->restart = evtimer_new(loop, on_restart, cluster);
-    if (!cluster->child_ended || !cluster->restart || event_add(cluster->child_ended, NULL) != 0)
+    cluster->rotation = event_new(loop, -1, EV_PERSIST, on_rotation, cluster);
+    if (!cluster->child_ended || !cluster->restart || !cluster->rotation ||
+        event_add(cluster->child_ended, NULL) != 0 ||
+        event_add(cluster->rotation, &(struct timeval){.tv_sec = ROTATION_SECONDS}) != 0)
         return tarn_fail_no_memory(err);
+    on_rotation(-1, 0, cluster);
     on_child_ended(-1, 0, cluster);
     return TARN_OK;
 }
@@ -405,6 +437,8 @@ void tarn_cluster_stop(tarn_cluster *cluster)
         event_free(cluster->child_ended);
     if (cluster->restart)
         event_free(cluster->restart);
+    if (cluster->rotation)
+        event_free(cluster->rotation);
     if (cluster->log_fd >= 0)
         close(cluster->log_fd);
     if (cluster->fd >= 0)

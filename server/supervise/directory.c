@@ -1,7 +1,6 @@
 #include "server/supervise/directory.h"
 
 #include "common/base/clock.h"
-#include "common/connect/environment.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -69,9 +68,8 @@ bool tarn_directory_read(int directory_fd, const char *name, char *text, size_t 
     return len >= 0;
 }
 
-/* A reader finds the whole file or none, and only its owner can read it. */
-static tarn_status write_secret(const tarn_directory *directory, const char *name,
-                                tarn_builder *text, tarn_error *err)
+tarn_status tarn_directory_write(const tarn_directory *directory, const char *name,
+                                 tarn_builder *text, tarn_error *err)
 {
     TARN_TRY(tarn_builder_check(text, err));
     unlinkat(directory->fd, UNFINISHED_FILE, 0);
@@ -98,7 +96,7 @@ static tarn_status create_token(const tarn_directory *directory, const char *nam
     tarn_builder_text(&text, "tarn_");
     tarn_builder_hex(&text, (tarn_bytes){secret, sizeof secret});
     tarn_builder_byte(&text, '\n');
-    tarn_status status = write_secret(directory, name, &text, err);
+    tarn_status status = tarn_directory_write(directory, name, &text, err);
     tarn_builder_free(&text);
     return status;
 }
@@ -180,13 +178,13 @@ tarn_status tarn_directory_open(tarn_arena *arena, const char *path, tarn_direct
     return status;
 }
 
-tarn_status tarn_directory_announce(const tarn_directory *directory, const char *url,
-                                    const char *postgres_url, tarn_error *err)
+tarn_status tarn_directory_announce(const tarn_directory *directory,
+                                    const tarn_environment *settings, tarn_error *err)
 {
     tarn_builder text = {0};
 
-    tarn_environment_format(&(tarn_environment){url, directory->token, postgres_url}, &text);
-    tarn_status status = write_secret(directory, TARN_ENVIRONMENT_FILE, &text, err);
+    tarn_environment_format(settings, &text);
+    tarn_status status = tarn_directory_write(directory, TARN_ENVIRONMENT_FILE, &text, err);
     tarn_builder_free(&text);
     return status;
 }

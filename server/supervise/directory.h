@@ -2,7 +2,7 @@
 #ifndef TARN_SUPERVISE_DIRECTORY_H
 #define TARN_SUPERVISE_DIRECTORY_H
 
-#include "common/base/arena.h"
+#include "common/connect/environment.h"
 
 #define TARN_DIRECTORY_TOKEN_BYTES 128
 
@@ -22,9 +22,12 @@ TARN_CHECKED tarn_status tarn_directory_make(tarn_arena *arena, const char *path
 /* Creates it if need be. TARN_EXISTS if another daemon has it. The arena must outlive it. */
 TARN_CHECKED tarn_status tarn_directory_open(tarn_arena *arena, const char *path,
                                              tarn_directory *out, tarn_error *err);
+/* A reader finds the whole file or none, and only its owner can read it. */
+TARN_CHECKED tarn_status tarn_directory_write(const tarn_directory *directory, const char *name,
+                                              tarn_builder *text, tarn_error *err);
 /* Writes client.env, whose presence says that the daemon is ready. */
-TARN_CHECKED tarn_status tarn_directory_announce(const tarn_directory *directory, const char *url,
-                                                 const char *postgres_url, tarn_error *err);
+TARN_CHECKED tarn_status tarn_directory_announce(const tarn_directory *directory,
+                                                 const tarn_environment *settings, tarn_error *err);
 /* Removes client.env and releases the lock. Does nothing to a zeroed struct. */
 void tarn_directory_close(tarn_directory *directory);
 

@@ -170,7 +170,8 @@ tarn_status tarn_workers_new(struct event_base *loop, size_t count, tarn_workers
 /* A worker needs the daemon's credentials for storage, and none of those for PostgreSQL. */
 static bool is_inherited(const char *variable)
 {
-    static const char *const WITHHELD[] = {"TARN_URL=", "TARN_TOKEN=", "TARN_POSTGRES=", "PG"};
+    static const char *const WITHHELD[] = {
+        "TARN_URL=", "TARN_TOKEN=", "TARN_POSTGRES=", "TARN_LOG_FORMAT=", "TARND_", "PG"};
 
     for (size_t i = 0; i < TARN_COUNT(WITHHELD); i++) {
         if (strncmp(variable, WITHHELD[i], strlen(WITHHELD[i])) == 0)
@@ -179,18 +180,29 @@ static bool is_inherited(const char *variable)
     return true;
 }
 
-tarn_status tarn_workers_start(tarn_workers *workers, const char *url, const char *token,
-                               tarn_error *err)
+tarn_status tarn_workers_start(tarn_workers *workers, const tarn_environment *settings,
+                               bool log_json, tarn_error *err)
 {
+    const char *const own[][2] = {{"TARN_URL", settings->url},
+                                  {"TARN_TOKEN", settings->token},
+                                  {"TARN_CA_FILE", settings->ca_file},
+                                  {TARN_LOG_FORMAT_VARIABLE, log_json ? "json" : NULL}};
     size_t count = 0;
+    size_t kept = 0;
 
     while (environ[count])
         count++;
-    const char **variables = TARN_ARENA_NEW(&workers->arena, const char *, count + 3);
-    if (!variables || !(variables[0] = tarn_arena_printf(&workers->arena, "TARN_URL=%s", url)) ||
-        !(variables[1] = tarn_arena_printf(&workers->arena, "TARN_TOKEN=%s", token)))
+    const char **variables =
+        TARN_ARENA_NEW(&workers->arena, const char *, count + TARN_COUNT(own) + 1);
+    if (!variables)
         return tarn_fail_no_memory(err);
-    for (size_t i = 0, kept = 2; i < count; i++) {
+    /* Of two variables with one name, the first counts. */
+    for (size_t i = 0; i < TARN_COUNT(own); i++) {
+        if (own[i][1] && !(variables[kept++] =
+                               tarn_arena_printf(&workers->arena, "%s=%s", own[i][0], own[i][1])))
+            return tarn_fail_no_memory(err);
+    }
+    for (size_t i = 0; i < count; i++) {
         if (is_inherited(environ[i]))
             variables[kept++] = environ[i];
     }

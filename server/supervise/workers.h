@@ -2,7 +2,7 @@
 #ifndef TARN_SUPERVISE_WORKERS_H
 #define TARN_SUPERVISE_WORKERS_H
 
-#include "common/base/error.h"
+#include "common/connect/environment.h"
 
 struct event_base;
 
@@ -11,9 +11,9 @@ typedef struct tarn_workers tarn_workers;
 /* Starts nothing yet, but fails if there is a count and `tarn` is not beside this program. */
 TARN_CHECKED tarn_status tarn_workers_new(struct event_base *loop, size_t count, tarn_workers **out,
                                           tarn_error *err);
-/* They get the URL and the token in their environment, which other users cannot see. */
-TARN_CHECKED tarn_status tarn_workers_start(tarn_workers *workers, const char *url,
-                                            const char *token, tarn_error *err);
+/* They get the settings in their environment, which other users cannot see. */
+TARN_CHECKED tarn_status tarn_workers_start(tarn_workers *workers, const tarn_environment *settings,
+                                            bool log_json, tarn_error *err);
 /*
  * Asks them to give back their jobs and exit, and kills those that are slow to. Then calls
  * `stopped`, perhaps before returning.

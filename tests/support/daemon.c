@@ -28,7 +28,8 @@ static void add(argument_list *list, const char *const *arguments)
 static pid_t spawn(const test_daemon *daemon)
 {
     const test_daemon_options *options = &daemon->options;
-    const char *address = daemon->url ? daemon->url + strlen("http://") : "127.0.0.1:0";
+    const char *address =
+        daemon->url ? test_printf("127.0.0.1%s", strrchr(daemon->url, ':')) : "127.0.0.1:0";
     argument_list list = {0};
 
     add(&list, options->launcher ? options->launcher : TEST_ARGUMENTS(test_program("tarnd")));
@@ -69,6 +70,7 @@ void test_daemon_restart(test_daemon *daemon)
     daemon->url = test_printf("%s", settings.url);
     daemon->token = test_printf("%s", settings.token);
     daemon->postgres_url = test_printf("%s", settings.postgres);
+    daemon->ca_file = settings.ca_file ? test_printf("%s", settings.ca_file) : NULL;
     tarn_arena_free(&arena);
 }
 
@@ -112,8 +114,9 @@ test_daemon *test_daemon_start(const test_daemon_options *options)
     if (!given.postgres && !given.directory)
         test_postgres_copy_template(directory);
     test_daemon_restart(daemon);
-    OK(tarn_rpc_open(&(tarn_rpc_options){.url = daemon->url, .token = daemon->token}, &daemon->rpc,
-                     &err));
+    OK(tarn_rpc_open(
+        &(tarn_rpc_options){.url = daemon->url, .token = daemon->token, .ca_file = daemon->ca_file},
+        &daemon->rpc, &err));
     return daemon;
 }
 
@@ -137,4 +140,5 @@ void test_daemon_export(const test_daemon *daemon)
     setenv("TARN_URL", daemon->url, 1);
     setenv("TARN_TOKEN", daemon->token, 1);
     setenv("TARN_POSTGRES", daemon->postgres_url, 1);
+    setenv("TARN_CA_FILE", daemon->ca_file ? daemon->ca_file : "", 1);
 }

@@ -26,6 +26,7 @@ typedef struct test_daemon {
     const char *url;
     const char *token;
     const char *postgres_url;
+    const char *ca_file; /* NULL without TLS */
     const char *directory;
     const char *log_path;
     tarn_rpc *rpc;

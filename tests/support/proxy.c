@@ -102,7 +102,7 @@ static test_proxy *start(const void *target, socklen_t len)
     OK(tarn_address_listen("127.0.0.1:0", &address, &err));
     fcntl(address.fd, F_SETFL, 0);
     proxy->listener = address.fd;
-    proxy->url = test_printf("%s", address.url);
+    proxy->url = test_printf("http://%s:%d", address.host, address.port);
     memcpy(&proxy->target, target, len);
     proxy->target_len = len;
     proxy->marker = "";

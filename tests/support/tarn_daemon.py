@@ -14,6 +14,16 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tarn
 START_SECONDS = 120
 
 
+def tls_flags(directory):
+    """Makes a certificate for loopback in the directory, and gives the flags that serve it."""
+    certificate, key = directory / "tls.crt", directory / "tls.key"
+    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -subj /CN=tarn"
+    names = ["-addext", "subjectAltName=IP:127.0.0.1,DNS:localhost"]
+    command = [*request.split(), *names, "-out", certificate, "-keyout", key]
+    subprocess.run(command, check=True, capture_output=True)
+    return "--tls-cert", certificate, "--tls-key", key
+
+
 class Daemon:
     """Has a new data directory, and a private PostgreSQL unless `flags` name another.
 
@@ -36,7 +46,7 @@ class Daemon:
         """After `stop` or `kill`, it listens on the same port again."""
         settings = self.directory / "client.env"
         settings.unlink(missing_ok=True)
-        address = self.url.removeprefix("http://") if self.url else "127.0.0.1:0"
+        address = f"127.0.0.1:{self.url.rpartition(':')[2] if self.url else 0}"
         command = [BUILD / "bin/tarnd", "--data", self.directory, "--listen", address]
         self._log = tempfile.TemporaryFile()
         self._process = subprocess.Popen(
@@ -63,6 +73,7 @@ class Daemon:
     def connect(self, **options):
         import tarnlake
 
+        options.setdefault("ca_file", self.env.get("TARN_CA_FILE"))
         return tarnlake.connect(self.url, token=self.token, **options)
 
     def stop(self):

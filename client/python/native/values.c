@@ -201,9 +201,9 @@ int tarn_py_client_options(PyObject *object, void *out)
     tarn_client_options *options = out;
 
     *options = (tarn_client_options){.interrupted = tarn_py_interrupted};
-    return PyArg_ParseTuple(object, "zzO&O&O&", &options->url, &options->token, tarn_py_count,
+    return PyArg_ParseTuple(object, "zzO&O&O&z", &options->url, &options->token, tarn_py_count,
                             &options->threads, tarn_py_count, &options->memory_bytes, tarn_py_count,
-                            &options->retry_ms);
+                            &options->retry_ms, &options->ca_file);
 }
 
 int tarn_py_write(PyObject *object, void *out)

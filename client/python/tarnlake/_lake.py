@@ -44,13 +44,17 @@ def connect(
     threads: int | None = None,
     memory_bytes: int | None = None,
     retry_seconds: float | None = None,
+    ca_file: str | os.PathLike[str] | None = None,
 ) -> Lake:
     """A client of the daemon at `url`, at $TARN_URL, or else of the local one.
 
     `threads` and `memory_bytes` bound each operation. `retry_seconds` is how long a call waits
     for a daemon that has gone away. The daemon is first contacted when it is needed.
+    `ca_file` has the certificates to trust for https, in place of $TARN_CA_FILE or the system's.
     """
-    settings = Settings(url, token, threads or 0, memory_bytes or 0, _milliseconds(retry_seconds))
+    retry_ms = _milliseconds(retry_seconds)
+    authorities = os.path.abspath(ca_file) if ca_file else None
+    settings = Settings(url, token, threads or 0, memory_bytes or 0, retry_ms, authorities)
     return Lake(_native.connect(*settings), settings)
 
 

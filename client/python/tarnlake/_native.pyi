@@ -30,7 +30,13 @@ TextOptions: TypeAlias = tuple[
 VERSION: str
 
 def connect(
-    url: str | None, token: str | None, threads: int, memory_bytes: int, retry_ms: int, /
+    url: str | None,
+    token: str | None,
+    threads: int,
+    memory_bytes: int,
+    retry_ms: int,
+    ca_file: str | None,
+    /,
 ) -> Client: ...
 def postgres_url(client: Client, /) -> str: ...
 def schema_parse(text: str, /) -> Capsule: ...

@@ -34,6 +34,7 @@ class Settings(NamedTuple):
     threads: int
     memory_bytes: int
     retry_ms: int
+    ca_file: str | None
 
 
 class WriteOptions(NamedTuple):

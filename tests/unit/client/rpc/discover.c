@@ -25,7 +25,8 @@ static void set_up(const char *file)
 
 #define LOCAL \
     "export TARN_URL=http://127.0.0.1:1\nexport TARN_TOKEN=file\nexport TARN_POSTGRES=pg\n"
-#define DISCOVER(url, token) tarn_rpc_discover(&arena, url, token, &found, &err)
+#define DISCOVER(url, token) \
+    tarn_rpc_discover(&arena, &(tarn_environment){url, token, NULL, NULL}, &found, &err)
 
 TEST(the_caller_comes_before_the_environment_and_that_before_the_file)
 {

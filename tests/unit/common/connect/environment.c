@@ -12,7 +12,7 @@ TEST_EACH(the_shell_and_the_parser_read_back_what_was_written, sizeof VALUES / s
     tarn_arena arena = {0};
     tarn_environment read;
 
-    tarn_environment_format(&(tarn_environment){"http://h:1", VALUES[_i], "last"}, &text);
+    tarn_environment_format(&(tarn_environment){"http://h:1", VALUES[_i], "last", NULL}, &text);
     OK(tarn_environment_parse(&arena, tarn_builder_string(&text), &read, &err));
     ck_assert_str_eq(read.url, "http://h:1");
     ck_assert_str_eq(read.token, VALUES[_i]);

@@ -14,6 +14,7 @@
 
 static struct event_base *loop;
 static tarn_address address;
+static const char *url;
 static tarn_httpd *http;
 static tarn_httpd_request *parked;
 
@@ -36,12 +37,17 @@ static void on_request(tarn_httpd_request *request, void *context)
 
 static void start(size_t max_connections, int64_t timeout_ms)
 {
-    const tarn_httpd_limits limits = {max_connections, 1000, 1500, timeout_ms};
+    const tarn_httpd_options options = {.max_connections = max_connections,
+                                        .max_body_bytes = 1000,
+                                        .max_arriving_bytes = 1500,
+                                        .timeout_ms = timeout_ms,
+                                        .handle = on_request};
 
     signal(SIGPIPE, SIG_IGN);
     OK(tarn_httpd_new_loop(&loop, &err));
     OK(tarn_address_listen("127.0.0.1:0", &address, &err));
-    OK(tarn_httpd_new(loop, address.fd, &limits, on_request, NULL, &http, &err));
+    OK(tarn_httpd_new(loop, address.fd, &options, &http, &err));
+    url = test_printf("http://%s:%d", address.host, address.port);
 }
 
 static void stop(void)
@@ -63,7 +69,7 @@ static int say(int fd, const char *text)
 
 static int open_with(const char *text)
 {
-    return say(test_connect(address.url), text);
+    return say(test_connect(url), text);
 }
 
 /* "" once the server has closed the connection. */
@@ -91,7 +97,7 @@ TEST(a_connection_serves_many_requests_without_delaying_packets)
     getsockopt(address.fd, IPPROTO_TCP, TCP_NODELAY, &on, &(socklen_t){sizeof on});
     ck_assert(on);
 
-    int fd = test_connect(address.url);
+    int fd = test_connect(url);
     for (int i = 0; i < 100; i++)
         HEARS(say(fd, ECHO), "\r\n\r\nhi");
     stop();
@@ -107,18 +113,53 @@ TEST(oversized_and_malformed_requests_are_refused)
     stop();
 }
 
-TEST(connections_past_the_cap_are_closed_until_one_leaves)
+TEST(past_the_cap_the_longest_idle_connection_gives_way_but_no_busy_one)
 {
-    start(2, TEST_PATIENCE_MS);
-    int first = open_with(ECHO);
-    HEARS(first, "hi");
-    int second = open_with(ECHO);
-    HEARS(second, "hi");
-    ck_assert_str_eq(hear(open_with(ECHO)), "");
+    start(3, TEST_PATIENCE_MS);
+    int busy = open_with(PARK);
+    EVENTUALLY(turn() && parked);
+    int older = open_with(ECHO);
+    HEARS(older, "hi");
+    int newer = open_with(ECHO);
+    HEARS(newer, "hi");
 
-    close(first);
-    HEARS(say(second, ECHO), "hi");
     HEARS(open_with(ECHO), "hi");
+    ck_assert_str_eq(hear(older), "");
+    HEARS(say(newer, ECHO), "hi");
+    reply(parked, tarn_bytes_of("still here"));
+    HEARS(busy, "still here");
+    stop();
+}
+
+TEST(a_connection_past_the_cap_is_closed_if_all_are_busy)
+{
+    start(1, TEST_PATIENCE_MS);
+    open_with(PARK);
+    EVENTUALLY(turn() && parked);
+    ck_assert_str_eq(hear(open_with(ECHO)), "");
+    reply(parked, tarn_bytes_of(""));
+    stop();
+}
+
+static void reply_late(void *request)
+{
+    reply(request, tarn_bytes_of("too late"));
+}
+
+TEST(an_expired_request_frees_its_connection_and_still_holds_up_a_drain)
+{
+    bool drained = false;
+
+    start(10, TEST_PATIENCE_MS);
+    int fd = open_with(PARK);
+    EVENTUALLY(turn() && parked);
+    tarn_httpd_set_deadline(parked, 1, reply_late, parked);
+    HEARS(fd, "too late");
+    HEARS(say(fd, ECHO), "hi");
+    tarn_httpd_drain(http, raise_flag, &drained);
+    ck_assert(turn() && !drained);
+    reply(parked, tarn_bytes_of("to nobody"));
+    ck_assert(drained);
     stop();
 }
 
@@ -189,9 +230,7 @@ TEST(an_address_that_cannot_be_used_is_named)
     tarn_address other;
 
     start(1, TEST_PATIENCE_MS);
-    ck_assert(address.loopback);
-    FAILS(tarn_address_listen(address.url + strlen("http://"), &other, &err), TARN_EXISTS,
-          "in use");
+    FAILS(tarn_address_listen(url + strlen("http://"), &other, &err), TARN_EXISTS, "in use");
     FAILS(tarn_address_listen("7470", &other, &err), TARN_INVALID, "not HOST:PORT");
     FAILS(tarn_address_listen("127.0.0.1:65536", &other, &err), TARN_INVALID, "not HOST:PORT");
     stop();
