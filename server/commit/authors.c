@@ -1,13 +1,16 @@
 #include "server/commit/authors.h"
 
 /* The conditions spare nearly every commit the function's call. */
-static const tarn_pg_statement CHECK = {
-    "check_authors",
-    "SELECT require_commit(who, id) FROM unnest($1::uuid[], $2::text[]) c (id, who)"
-    " WHERE (SELECT author FROM commit_outcome WHERE commit_id = id) <> who"
-    "  OR (SELECT author FROM prepared_part WHERE commit_id = id LIMIT 1) <> who"};
+#define CHECK_WHERE_PARTS_DIFFER                                                     \
+    "SELECT require_commit(who, id) FROM unnest($1::uuid[], $2::text[]) c (id, who)" \
+    " WHERE (SELECT author FROM prepared_part WHERE commit_id = id LIMIT 1) <> who"
 
-size_t tarn_authors_queue_check(const tarn_turn *turn)
+static const tarn_pg_statement CHECK_PARTS = {"check_part_authors", CHECK_WHERE_PARTS_DIFFER};
+static const tarn_pg_statement CHECK_ALL = {
+    "check_authors",
+    CHECK_WHERE_PARTS_DIFFER " OR (SELECT author FROM commit_outcome WHERE commit_id = id) <> who"};
+
+size_t tarn_authors_queue_check(const tarn_turn *turn, bool reads_outcomes)
 {
     tarn_pg_array ids = {.type = TARN_PG_UUID};
     tarn_pg_array users = {.type = TARN_PG_TEXT};
@@ -22,8 +25,8 @@ size_t tarn_authors_queue_check(const tarn_turn *turn)
         is_needed = true;
     }
     if (is_needed)
-        TARN_PG_QUEUE(turn->session, &CHECK, tarn_pg_array_param(&ids),
-                      tarn_pg_array_param(&users));
+        TARN_PG_QUEUE(turn->session, reads_outcomes ? &CHECK_ALL : &CHECK_PARTS,
+                      tarn_pg_array_param(&ids), tarn_pg_array_param(&users));
     tarn_pg_array_free(&ids);
     tarn_pg_array_free(&users);
     return is_needed;

@@ -232,7 +232,7 @@ static tarn_status lock(tarn_turn *turn, tarn_error *err)
         TARN_PG_QUEUE(turn->session, &LOCK_WRITERS, tarn_pg_array_param(&writers));
     tarn_cursors_lock(turn->session, tarn_turn_proposal(turn, 0)->manifest);
     tarn_outcome_queue(turn->session, &commit_ids);
-    tarn_authors_queue_check(turn);
+    tarn_authors_queue_check(turn, true);
     tarn_pg_array_free(&writers);
     tarn_pg_array_free(&commit_ids);
     return tarn_turn_await(turn, self->lock_statement + 1, read_locked);
@@ -267,7 +267,7 @@ static tarn_status guess(tarn_turn *turn, tarn_error *err)
     for (size_t i = 0; i < turn->count; i++)
         if (ledger->entries[i].error)
             return start_over_with_locks(turn, err);
-    self->guess_statement = tarn_authors_queue_check(turn);
+    self->guess_statement = tarn_authors_queue_check(turn, false);
     TARN_TRY(tarn_ledger_queue_guess(ledger, err));
     return tarn_turn_await(turn, self->guess_statement + 1, check_guess);
 }

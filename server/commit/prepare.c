@@ -197,7 +197,7 @@ tarn_status tarn_prepare_begin(tarn_turn *turn, tarn_error *err)
     }
     for (size_t i = 0; i < ARRAY_COUNT; i++)
         params[i] = tarn_pg_array_param(&arrays[i]);
-    tarn_authors_queue_check(turn);
+    tarn_authors_queue_check(turn, false);
     *statement = tarn_pg_queue(turn->session, &PREPARE, params, ARRAY_COUNT);
     for (size_t i = 0; i < ARRAY_COUNT; i++)
         tarn_pg_array_free(&arrays[i]);
