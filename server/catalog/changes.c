@@ -9,20 +9,24 @@
 #define OF_COMPACTION "(SELECT kind = 'compaction' FROM table_version WHERE table_id = $1::int8"
 #define COLUMNS TARN_PLANNED_COLUMNS("NULL::bytea", "$7::int8")
 
-/* The added files come first, as phase 0. The others' phase is the version that removed them. */
+/*
+ * The added files come first, as phase 0. The others' phase is the version that removed them. They
+ * may be few among many, so no page looks for them while it has added files to fill it.
+ */
 static const tarn_pg_statement PAGE = {
     "plan_changes",
-    "SELECT " COLUMNS ", CASE WHEN removed_version <= $3::int8 THEN removed_version END,"
+    "WITH added AS (SELECT 0 AS phase, * FROM membership WHERE table_id = $1::int8"
+    "  AND $4::int8 = 0 AND membership_id >= greatest(($2::int8 + 1) * 10000000, $5::int8 + 1)"
+    "  AND membership_id < ($3::int8 + 1) * 10000000 ORDER BY membership_id LIMIT $6::int8)"
+    " SELECT " COLUMNS ", CASE WHEN removed_version <= $3::int8 THEN removed_version END,"
     "  " OF_COMPACTION " AND version = added_version),"
     "  " OF_COMPACTION " AND version = removed_version)"
-    " FROM ((SELECT 0 AS phase, * FROM membership WHERE table_id = $1::int8 AND $4::int8 = 0"
-    "   AND membership_id >= greatest(($2::int8 + 1) * 10000000, $5::int8 + 1)"
-    "   AND membership_id < ($3::int8 + 1) * 10000000 ORDER BY membership_id LIMIT $6::int8)"
-    "  UNION ALL (SELECT removed_version, * FROM membership WHERE table_id = $1::int8"
+    " FROM (TABLE added UNION ALL ("
+    "  SELECT removed_version, * FROM membership WHERE table_id = $1::int8"
     "   AND removed_version BETWEEN greatest($2::int8 + 1, $4::int8) AND $3::int8"
     "   AND (removed_version, membership_id) > ($4::int8, $5::int8) AND added_version <= $2::int8"
-    "   ORDER BY removed_version, membership_id LIMIT $6::int8)) m"
-    " ORDER BY phase, membership_id LIMIT $6::int8"};
+    "  ORDER BY removed_version, membership_id LIMIT $6::int8 - (SELECT count(*) FROM added))) m"
+    " ORDER BY phase, membership_id"};
 enum {
     REMOVED_VERSION = TARN_PLANNED_COLUMN_COUNT,
     ADDED_BY_COMPACTION,

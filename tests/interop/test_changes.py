@@ -205,6 +205,17 @@ def test_a_loop_acknowledges_by_going_round_unless_a_transaction_was_to(lake, cr
     assert table.consumers() == []
 
 
+def test_a_follower_keeps_its_columns_and_filter(create):
+    table = create(SMALL, key="id")
+    table.write(small((1, "a"), (2, "b")))
+    follower = table.follow(columns=["v", "_change"], where="id = 1", wait_seconds=0)
+    assert follower.version is None
+    assert [rows_of(changes, "v") for changes in follower] == [[{"v": "a", "_change": "insert"}]]
+    table.delete("true")
+    assert [rows_of(changes, "v") for changes in follower] == [[{"v": "a", "_change": "delete"}]]
+    assert follower.version == 2
+
+
 def test_the_command_follows_through_a_restart_and_a_new_column_until_the_table_is_dropped():
     with Daemon() as daemon:
         lake = daemon.connect()

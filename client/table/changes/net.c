@@ -7,6 +7,7 @@
 #include "client/table/changes/files.h"
 #include "client/table/scan/piece_reader.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 typedef struct {
@@ -96,6 +97,7 @@ static tarn_status reach_next_row(net *self, tarn_error *err)
         if (!self->rows ||
             self->surplus.row >= TARN_MIN(file_end(self), self->batch_start + 2 * passed))
             TARN_TRY(open_file(self, err));
+        assert(self->rows);
         TARN_TRY(self->rows->next(self->rows, &self->batch, err));
     }
     return TARN_OK;
