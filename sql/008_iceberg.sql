@@ -48,13 +48,15 @@ ALTER TABLE table_head ADD wakes_publisher boolean NOT NULL DEFAULT false;
 COMMENT ON COLUMN table_head.wakes_publisher IS 'The next commit is to ask for an iceberg job.';
 
 CREATE FUNCTION is_for_iceberg(t table_info) RETURNS boolean LANGUAGE sql IMMUTABLE
-RETURN (t).dropped_at IS NULL AND coalesce(lower((t).properties ->> 'iceberg.enabled') = 'true', false);
+RETURN (t).dropped_at IS NULL
+    AND coalesce(lower((t).properties ->> 'iceberg.enabled') = 'true', false);
 
 CREATE VIEW iceberg_tables WITH (security_invoker) AS
 SELECT n.name || '.' || t.name AS table_name, p.version, h.version AS latest_version,
     CASE WHEN p.version IS NOT NULL THEN greatest(interval '0', now() - (
         SELECT committed_at FROM table_version v
-        WHERE v.table_id = t.table_id AND v.version > p.version ORDER BY v.version LIMIT 1)) END AS lag,
+        WHERE v.table_id = t.table_id AND v.version > p.version ORDER BY v.version LIMIT 1))
+    END AS lag,
     coalesce((SELECT error FROM jobs j WHERE j.table_id = t.table_id AND j.kind = 'iceberg'),
         (SELECT sweep_error FROM iceberg_table i WHERE i.table_id = t.table_id)) AS error,
     CASE WHEN starts_with(l.url, '/') THEN 'file://' ELSE '' END || l.url || '/' || p.metadata_key
@@ -67,7 +69,7 @@ JOIN location l USING (location_id)
 LEFT JOIN iceberg_publication p ON p.table_id = t.table_id AND p.state = 'current'
 WHERE is_for_iceberg(t);
 COMMENT ON VIEW iceberg_tables IS
-    'The version of each table that Iceberg readers see, and the age of the first that they do not.';
+    'The version of each table that Iceberg readers see, and the age of the next one.';
 
 -- ---- What asks for a publisher ----
 
@@ -166,7 +168,8 @@ DECLARE
 BEGIN
     SELECT version INTO latest FROM table_head WHERE table_id = id FOR NO KEY UPDATE;
     SELECT * INTO t FROM table_info WHERE table_id = id;
-    IF NOT EXISTS (SELECT FROM job WHERE lease_id = lease AND table_id = id AND kind = 'iceberg') THEN
+    IF NOT EXISTS (SELECT FROM job WHERE lease_id = lease AND table_id = id AND kind = 'iceberg')
+    THEN
         RAISE 'another worker has taken over this job' USING ERRCODE = 'TA004';
     END IF;
     UPDATE iceberg_table SET lease_id = lease,
@@ -195,7 +198,8 @@ BEGIN
     UPDATE iceberg_table
     SET metadata = new_metadata, paced_until = greatest(paced_until, now() - 9 * pace) + pace
     WHERE table_id = id AND generation = mine AND EXISTS (
-        SELECT FROM iceberg_publication WHERE table_id = id AND generation = mine AND state = 'begun');
+        SELECT FROM iceberg_publication
+        WHERE table_id = id AND generation = mine AND state = 'begun');
     IF FOUND THEN
         PERFORM supersede_iceberg(id);
         UPDATE iceberg_publication
