@@ -1,6 +1,7 @@
 /* A cell goes straight into its column, so a row that is cancelled is cut off again. */
 #include "client/formats/json_column.h"
 #include "client/formats/row_queue.h"
+#include "common/base/utf8.h"
 #include "common/types/number_text.h"
 
 #include <math.h>
@@ -161,6 +162,10 @@ tarn_status tarn_rows_set_text(tarn_rows *rows, size_t column, const char *text,
     if (tarn_type_is_integer(to->type) && tarn_parse_int64(bytes, &integer) &&
         integer >= to->least && integer <= to->greatest)
         return store(rows, column, &(tarn_value){.integer = integer});
+    if (tarn_type_is_text(to->type) && tarn_utf8_valid_prefix(bytes.data, len) == len) {
+        rows->open_bytes += len;
+        return store(rows, column, &(tarn_value){.bytes = bytes});
+    }
     if (tarn_type_is_nested(to->type))
         return tarn_rows_set_json(rows, column, text, len, err);
     if (rows->scratch.held_bytes > SCRATCH_MAX_BYTES)

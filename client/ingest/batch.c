@@ -47,8 +47,6 @@ void ingest_steps_free(ingest_steps *steps)
         steps->first = step->next;
         if (step->kind <= INGEST_STEP_REMOVE && step->rows.release)
             step->rows.release(&step->rows);
-        if (step->kind == INGEST_STEP_MOVE)
-            tarn_builder_free(&step->moves.literals);
         tarn_arena_free(&step->arena);
         free(step);
     }
@@ -79,71 +77,6 @@ void ingest_batch_free(ingest_batch *batch)
     *batch = (ingest_batch){0};
 }
 
-static void add_key_names(const ingest_moves *moves, tarn_builder *sql)
-{
-    for (size_t k = 0; k < moves->width; k++) {
-        tarn_builder_byte(sql, k == 0 ? '(' : ',');
-        tarn_builder_quoted(sql, tarn_bytes_of(moves->columns[k].name), '"');
-    }
-    tarn_builder_byte(sql, ')');
-}
-
-static const char *const *literals_of(const ingest_moves *moves, size_t move)
-{
-    return (const char *const *)moves->literals.data + 2 * moves->width * move;
-}
-
-static void add_old_key(const ingest_moves *moves, size_t move, tarn_builder *sql)
-{
-    for (size_t k = 0; k < moves->width; k++)
-        tarn_builder_printf(sql, "%c%s", k == 0 ? '(' : ',', literals_of(moves, move)[k]);
-    tarn_builder_byte(sql, ')');
-}
-
-/* What a column of the key becomes or, one past the last, which rows move. */
-static void spell_moves(const ingest_moves *moves, size_t column, tarn_builder *sql)
-{
-    if (column == moves->width) {
-        add_key_names(moves, sql);
-        for (size_t move = 0; move < moves->count; move++) {
-            tarn_builder_text(sql, move == 0 ? " IN (" : ",");
-            add_old_key(moves, move, sql);
-        }
-        tarn_builder_byte(sql, ')');
-        return;
-    }
-    tarn_builder_text(sql, "CAST(CASE");
-    for (size_t move = 0; move < moves->count; move++) {
-        tarn_builder_text(sql, " WHEN ");
-        add_key_names(moves, sql);
-        tarn_builder_text(sql, " = ");
-        add_old_key(moves, move, sql);
-        tarn_builder_printf(sql, " THEN %s", literals_of(moves, move)[moves->width + column]);
-    }
-    tarn_builder_printf(sql, " END AS %s)", moves->columns[column].value);
-}
-
-static tarn_status move_rows(tarn_transaction *transaction, tarn_table *table, ingest_step *step,
-                             tarn_error *err)
-{
-    const ingest_moves *moves = &step->moves;
-    tarn_pair *set = TARN_ARENA_NEW(&step->arena, tarn_pair, moves->width + 1);
-
-    if (!set)
-        return tarn_fail_no_memory(err);
-    for (size_t k = 0; k <= moves->width; k++) {
-        tarn_builder sql = {0};
-        spell_moves(moves, k, &sql);
-        set[k].name = k < moves->width ? moves->columns[k].name : NULL;
-        set[k].value = sql.failed ? NULL : tarn_arena_copy(&step->arena, sql.data, sql.len);
-        tarn_builder_free(&sql);
-        if (!set[k].value)
-            return tarn_fail_no_memory(err);
-    }
-    return tarn_transaction_update(transaction, table, (tarn_pairs){set, moves->width},
-                                   set[moves->width].value, NULL, err);
-}
-
 typedef struct {
     ingest_batch *batch;
     tarn_transaction *transaction;
@@ -163,8 +96,8 @@ static tarn_status run_step(const application *work, tarn_table *table, ingest_s
                                        err);
     case INGEST_STEP_TRUNCATE:
         return tarn_transaction_delete(work->transaction, table, NULL, NULL, err);
-    case INGEST_STEP_MOVE:
-        return move_rows(work->transaction, table, step, err);
+    case INGEST_STEP_UPDATE:
+        return tarn_transaction_update(work->transaction, table, step->set, step->where, NULL, err);
     default:
         return tarn_transaction_alter(work->transaction, table, step->alterations,
                                       step->alteration_count, err);

@@ -10,18 +10,10 @@ typedef enum {
     INGEST_STEP_WRITE,
     INGEST_STEP_REMOVE,
     INGEST_STEP_TRUNCATE,
-    INGEST_STEP_MOVE,
+    INGEST_STEP_UPDATE,
     INGEST_STEP_ALTER,
     INGEST_STEP_REJECT,
 } ingest_step_kind;
-
-/* Keys that change, as SQL literals: for each move, `width` old ones and then as many new. */
-typedef struct {
-    size_t width;
-    tarn_pair *columns; /* stored names and types */
-    size_t count;
-    tarn_builder literals; /* of pointers */
-} ingest_moves;
 
 typedef struct {
     int64_t time_us;
@@ -40,7 +32,10 @@ typedef struct ingest_step {
     tarn_arena arena; /* for what the rest point at */
     union {
         struct ArrowArrayStream rows;
-        ingest_moves moves;
+        struct {
+            tarn_pairs set;
+            const char *where;
+        };
         struct {
             tarn_alteration *alterations;
             size_t alteration_count;

@@ -5,6 +5,7 @@
 
 void ingest_layout_free(ingest_layout *layout)
 {
+    ingest_moves_free(&layout->moves);
     tarn_rows_free(layout->rows);
     tarn_rows_free(layout->old_rows);
     tarn_arena_free(&layout->arena);
@@ -47,7 +48,7 @@ static tarn_status check_key(const ingest_columns *columns, ingest_layout *layou
 {
     tarn_strings key = layout->shape.key;
 
-    if (layout->key_count < columns->key_count)
+    if (layout->key.count < columns->key_count)
         return tarn_fail(err, TARN_INVALID, "the source lacks a column of the table's key");
     for (size_t k = 0; k < key.count; k++) {
         size_t index = ingest_columns_find(columns, key.items[k], 0);
@@ -95,8 +96,10 @@ static tarn_status bind(const ingest_columns *columns, ingest_layout *layout, pl
 
     layout->stored = TARN_ARENA_NEW(arena, const char *, count);
     layout->identifies = TARN_ARENA_NEW(arena, bool, count);
-    layout->key = TARN_ARENA_NEW(arena, size_t, count);
-    if (!written || !layout->stored || !layout->identifies || !layout->key)
+    layout->key.columns = TARN_ARENA_NEW(arena, size_t, count);
+    layout->key.stored = TARN_ARENA_NEW(arena, tarn_pair, count);
+    if (!written || !layout->stored || !layout->identifies || !layout->key.columns ||
+        !layout->key.stored)
         return tarn_fail_no_memory(err);
     for (size_t i = 0; i < count; i++) {
         tarn_pair column = layout->shape.columns.items[i];
@@ -113,8 +116,10 @@ static tarn_status bind(const ingest_columns *columns, ingest_layout *layout, pl
         written[i] = (tarn_pair){layout->stored[i], column.value};
         layout->identifies[i] =
             columns->key_count == 0 || (known && (known->is_key || known->is_sequence));
-        if (known && known->is_key)
-            layout->key[layout->key_count++] = i;
+        if (known && known->is_key) {
+            layout->key.stored[layout->key.count] = written[i];
+            layout->key.columns[layout->key.count++] = i;
+        }
     }
     TARN_TRY(check_key(columns, layout, err));
     TARN_TRY(tarn_rows_new((tarn_pairs){written, count}, &layout->rows, err));

@@ -9,7 +9,6 @@
 
 #define LONGEST_WAIT_MS 100 /* so that a source soon notices a signal or a failure */
 #define BUSY_WAIT_MS 2
-#define BATCH_MAX_TABLES 500 /* half of what a commit can hold, which leaves room for a span */
 
 static void forget_work(ingest_pipeline *pipeline)
 {
@@ -157,9 +156,9 @@ static tarn_status settle_names(ingest_pipeline *pipeline, tarn_error *err)
 tarn_status ingest_boundary(ingest_pipeline *pipeline, int64_t time_us, tarn_error *err)
 {
     /* Rows that use the new names can only go in the next transaction. */
-    bool must_commit = pipeline->has_alterations || pipeline->busy_count >= BATCH_MAX_TABLES;
+    bool must_commit = pipeline->has_alterations;
 
-    if (pipeline->has_alterations)
+    if (must_commit)
         TARN_TRY(settle_names(pipeline, err));
     pipeline->span++;
     pipeline->has_settled = true;

@@ -2,10 +2,7 @@
 #include "client/ingest/state.h"
 #include "common/base/arithmetic.h"
 
-#include <stdlib.h>
-
-#define STEP_MAX_MOVES 1024
-#define STEP_MAX_MOVE_BYTES (256 * TARN_KIB) /* their SQL has each key up to 33 times */
+#define COMMIT_MAX_TABLES 999 /* and the quarantine table */
 
 tarn_status ingest_table_touch(ingest_table *table, tarn_error *err)
 {
@@ -15,6 +12,11 @@ tarn_status ingest_table_touch(ingest_table *table, tarn_error *err)
     if (table->span == pipeline->span)
         return TARN_OK;
     if (!table->is_listed) {
+        if (pipeline->busy_count == COMMIT_MAX_TABLES)
+            TARN_TRY(ingest_commit(pipeline, err));
+        if (pipeline->busy_count == COMMIT_MAX_TABLES)
+            return tarn_fail(err, TARN_TOO_LARGE, "one transaction changes more than %d tables",
+                             COMMIT_MAX_TABLES);
         TARN_TRY(tarn_array_reserve(&pipeline->busy, pipeline->busy_count, &pipeline->busy_capacity,
                                     sizeof(ingest_table *), err));
         pipeline->busy[pipeline->busy_count++] = table;
@@ -23,7 +25,7 @@ tarn_status ingest_table_touch(ingest_table *table, tarn_error *err)
     table->span = pipeline->span;
     table->settled_rows = layout->rows ? tarn_rows_count(layout->rows) : 0;
     table->settled_old_rows =
-        layout->rows && layout->key_count == 0 ? tarn_rows_count(layout->old_rows) : 0;
+        layout->rows && layout->key.count == 0 ? tarn_rows_count(layout->old_rows) : 0;
     return TARN_OK;
 }
 
@@ -58,6 +60,21 @@ static tarn_status take_step(ingest_table *table, ingest_step_kind kind, tarn_ro
     return TARN_OK;
 }
 
+static tarn_status seal_moves(ingest_table *table, size_t rows, uint64_t span, tarn_error *err)
+{
+    ingest_layout *layout = &table->layout;
+    size_t count = ingest_moves_among(&layout->moves, rows);
+    ingest_step *step = NULL;
+
+    if (count > 0) {
+        TARN_TRY(add_step_of(table, INGEST_STEP_UPDATE, span, &step, err));
+        TARN_TRY(ingest_moves_spell(&layout->moves, &layout->key, count, &step->arena, &step->set,
+                                    &step->where, err));
+    }
+    ingest_moves_shift(&layout->moves, rows);
+    return TARN_OK;
+}
+
 /* Without a key, rows are a multiset: removing after every insert gives what any order would. */
 static tarn_status seal_rows(ingest_table *table, size_t rows, size_t old_rows, uint64_t span,
                              tarn_error *err)
@@ -65,6 +82,7 @@ static tarn_status seal_rows(ingest_table *table, size_t rows, size_t old_rows, 
     const ingest_layout *layout = &table->layout;
     bool evolves = table->must_evolve && table->evolves_in <= span;
 
+    TARN_TRY(seal_moves(table, rows, span, err));
     if (rows > 0 || evolves)
         TARN_TRY(take_step(table, INGEST_STEP_WRITE, layout->rows, rows, span, err));
     table->must_evolve &= !evolves;
@@ -135,7 +153,7 @@ void ingest_row_cancel(ingest_pipeline *pipeline)
 static bool is_old(const ingest_table *table)
 {
     return table->change == INGEST_BEFORE ||
-           (table->change == INGEST_DELETE && table->layout.key_count == 0);
+           (table->change == INGEST_DELETE && table->layout.key.count == 0);
 }
 
 tarn_status ingest_row_begin(ingest_table *table, ingest_change change, tarn_rows **cells,
@@ -155,6 +173,8 @@ static tarn_status finish_row(ingest_table *table, tarn_rows *rows, tarn_error *
     ingest_pipeline *pipeline = table->pipeline;
     size_t bytes = tarn_rows_bytes(rows);
 
+    if (table->layout.moves.count > 0)
+        TARN_TRY(ingest_moves_touch(&table->layout.moves, &table->layout.key, rows, err));
     tarn_rows_set_origin(rows, pipeline->location, pipeline->number);
     TARN_TRY(tarn_rows_end_row(rows, err));
     bytes = tarn_rows_bytes(rows) - bytes;
@@ -189,8 +209,8 @@ static tarn_status end_keyless_row(ingest_table *table, tarn_error *err)
 static tarn_status check_key(const ingest_table *table, const tarn_rows *rows, bool is_old_row,
                              tarn_error *err)
 {
-    for (size_t k = 0; k < table->layout.key_count; k++) {
-        size_t column = table->layout.key[k];
+    for (size_t k = 0; k < table->layout.key.count; k++) {
+        size_t column = table->layout.key.columns[k];
         if (tarn_rows_cell_state(rows, column) != TARN_CELL_VALUE)
             return tarn_fail(err, TARN_INVALID, "the %srow has no value for the key column '%s'%s",
                              is_old_row ? "old " : "", name_of(table, column),
@@ -201,8 +221,8 @@ static tarn_status check_key(const ingest_table *table, const tarn_rows *rows, b
 
 static bool keeps_key(const ingest_layout *layout)
 {
-    for (size_t k = 0; k < layout->key_count; k++) {
-        if (!tarn_rows_cells_equal(layout->rows, layout->old_rows, layout->key[k]))
+    for (size_t k = 0; k < layout->key.count; k++) {
+        if (!tarn_rows_cells_equal(layout->rows, layout->old_rows, layout->key.columns[k]))
             return false;
     }
     return true;
@@ -229,88 +249,23 @@ static tarn_status delete_old_key(ingest_table *table, tarn_error *err)
     return finish_row(table, layout->rows, err);
 }
 
-/* The old key's literals, then the new one's. */
-static tarn_status spell_keys(const ingest_layout *layout, tarn_arena *arena, const char ***out,
-                              tarn_error *err)
-{
-    size_t width = layout->key_count;
-
-    if (!(*out = TARN_ARENA_NEW(arena, const char *, 2 * width)))
-        return tarn_fail_no_memory(err);
-    for (size_t i = 0; i < 2 * width; i++) {
-        char *literal = NULL;
-        TARN_TRY(tarn_rows_format_cell(i < width ? layout->old_rows : layout->rows,
-                                       layout->key[i % width], &literal, err));
-        (*out)[i] = tarn_arena_string(arena, literal);
-        free(literal);
-        if (!(*out)[i])
-            return tarn_fail_no_memory(err);
-    }
-    return TARN_OK;
-}
-
-/* One UPDATE makes a run of moves at once, ahead of their rows, unless one follows on another. */
-static bool can_join(const ingest_table *table, const ingest_step *step, const char **keys)
-{
-    if (!step || step->kind != INGEST_STEP_MOVE || step->span != table->span ||
-        step->moves.count >= STEP_MAX_MOVES || step->arena.held_bytes > STEP_MAX_MOVE_BYTES ||
-        step->moves.count + 1 != tarn_rows_count(table->layout.rows))
-        return false;
-
-    size_t width = step->moves.width;
-    for (size_t move = 0; move < step->moves.count; move++) {
-        const char **new_key = (const char **)step->moves.literals.data + (2 * move + 1) * width;
-        size_t same = 0;
-        while (same < width && strcmp(new_key[same], keys[same]) == 0)
-            same++;
-        if (same == width)
-            return false;
-    }
-    return true;
-}
-
-static tarn_status begin_moves(ingest_table *table, tarn_error *err)
-{
-    const ingest_layout *layout = &table->layout;
-    ingest_step *step = NULL;
-
-    TARN_TRY(seal_all_but(table, 1, err));
-    TARN_TRY(ingest_table_add_step(table, INGEST_STEP_MOVE, &step, err));
-    tarn_pair *columns = TARN_ARENA_NEW(&step->arena, tarn_pair, layout->key_count);
-    if (!columns)
-        return tarn_fail_no_memory(err);
-    for (size_t k = 0; k < layout->key_count; k++) {
-        size_t column = layout->key[k];
-        columns[k].name = tarn_arena_string(&step->arena, layout->stored[column]);
-        columns[k].value =
-            tarn_arena_string(&step->arena, layout->shape.columns.items[column].value);
-        if (!columns[k].name || !columns[k].value)
-            return tarn_fail_no_memory(err);
-    }
-    step->moves = (ingest_moves){.width = layout->key_count, .columns = columns};
-    return TARN_OK;
-}
-
 /* Only the table has the values that the row lacks, so it is moved there before it is updated. */
 static tarn_status move_row(ingest_table *table, tarn_error *err)
 {
+    ingest_layout *layout = &table->layout;
     tarn_arena scratch = {0};
-    const char **keys = NULL;
+    ingest_key_text from;
+    ingest_key_text to;
     tarn_status status = TARN_OK;
 
-    TARN_TRY_DONE(spell_keys(&table->layout, &scratch, &keys, err));
-    TARN_TRY_DONE(finish_row(table, table->layout.rows, err));
-    if (!can_join(table, table->steps.last, keys))
-        TARN_TRY_DONE(begin_moves(table, err));
-
-    ingest_step *step = table->steps.last;
-    for (size_t i = 0; i < 2 * step->moves.width; i++) {
-        const char *literal = tarn_arena_string(&step->arena, keys[i]);
-        TARN_TRY_DONE(literal ? TARN_OK : tarn_fail_no_memory(err));
-        tarn_builder_append(&step->moves.literals, &literal, sizeof literal);
-    }
-    step->moves.count++;
-    status = tarn_builder_check(&step->moves.literals, err);
+    TARN_TRY_DONE(ingest_key_spell(&layout->key, layout->old_rows, &scratch, &from, err));
+    TARN_TRY_DONE(ingest_key_spell(&layout->key, layout->rows, &scratch, &to, err));
+    bool joins = ingest_moves_admit(&layout->moves, &from, &to);
+    TARN_TRY_DONE(finish_row(table, layout->rows, err));
+    if (!joins)
+        TARN_TRY_DONE(seal_all_but(table, 1, err));
+    status = ingest_moves_add(&layout->moves, &layout->key, tarn_rows_count(layout->rows) - 1,
+                              &from, &to, err);
 done:
     tarn_arena_free(&scratch);
     return status;
@@ -344,7 +299,7 @@ tarn_status ingest_row_end(ingest_table *table, tarn_error *err)
         table->has_before = true;
         return TARN_OK;
     }
-    TARN_TRY(table->layout.key_count > 0 ? end_keyed_row(table, err) : end_keyless_row(table, err));
+    TARN_TRY(table->layout.key.count > 0 ? end_keyed_row(table, err) : end_keyless_row(table, err));
     if (table->has_before)
         tarn_rows_cancel_row(table->layout.old_rows);
     table->has_before = false;

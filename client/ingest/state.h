@@ -8,6 +8,7 @@
 #include "client/ingest/columns.h"
 #include "client/ingest/committer.h"
 #include "client/ingest/index.h"
+#include "client/ingest/moves.h"
 
 /* What a step counts for in a batch, as each is an operation with files of its own. */
 #define INGEST_STEP_BYTES (256 * TARN_KIB)
@@ -18,10 +19,10 @@ typedef struct {
     ingest_shape shape;
     const char **stored; /* for each column */
     bool *identifies;
-    size_t *key; /* the table's, as indexes in the shape */
-    size_t key_count;
+    ingest_key key;    /* the table's */
     bool key_is_wider; /* than the source's, so that any update may move a row */
     tarn_rows *rows;
+    ingest_moves moves;  /* of some of those rows */
     tarn_rows *old_rows; /* with a key, it never has more than the open row */
 } ingest_layout;
 
