@@ -150,3 +150,23 @@ const cli_command cli_verify = {
     .examples = "  tarn verify shop.orders --deep\n",
     .run = run_verify,
 };
+
+static tarn_status run_usage(cli_call *call, tarn_error *err)
+{
+    struct ArrowArrayStream rows;
+
+    TARN_TRY((call->operand_count > 0 ? cli_open_table : cli_connect)(call, err));
+    TARN_TRY(tarn_usage_list(call->client, call->table, &rows, err));
+    return cli_report_rows(call, &rows, err);
+}
+
+const cli_command cli_usage = {
+    .name = "usage",
+    .operands = "[TABLE]",
+    .max_operands = 1,
+    .summary = "Show how much storage tables take",
+    .details = "Live files make up the latest version. Only older versions have the retained.\n",
+    .flags = (const cli_flag[]){CLI_JSON_FLAG, {0}},
+    .examples = "  tarn usage shop.orders\n",
+    .run = run_usage,
+};

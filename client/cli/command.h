@@ -81,7 +81,8 @@ extern const cli_command cli_ingest;
 extern const cli_command cli_create, cli_adopt, cli_alter, cli_tables, cli_describe, cli_rename;
 extern const cli_command cli_drop, cli_undrop, cli_namespace;
 extern const cli_command cli_log, cli_changes, cli_consumer, cli_tag, cli_rollback, cli_clone;
-extern const cli_command cli_files, cli_compact, cli_vacuum, cli_verify, cli_jobs, cli_worker;
+extern const cli_command cli_files, cli_usage, cli_compact, cli_vacuum, cli_verify, cli_jobs,
+    cli_worker;
 extern const cli_command cli_user, cli_token, cli_grant, cli_revoke, cli_role, cli_workspace;
 extern const cli_command cli_backup, cli_restore, cli_psql;
 

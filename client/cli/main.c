@@ -9,7 +9,8 @@ static const cli_group groups[] = {
      {&cli_create, &cli_adopt, &cli_alter, &cli_tables, &cli_describe, &cli_rename, &cli_drop,
       &cli_undrop, &cli_namespace}},
     {"History", {&cli_log, &cli_changes, &cli_consumer, &cli_tag, &cli_rollback, &cli_clone}},
-    {"Upkeep", {&cli_files, &cli_compact, &cli_vacuum, &cli_verify, &cli_jobs, &cli_worker}},
+    {"Upkeep",
+     {&cli_files, &cli_usage, &cli_compact, &cli_vacuum, &cli_verify, &cli_jobs, &cli_worker}},
     {"Access", {&cli_user, &cli_token, &cli_grant, &cli_revoke, &cli_role, &cli_workspace}},
     {"The catalog", {&cli_backup, &cli_restore, &cli_psql}},
 };
@@ -23,6 +24,7 @@ static const cli_program tarn = {
     .conclusion =
         "\nEnvironment:\n"
         "  TARN_URL, TARN_TOKEN        the daemon; unset, the one that `tarnd` runs here\n"
+        "  TARN_CA_FILE                the certificates to trust for https\n"
         "  TARN_THREADS, TARN_MEMORY   limits for each read, write or compaction\n"
         "\nExit status: 0 done, 1 failed, 2 wrong usage, 3 lost to another commit.\n"
         "Run `tarn COMMAND --help` for a command's options, `tarn --version` for the release.\n",

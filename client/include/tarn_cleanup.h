@@ -77,4 +77,11 @@ TARN_CALL tarn_verify(tarn_client *client, const char *name, const tarn_verify_o
                       tarn_verify_result *result, struct ArrowArrayStream *findings,
                       tarn_error *err);
 
+/*
+ * The storage that a table takes, or with NULL each table, dropped ones included: table, dropped,
+ * live_files, live_bytes, retained_files, retained_bytes. Only older versions have the retained.
+ */
+TARN_CALL tarn_usage_list(tarn_client *client, const tarn_table *table,
+                          struct ArrowArrayStream *out, tarn_error *err);
+
 #endif

@@ -339,6 +339,7 @@ static const tarn_rule RULES[] = {
     {"RequestJob", .more = request_job},
     {"ListJobs", FILTERED, .more = read_if_named},
 
+    {"ListUsage", FILTERED, .more = read_if_named},
     {"LeaseRead", READS_TABLE},
     {"Expire", .more = expire},
     {"AdvanceHorizon", WORKERS_OR(SOME_TABLE, ADMIN)},

@@ -3,6 +3,7 @@
 #include "server/cleanup/expiry.h"
 #include "server/cleanup/files.h"
 #include "server/cleanup/ownership.h"
+#include "server/cleanup/usage.h"
 
 const tarn_method tarn_cleanup_methods[] = {
     {&tarn__v1__lease_read_request__descriptor, tarn_serve_lease_read},
@@ -17,5 +18,6 @@ const tarn_method tarn_cleanup_methods[] = {
     {&tarn__v1__forget_garbage_request__descriptor, tarn_serve_forget_garbage},
     {&tarn__v1__list_warehouses_request__descriptor, tarn_serve_list_warehouses},
     {&tarn__v1__stamp_warehouse_request__descriptor, tarn_serve_stamp_warehouse},
+    {&tarn__v1__list_usage_request__descriptor, tarn_serve_list_usage},
     {0},
 };

@@ -131,7 +131,7 @@ static void write_refusal(const tarn_error *error, tarn_builder *out)
     tarn_builder_free(&body);
 }
 
-/* From here evhttp hears only of the end, which a timeout brings if the client does not. */
+/* From here evhttp hears only of the end, which the sweep brings. */
 static void refuse_arrival(tarn_connection *connection, const tarn_error *refusal)
 {
     struct bufferevent *stream = connection->stream;
@@ -139,6 +139,7 @@ static void refuse_arrival(tarn_connection *connection, const tarn_error *refusa
     tarn_builder reply = {0};
 
     connection->is_cut_off = true;
+    bufferevent_disable(stream, EV_READ);
     bufferevent_getcb(stream, NULL, NULL, &on_end, NULL);
     bufferevent_setcb(stream, NULL, NULL, on_end, connection->http);
     write_refusal(refusal, &reply);

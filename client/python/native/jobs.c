@@ -26,7 +26,10 @@ METHOD(transaction_compact)
     return TARN_PY_CALL(tarn_transaction_compact(transaction, table, err), TARN_PY_NONE);
 }
 
-METHOD(job_list)
+typedef tarn_status (*table_lister)(tarn_client *, const tarn_table *, struct ArrowArrayStream *,
+                                    tarn_error *);
+
+static PyObject *list_for_tables(PyObject *args, table_lister list)
 {
     tarn_client *client;
     tarn_table *table;
@@ -34,7 +37,17 @@ METHOD(job_list)
 
     if (!PARSE("O&O&", tarn_py_client, &client, tarn_py_optional_table, &table))
         return NULL;
-    return TARN_PY_CALL(tarn_job_list(client, table, &rows, err), tarn_py_report(&rows));
+    return TARN_PY_CALL(list(client, table, &rows, err), tarn_py_report(&rows));
+}
+
+METHOD(job_list)
+{
+    return list_for_tables(args, tarn_job_list);
+}
+
+METHOD(usage_list)
+{
+    return list_for_tables(args, tarn_usage_list);
 }
 
 METHOD(job_request)
@@ -74,11 +87,6 @@ METHOD(worker_run)
 }
 
 PyMethodDef tarn_py_jobs_methods[] = {
-    ENTRY(table_compact),
-    ENTRY(transaction_compact),
-    ENTRY(job_list),
-    ENTRY(job_request),
-    ENTRY(job_retry),
-    ENTRY(worker_run),
-    {0},
+    ENTRY(table_compact), ENTRY(transaction_compact), ENTRY(job_list),   ENTRY(usage_list),
+    ENTRY(job_request),   ENTRY(job_retry),           ENTRY(worker_run), {0},
 };

@@ -27,6 +27,7 @@ from ._reports import (
     JobInfo,
     NamespaceInfo,
     TableInfo,
+    Usage,
     VacuumReport,
     VerifyReport,
 )
@@ -200,6 +201,10 @@ class Lake(Access):
     def writer(self, name: str) -> Writer:
         """Opens a named writer. Commits of its older instance now raise `ConflictError`."""
         return Writer(self._handle, name)
+
+    def usage(self, table: Table | str | None = None) -> list[Usage]:
+        """The storage that a table takes, or each table, dropped ones included."""
+        return _native.usage_list(self._handle, None if table is None else self._find(table))
 
     def jobs(self, table: Table | str | None = None) -> list[JobInfo]:
         """The upkeep that is waiting, running or failing."""

@@ -150,6 +150,17 @@ class JobInfo(TypedDict):
     error: str | None
 
 
+class Usage(TypedDict):
+    """Live files make up the latest version. Only older versions have the retained."""
+
+    table: str
+    dropped: bool
+    live_files: int
+    live_bytes: int
+    retained_files: int
+    retained_bytes: int
+
+
 class Pin(TypedDict):
     """Something that keeps files which the latest version does not have."""
 

@@ -144,6 +144,8 @@ static const row ROWS[] = {
     {WORK, .call = "RequestJob {'retry': true}"},
     {ANYONE, "ListJobs {}", .before = WORKERS_LEASE},
     {READ, .call = ON_TABLE("ListJobs")},
+    {ANYONE, .call = "ListUsage {}"},
+    {READ, .call = ON_TABLE("ListUsage")},
 
     {READ, .call = ON_TABLE("LeaseRead")},
     {TABLE_ADMIN_OR_WORK, .call = ON_TABLE("Expire")},
