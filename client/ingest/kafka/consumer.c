@@ -233,13 +233,13 @@ static tarn_status list_unstarted(const kafka_consumer *self,
 
     if (listed->err)
         return fail_request(listed->topic, listed->err, err);
-    if ((size_t)listed->partition_cnt < known && !topic->handle && !self->skips_lost)
+    if (topic && (size_t)listed->partition_cnt < known && !topic->handle && !self->skips_lost)
         return tarn_fail(err, TARN_NOT_FOUND,
                          "%s has %d of the %zu partitions that this job has read, so it has been "
                          "made anew. Load the table again, or pass --skip-lost",
                          listed->topic, listed->partition_cnt, known);
     for (int32_t i = 0; i < listed->partition_cnt; i++) {
-        if ((size_t)i >= known || !topic->partitions[i].is_started)
+        if (!topic || (size_t)i >= known || !topic->partitions[i].is_started)
             add_to_bounds(range, listed->topic, i);
     }
     return TARN_OK;
