@@ -3,6 +3,7 @@
 comma := ,
 BUILD ?= build$(if $(SANITIZE),/$(subst $(comma),-,$(SANITIZE)))
 CFLAGS ?= $(if $(SANITIZE),-O1,-O3) -g
+PREFIX ?= /usr/local
 CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tarn
 PEERS := $(CACHE)/peers/bin
 VERSION := $(shell sed -n 's/^.define TARN_VERSION "\(.*\)"/\1/p' client/include/tarn.h)
@@ -59,7 +60,7 @@ TYPED_IN_ml := client/python/tarnlake/torch.py client/python/tarnlake/_tensors.p
 TYPED_APART := $(foreach name,$(ENVIRONMENTS),$(if $(TYPED_IN_$(name)),$(name)))
 MYPY := $(PEERS)/mypy --strict --config-file client/python/pyproject.toml
 
-.PHONY: all deps demo test check interop bench benchmarks fuzz lint tidy format clean FORCE
+.PHONY: all deps install demo test check interop bench benchmarks fuzz lint tidy format clean FORCE
 .SECONDARY:
 .DELETE_ON_ERROR:
 MAKEFLAGS += --no-builtin-rules
@@ -68,6 +69,11 @@ all: $(BUILD)/bin/tarnd $(BUILD)/bin/tarn $(BUILD)/bin/tarn-ingest $(BUILD)/lib/
 
 deps:
 	@deploy/install-packages.sh build run
+
+install: all
+	install -D -t "$(DESTDIR)$(PREFIX)/bin" $(addprefix $(BUILD)/bin/,tarnd tarn tarn-ingest)
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/lib" $(BUILD)/lib/libtarn.so
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/include" client/include/*.h
 
 demo:
 	@deploy/install-packages.sh build run demo
@@ -92,6 +98,7 @@ run-integration-%: FORCE
 interop:
 	@deploy/install-packages.sh build run demo test interop
 	@deploy/install-peers.sh "$(CACHE)" peers delta node $(IN)
+	@$(if $(filter ops,$(IN)),deploy/install-promtool.sh "$(CACHE)/ops/bin")
 	+@$(SUBMAKE) all python duckdb $(BUILD)/tests/unit $(BUILD)/tests/integration \
 		$(BUILD)/tests/parquet_writer.so PYTHON=$(PEERS)/python
 	+@$(MAKE) --no-print-directory --keep-going -j1 $(IN:%=interop-%)

@@ -1,0 +1,13 @@
+# docs/operations.md lists the secrets that these need.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources: [daemons.yaml, workers.yaml]
+images:
+  - name: tarn
+    newName: registry.example.com/tarn
+    newTag: 0.1.0
+configMapGenerator:
+  - name: tarn
+    literals:
+      - TARND_WAREHOUSE=s3://lake/tables
+      - AWS_REGION=us-east-1
