@@ -19,6 +19,7 @@
 #include <arpa/inet.h>
 #include <err.h>
 #include <netinet/tcp.h>
+#include <openssl/ssl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
@@ -30,6 +31,7 @@
 
 typedef struct {
     int socket;
+    BIO *stream;
     bool is_preparing;
     double began;
     char commit_id[TARN_UUID_TEXT_BYTES];
@@ -84,7 +86,7 @@ static void post(const writer *self, const char *method, const ProtobufCMessage 
                         "Content-Length: %zu\r\n\r\n",
                         method, setting("TARN_TOKEN"), len);
     bytes.len += protobuf_c_message_pack(request, needed(tarn_builder_reserve(&bytes, len)));
-    if (write(self->socket, bytes.data, bytes.len) != (ssize_t)bytes.len)
+    if (BIO_write(self->stream, bytes.data, (int)bytes.len) != (int)bytes.len)
         err(EXIT_FAILURE, "sending %s", method);
     tarn_builder_free(&bytes);
 }
@@ -160,8 +162,8 @@ static void begin_commit(load *work, writer *self)
 static bool read_reply(writer *self)
 {
     static const char LENGTH[] = "Content-Length: ";
-    ssize_t got =
-        read(self->socket, self->reply + self->reply_len, sizeof self->reply - self->reply_len - 1);
+    int got = BIO_read(self->stream, self->reply + self->reply_len,
+                       (int)(sizeof self->reply - self->reply_len - 1));
 
     if (got <= 0)
         errx(EXIT_FAILURE, "lost the daemon");
@@ -179,6 +181,20 @@ static bool read_reply(writer *self)
     return true;
 }
 
+static BIO *start_tls(BIO *plain)
+{
+    SSL_CTX *context = needed(SSL_CTX_new(TLS_client_method()));
+
+    SSL_CTX_set_verify(context, SSL_VERIFY_PEER, NULL);
+    SSL_CTX_set_read_ahead(context, true);
+    BIO *stream = BIO_push(needed(BIO_new_ssl(context, true)), plain);
+    if (!SSL_CTX_load_verify_file(context, setting("TARN_CA_FILE")) ||
+        BIO_do_handshake(stream) != 1)
+        errx(EXIT_FAILURE, "the TLS handshake failed");
+    SSL_CTX_free(context);
+    return stream;
+}
+
 static void connect_writer(writer *self, int poller)
 {
     const char *port = strrchr(setting("TARN_URL"), ':');
@@ -193,6 +209,9 @@ static void connect_writer(writer *self, int poller)
         setsockopt(self->socket, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int)) != 0 ||
         epoll_ctl(poller, EPOLL_CTL_ADD, self->socket, &event) != 0)
         err(EXIT_FAILURE, "connecting to the daemon");
+    self->stream = needed(BIO_new_socket(self->socket, BIO_CLOSE));
+    if (strstr(setting("TARN_URL"), "https://"))
+        self->stream = start_tls(self->stream);
 }
 
 static void run_commits(load *work, size_t writer_count)
@@ -221,6 +240,8 @@ static void run_commits(load *work, size_t writer_count)
                 begin_commit(work, self);
         }
     }
+    for (size_t i = 0; i < writer_count; i++)
+        BIO_free_all(writers[i].stream);
     free(writers);
 }
 
