@@ -181,7 +181,8 @@ BEGIN
     END IF;
     team := (SELECT workspace_id FROM namespace WHERE namespace_id = space);
     RETURN greatest(CASE WHEN what IN ('table', 'namespace') THEN everywhere END, (
-        SELECT max(level) FROM (VALUES (what, which), ('namespace', space), ('workspace', team)) o (k, id),
+        SELECT max(level)
+        FROM (VALUES (what, which), ('namespace', space), ('workspace', team)) o (k, id),
             LATERAL (SELECT * FROM grants_of(who) WHERE kind = k AND object_id = id OFFSET 0) g
         WHERE object_name = named OR kind = 'location' AND starts_with(named, object_name || '/')));
 END $$;
@@ -208,9 +209,13 @@ DECLARE
 BEGIN
     RETURN QUERY
     SELECT unnest(granted_ids(who, wanted, 'table'))
-    UNION ALL SELECT table_id FROM table_info WHERE namespace_id = ANY (spaces) AND dropped_at IS NULL
-    UNION ALL SELECT table_id FROM table_info WHERE namespace_id = ANY (spaces) AND dropped_at IS NOT NULL
-    UNION ALL SELECT table_id FROM purged_table WHERE namespace_id = ANY (spaces);
+    UNION ALL
+    -- Live and dropped tables each have their index.
+    SELECT table_id FROM table_info WHERE namespace_id = ANY (spaces) AND dropped_at IS NULL
+    UNION ALL
+    SELECT table_id FROM table_info WHERE namespace_id = ANY (spaces) AND dropped_at IS NOT NULL
+    UNION ALL
+    SELECT table_id FROM purged_table WHERE namespace_id = ANY (spaces);
 END $$;
 
 CREATE FUNCTION visible_namespaces(who text) RETURNS SETOF bigint LANGUAGE plpgsql STABLE AS $$
@@ -224,7 +229,8 @@ END $$;
 
 -- ---- Finding things by name. A dropped one counts until another takes its name. ----
 
-CREATE FUNCTION find_namespace(who text, wanted text) RETURNS namespace LANGUAGE plpgsql STABLE AS $$
+CREATE FUNCTION find_namespace(who text, wanted text) RETURNS namespace
+LANGUAGE plpgsql STABLE AS $$
 DECLARE
     space namespace;
 BEGIN
@@ -232,8 +238,8 @@ BEGIN
     IF NOT FOUND THEN
         SELECT * INTO space FROM namespace WHERE name = wanted ORDER BY dropped_at DESC LIMIT 1;
     END IF;
-    RETURN CASE
-        WHEN catalog_level(who) IS NOT NULL OR space.namespace_id IN (SELECT visible_namespaces(who))
+    RETURN CASE WHEN catalog_level(who) IS NOT NULL
+            OR space.namespace_id IN (SELECT visible_namespaces(who))
         THEN space END;
 END $$;
 
@@ -305,9 +311,10 @@ BEGIN
     RETURN id;
 END $$;
 
-CREATE FUNCTION require_workspace(who text, wanted access_level, id bigint) RETURNS void LANGUAGE sql
-RETURN CASE WHEN NOT holds(who, wanted, 'workspace', id) THEN refuse(who,
-    format('%s on the workspace "%s"', wanted, (SELECT name FROM workspace WHERE workspace_id = id)))
+CREATE FUNCTION require_workspace(who text, wanted access_level, id bigint) RETURNS void
+LANGUAGE sql
+RETURN CASE WHEN NOT holds(who, wanted, 'workspace', id) THEN refuse(who, format(
+    '%s on the workspace "%s"', wanted, (SELECT name FROM workspace WHERE workspace_id = id)))
 END;
 
 -- For putting a table into a namespace, which is created if it is missing.
@@ -365,11 +372,13 @@ CREATE FUNCTION require_commit(who text, id uuid) RETURNS void LANGUAGE plpgsql 
 DECLARE
     finisher text := (SELECT author FROM commit_outcome WHERE commit_id = id);
 BEGIN
-    IF finisher = who OR EXISTS (SELECT FROM prepared_part WHERE commit_id = id AND author = who) THEN
+    IF finisher = who OR EXISTS (SELECT FROM prepared_part WHERE commit_id = id AND author = who)
+    THEN
         RETURN;
     ELSIF finisher IS NOT NULL OR EXISTS (
         SELECT FROM (
-            SELECT DISTINCT unnest(table_id || other_table_ids) FROM prepared_part WHERE commit_id = id
+            SELECT DISTINCT unnest(table_id || other_table_ids) FROM prepared_part
+            WHERE commit_id = id
         ) named (table_id) WHERE NOT holds(who, 'write', 'table', table_id)
     ) THEN
         RAISE 'commit % belongs to another user', id USING ERRCODE = 'TA006';
@@ -424,7 +433,8 @@ CREATE FUNCTION claim_writer(who text, writer_name text) RETURNS void LANGUAGE s
 $$;
 
 CREATE FUNCTION workspace_of_table(id bigint) RETURNS bigint LANGUAGE sql STABLE
-RETURN (SELECT workspace_id FROM table_info JOIN namespace USING (namespace_id) WHERE table_id = id);
+RETURN (
+    SELECT workspace_id FROM table_info JOIN namespace USING (namespace_id) WHERE table_id = id);
 
 -- What moves to another workspace leaves its grants behind.
 CREATE FUNCTION on_table_moved() RETURNS trigger LANGUAGE plpgsql SET search_path = tarn AS $$
@@ -443,9 +453,9 @@ CREATE FUNCTION release_readers_holds(id bigint, cutoff timestamptz) RETURNS voi
     DELETE FROM version_hold h
     WHERE table_id = id AND onward AND kind IN ('read', 'consumer')
         AND version < oldest_by_age(id, cutoff - interval '7 days')
-        AND NOT holds(
-            coalesce(author, (SELECT c.author FROM consumer c WHERE c.table_id = id AND c.name = h.name)),
-            'write', 'table', id)
+        AND NOT holds(coalesce(author, (
+            SELECT c.author FROM consumer c WHERE c.table_id = id AND c.name = h.name
+        )), 'write', 'table', id)
 $$;
 
 -- Adds the tokens of a daemon's data directory. Returns those of their users whose token is dead.

@@ -42,7 +42,8 @@ FROM access_grant, LATERAL (
         ELSE object_name END
 ) named (object)
 WHERE object IS NOT NULL;
-COMMENT ON VIEW grants IS 'Each grant, under the name that its object has now, or was dropped with.';
+COMMENT ON VIEW grants IS
+    'Each grant, under the name that its object has now, or was dropped with.';
 
 -- ---- Who sees and manages whom ----
 
@@ -60,7 +61,8 @@ CREATE FUNCTION managed_principals(actor text) RETURNS SETOF text LANGUAGE sql S
 $$;
 
 CREATE FUNCTION visible_tokens(actor text) RETURNS SETOF bigint LANGUAGE sql STABLE AS $$
-    SELECT token_id FROM token WHERE principal = ANY (actor || ARRAY(SELECT managed_principals(actor)))
+    SELECT token_id FROM token
+    WHERE principal = ANY (actor || ARRAY(SELECT managed_principals(actor)))
 $$;
 
 -- One's own, those on what one is an admin of, and those that lie in no workspace. Ids may repeat.
@@ -199,7 +201,8 @@ BEGIN
     WHERE workspace_id = id
     LIMIT 1;
     IF FOUND THEN
-        RAISE 'the workspace "%" is not empty: it has %', old_name, occupant USING ERRCODE = 'TA001';
+        RAISE 'the workspace "%" is not empty: it has %', old_name, occupant
+            USING ERRCODE = 'TA001';
     END IF;
     DELETE FROM workspace WHERE workspace_id = id;
     RETURN FOUND;
@@ -264,7 +267,8 @@ BEGIN
         PERFORM do_set_role(actor, role, new_name, true) FROM unnest(role_names) role;
         UPDATE catalog_info SET is_shared = true WHERE NOT is_shared;
     ELSIF NOT EXISTS (
-        SELECT FROM principal WHERE create_request = request AND name = new_name AND workspace_id = home
+        SELECT FROM principal
+        WHERE create_request = request AND name = new_name AND workspace_id = home
     ) THEN
         RAISE 'there is already a user or role "%"', new_name USING ERRCODE = 'TA003';
     END IF;
@@ -337,7 +341,8 @@ CREATE FUNCTION do_create_token(
 BEGIN
     PERFORM require_managed(actor, user_name, false);
     IF lifetime <= interval '0' OR lifetime > interval '100 years' THEN
-        RAISE 'a token that expires lasts more than 0 and at most 100 years' USING ERRCODE = 'TA001';
+        RAISE 'a token that expires lasts more than 0 and at most 100 years'
+            USING ERRCODE = 'TA001';
     ELSIF octet_length(remark) > 1000 THEN
         RAISE 'a token''s note has at most 1000 bytes' USING ERRCODE = 'TA008';
     END IF;
@@ -442,7 +447,9 @@ BEGIN
         RAISE 'only read can be granted on a location' USING ERRCODE = 'TA001';
     ELSIF target.kind = 'writer' AND wanted = 'read' THEN
         RAISE 'only write or admin can be granted on a writer' USING ERRCODE = 'TA001';
-    ELSIF target.id <> 0 AND target.home IS DISTINCT FROM holder.workspace_id AND wanted <> 'read' THEN
+    ELSIF target.id <> 0 AND target.home IS DISTINCT FROM holder.workspace_id
+        AND wanted <> 'read'
+    THEN
         RAISE '"%" is in another workspace than the % "%", and can only be granted read', who,
             target.kind, object USING ERRCODE = 'TA001';
     END IF;

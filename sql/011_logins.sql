@@ -34,7 +34,7 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION login_sees IS 'The ids that the policies of row security let this login see.';
 
--- ---- What they see. Any other table with a table_id shows the rows of those that they may read. ----
+-- ---- What they see, where secure_tables() would choose wrongly ----
 
 CREATE POLICY logins ON workspace FOR SELECT
 USING (workspace_id IN (SELECT login_sees('workspaces')));
@@ -59,7 +59,8 @@ USING (EXISTS (SELECT FROM prepared_part p WHERE p.commit_id = commit_outcome.co
 CREATE POLICY logins ON writer FOR SELECT
 USING (name IN (SELECT object_name FROM access_grant WHERE kind = 'writer'));
 CREATE POLICY logins ON version_input FOR SELECT
-USING (table_id IN (SELECT login_sees('tables')) AND input_table_id IN (SELECT login_sees('tables')));
+USING (table_id IN (SELECT login_sees('tables'))
+    AND input_table_id IN (SELECT login_sees('tables')));
 
 -- Only these columns of these tables. The rest hold secrets, or can be about other tables.
 GRANT SELECT (token_id, principal, note, created_by, created_at, expires_at, revoked_at)
@@ -226,7 +227,8 @@ DECLARE
 BEGIN
     FOR taker IN
         SELECT oid FROM pg_proc
-        WHERE pronamespace = 'pg_catalog'::regnamespace AND proname ~ '^pg_(try_)?advisory_(xact_)?lock'
+        WHERE pronamespace = 'pg_catalog'::regnamespace
+            AND proname ~ '^pg_(try_)?advisory_(xact_)?lock'
             AND has_function_privilege('public', oid, 'EXECUTE')
     LOOP
         EXECUTE format('REVOKE EXECUTE ON FUNCTION %s FROM PUBLIC', taker);
@@ -235,7 +237,7 @@ BEGIN
     END LOOP;
 END $$;
 
--- A table that has no policy and no table_id shows its rows to administrators alone.
+-- A table that has no policy goes by its table_id or, with none, is for administrators alone.
 CREATE FUNCTION secure_tables() RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     t regclass;
@@ -257,7 +259,8 @@ BEGIN
             EXECUTE format('GRANT SELECT ON %s TO PUBLIC', t);
         END IF;
     END LOOP;
-    FOR t IN SELECT oid FROM pg_class WHERE relnamespace = 'tarn'::regnamespace AND relkind = 'v' LOOP
+    FOR t IN SELECT oid FROM pg_class WHERE relnamespace = 'tarn'::regnamespace AND relkind = 'v'
+    LOOP
         EXECUTE format('ALTER VIEW %s SET (security_invoker)', t);
         EXECUTE format('GRANT SELECT ON %s TO PUBLIC', t);
     END LOOP;
@@ -282,7 +285,7 @@ BEGIN
     LOOP
         EXECUTE format('GRANT EXECUTE ON FUNCTION %s TO PUBLIC', f);
     END LOOP;
-    -- Unless a path names it, the caller's temporary schema comes first, and could stand in for ours.
+    -- Unless a path names it, the caller's temporary schema comes first, and stands in for ours.
     FOR f IN
         SELECT oid FROM pg_proc
         WHERE pronamespace = 'tarn'::regnamespace AND 'search_path=tarn' = ANY (proconfig)

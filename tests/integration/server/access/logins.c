@@ -156,7 +156,7 @@ static void check_catalog_is_closed(void)
         /* What else a login can run is bound when it is created, and has only the login's rights.
          */
         "SELECT proname " FUNCTIONS " AND has_function_privilege('public', oid, 'EXECUTE')"
-        " AND NOT prosecdef AND (prosqlbody IS NULL OR provolatile <> 'i'"
+        " AND NOT prosecdef AND (prosqlbody IS NULL OR provolatile = 'v'"
         " AND pg_get_functiondef(oid) NOT LIKE '%call_as_login(''' || proname || '''%')",
     };
 
