@@ -20,6 +20,7 @@ typedef struct {
     tarn_pair *named; /* names and types */
     ingest_column *items;
     size_t key_count;
+    bool is_partitioned;
     bool has_alterations;
     /* Private. */
     size_t named_capacity;

@@ -58,8 +58,18 @@ static tarn_status check_key(const ingest_columns *columns, ingest_layout *layou
                              "change; drop or rename the table, and load it again",
                              key.items[k]);
     }
-    layout->key_is_wider = key.count > 0 && key.count < columns->key_count;
     return TARN_OK;
+}
+
+/* Where the source names no key, only --key can say that a row's partition never changes. */
+static bool has_wider_key(const ingest_table *table, tarn_strings source)
+{
+    const ingest_columns *columns = &table->columns;
+
+    if (source.count > 0)
+        return source.count < columns->key_count;
+    return columns->is_partitioned && columns->key_count > 1 &&
+           ingest_table_asked_key(table).count < columns->key_count;
 }
 
 /* What a column of the shape is to its table. */
@@ -116,6 +126,7 @@ static tarn_status bind(const ingest_columns *columns, ingest_layout *layout, pl
         written[i] = (tarn_pair){layout->stored[i], column.value};
         layout->identifies[i] =
             columns->key_count == 0 || (known && (known->is_key || known->is_sequence));
+        layout->has_sequence |= known && known->is_sequence;
         if (known && known->is_key) {
             layout->key.stored[layout->key.count] = written[i];
             layout->key.columns[layout->key.count++] = i;
@@ -164,6 +175,7 @@ static tarn_status lay_out(ingest_table *table, const ingest_shape *shape, tarn_
     TARN_TRY_DONE(places ? copy_shape(&layout, shape, err) : tarn_fail_no_memory(err));
     TARN_TRY_DONE(bind(&table->columns, &layout, places, err));
     TARN_TRY_DONE(undefine(table, err));
+    layout.key_is_wider = has_wider_key(table, layout.shape.key);
     table->layout = layout;
     return note_columns(table, places, err);
 done:

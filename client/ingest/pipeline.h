@@ -169,6 +169,10 @@ typedef enum {
 
 /* Whether an old row needs this column of the shape: the key's, or all if there is no key. */
 bool ingest_table_identifies(const ingest_table *table, size_t column);
+/* Whether those go beyond the source's key, in a table with one: to a partition or a sequence. */
+bool ingest_table_needs_more_than_key(const ingest_table *table);
+#define INGEST_NEEDS_OLD_ROWS \
+    "have the source send whole old rows (REPLICA IDENTITY FULL in PostgreSQL)"
 
 /* Set the cells with tarn_rows_set_*(), then end the row or reject the record. */
 TARN_CHECKED tarn_status ingest_row_begin(ingest_table *table, ingest_change change,

@@ -138,6 +138,11 @@ bool ingest_table_identifies(const ingest_table *table, size_t column)
     return table->layout.identifies[column];
 }
 
+bool ingest_table_needs_more_than_key(const ingest_table *table)
+{
+    return table->layout.key_is_wider || table->layout.has_sequence;
+}
+
 void ingest_row_cancel(ingest_pipeline *pipeline)
 {
     ingest_table *table = pipeline->open;
@@ -188,8 +193,6 @@ static const char *name_of(const ingest_table *table, size_t column)
     return table->layout.shape.columns.items[column].name;
 }
 
-#define NEEDS_OLD_ROWS "have the source send whole old rows (REPLICA IDENTITY FULL in PostgreSQL)"
-
 static tarn_status end_keyless_row(ingest_table *table, tarn_error *err)
 {
     const ingest_layout *layout = &table->layout;
@@ -201,7 +204,7 @@ static tarn_status end_keyless_row(ingest_table *table, tarn_error *err)
     if (!table->has_before)
         return tarn_fail(err, TARN_INVALID,
                          "the table has no key, and this update does not say which row it "
-                         "changes; give a new table its key with --key, or " NEEDS_OLD_ROWS);
+                         "changes; give a new table its key with --key, or " INGEST_NEEDS_OLD_ROWS);
     TARN_TRY(finish_row(table, layout->old_rows, err));
     return finish_row(table, layout->rows, err);
 }
@@ -214,7 +217,7 @@ static tarn_status check_key(const ingest_table *table, const tarn_rows *rows, b
         if (tarn_rows_cell_state(rows, column) != TARN_CELL_VALUE)
             return tarn_fail(err, TARN_INVALID, "the %srow has no value for the key column '%s'%s",
                              is_old_row ? "old " : "", name_of(table, column),
-                             is_old_row ? "; " NEEDS_OLD_ROWS : "");
+                             is_old_row ? "; " INGEST_NEEDS_OLD_ROWS : "");
     }
     return TARN_OK;
 }
@@ -281,7 +284,10 @@ static tarn_status end_keyed_row(ingest_table *table, tarn_error *err)
     if (table->change == INGEST_UPDATE && !table->has_before && layout->key_is_wider)
         return tarn_fail(err, TARN_INVALID,
                          "the table's key has more columns than the source's, and this update "
-                         "does not say what they were; " NEEDS_OLD_ROWS);
+                         "does not say what they were; %s" INGEST_NEEDS_OLD_ROWS,
+                         layout->shape.key.count == 0
+                             ? "name them all with --key if they are the source's key, or "
+                             : "");
     if (!table->has_before || keeps_key(layout))
         return finish_row(table, layout->rows, err);
     TARN_TRY(check_key(table, layout->old_rows, true, err));

@@ -21,6 +21,7 @@ typedef struct {
     bool *identifies;
     ingest_key key;    /* the table's */
     bool key_is_wider; /* than the source's, so that any update may move a row */
+    bool has_sequence;
     tarn_rows *rows;
     ingest_moves moves;  /* of some of those rows */
     tarn_rows *old_rows; /* with a key, it never has more than the open row */
@@ -90,6 +91,8 @@ TARN_CHECKED tarn_status ingest_table_settle_names(ingest_table *table, tarn_err
 /* In table.c. Creates it in the lake. The key is the source's. */
 TARN_CHECKED tarn_status ingest_table_create(ingest_table *table, const ingest_shape *shape,
                                              tarn_error *err);
+/* The columns that --key names for it, if any. */
+tarn_strings ingest_table_asked_key(const ingest_table *table);
 void ingest_table_free(void *table);
 
 /* In row.c. Call before each change to a table. */

@@ -86,6 +86,7 @@ static tarn_status read_columns(cli_cells description, tarn_arena *arena, ingest
     tarn_bytes sequence = cli_cells_text(cli_cells_field(description, "sequence"), 0);
 
     out->key_count = (size_t)cli_cells_offset(key, 1);
+    out->is_partitioned = cli_cells_offset(cli_cells_field(description, "partition_by"), 1) > 0;
     for (int64_t i = 0; i < cli_cells_offset(columns, 1); i++) {
         char *name = copy_cell(arena, cli_cells_field(cli_cells_child(columns, 0), "name"), i);
         char *type = copy_cell(arena, cli_cells_field(cli_cells_child(columns, 0), "type"), i);
@@ -266,13 +267,18 @@ static ingest_rule find_rule(ingest_rules rules, const char *name)
     return (ingest_rule){0};
 }
 
+tarn_strings ingest_table_asked_key(const ingest_table *table)
+{
+    return find_rule(table->pipeline->options->keys, table->usual_name).columns;
+}
+
 /* The source's key, or the one that was asked for; and then the partition columns. */
 static tarn_status choose_key(const ingest_table *table, tarn_strings source, tarn_arena *arena,
                               tarn_table_options *out, tarn_error *err)
 {
     const ingest_options *options = table->pipeline->options;
     ingest_rule partitions = find_rule(options->partitions, table->usual_name);
-    tarn_strings asked = find_rule(options->keys, table->usual_name).columns;
+    tarn_strings asked = ingest_table_asked_key(table);
     const tarn_strings lists[] = {source, source.count > 0 ? (tarn_strings){0} : asked,
                                   partitions.columns};
     const char **key =

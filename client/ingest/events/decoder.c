@@ -127,8 +127,12 @@ static tarn_status send_event(ingest_decoder *self, const ingest_stream *stream,
                               tarn_error *err)
 {
     ingest_table *table = stream->route->plan.table;
-    ingest_edit edit = {INGEST_UPDATE, event->before, event->after, event->key.payload,
-                        .schema = event->value.schema};
+    ingest_edit edit = {INGEST_UPDATE,
+                        event->before,
+                        event->after,
+                        event->key.payload,
+                        .schema = event->value.schema,
+                        .is_from_postgres = event->is_from_postgres};
 
     if (event->kind == INGEST_EVENT_TRUNCATE && stream->has_siblings)
         return tarn_fail(err, TARN_UNSUPPORTED,

@@ -14,6 +14,8 @@ static void read_source(ingest_event *event)
             event->space = member->text;
         else if (ingest_json_spells(member->key, "db"))
             database = member->text;
+        else if (ingest_json_spells(member->key, "connector"))
+            event->is_from_postgres = ingest_json_spells(member->text, "postgresql");
         else if (ingest_json_spells(member->key, "ts_ms"))
             ingest_json_integer(member->text, &time_ms);
     }
@@ -101,6 +103,7 @@ tarn_status ingest_event_read(ingest_event *event, ingest_schemas *schemas, tarn
     event->kind = INGEST_EVENT_NONE;
     event->before = event->after = event->source = NULL;
     event->space = event->table = tarn_bytes_of("");
+    event->is_from_postgres = false;
     event->time_us = 0;
     if (value.len > 0 && value.data[0] == 0)
         return tarn_fail(err, TARN_UNSUPPORTED,

@@ -24,6 +24,7 @@ typedef struct {
     const ingest_json_node *source;
     tarn_bytes space; /* these two may be empty */
     tarn_bytes table;
+    bool is_from_postgres;
     int64_t time_us; /* 0: unknown */
 } ingest_event;
 

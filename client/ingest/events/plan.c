@@ -303,3 +303,60 @@ bool ingest_plan_has_unavailable(ingest_plan *plan, const ingest_json_node *row)
     }
     return false;
 }
+
+/* Nothing, or the zero of some type: a number, a moment, a UUID, bytes or a document. */
+static bool is_blank(const ingest_json_node *value)
+{
+    static const char epoch[] = "1970-01-01";
+    tarn_bytes text = value->text;
+
+    if (value->kind > INGEST_JSON_STRING) {
+        INGEST_JSON_EACH (item, value) {
+            if (!is_blank(item))
+                return false;
+        }
+        return true;
+    }
+    size_t at = text.len >= strlen(epoch) && memcmp(text.data, epoch, strlen(epoch)) == 0
+                    ? strlen(epoch)
+                    : 0;
+    while (at < text.len && text.data[at] && strchr("0.:-TZ{}", text.data[at]))
+        at++;
+    return at == text.len || value->kind == INGEST_JSON_NULL ||
+           ingest_json_spells(value->spelling, "false") || ingest_json_spells(text, "AA==");
+}
+
+static bool is_in_key(const ingest_plan *plan, tarn_bytes name)
+{
+    for (size_t k = 0; k < plan->key.count; k++) {
+        if (ingest_json_spells(name, plan->key.items[k]))
+            return true;
+    }
+    return false;
+}
+
+tarn_status ingest_plan_check_old_row(const ingest_plan *plan, const ingest_json_node *row,
+                                      tarn_error *err)
+{
+    const ingest_json_node *doubted = NULL;
+
+    if (!ingest_table_needs_more_than_key(plan->table))
+        return TARN_OK;
+    INGEST_JSON_EACH (member, row) {
+        const ingest_field *field = find_field(plan, member->key);
+        if (!field || is_in_key(plan, member->key))
+            continue;
+        bool is_needed = ingest_table_identifies(plan->table, (size_t)(field - plan->fields));
+        bool is_filler = is_blank(member) || tarn_bytes_equal(member->spelling, field->preset);
+        if (!is_filler && !is_needed)
+            return TARN_OK;
+        if (is_filler && is_needed)
+            doubted = member;
+    }
+    if (!doubted)
+        return TARN_OK;
+    return tarn_fail(err, TARN_INVALID,
+                     "the old row has only zeros and defaults beside its key, so %.*s is not "
+                     "known to be its '%.*s'; " INGEST_NEEDS_OLD_ROWS,
+                     INGEST_QUOTED(doubted->spelling), INGEST_QUOTED(doubted->key));
+}

@@ -39,6 +39,7 @@ typedef struct {
     const ingest_json_node *key;
     const ingest_schema *schema;
     bool is_key_schema; /* rather than an event's */
+    bool is_from_postgres;
 } ingest_edit;
 
 /* Makes the route's plan suit the change, and sends it. */

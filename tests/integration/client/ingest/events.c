@@ -94,6 +94,45 @@ TEST(a_row_moves_between_partitions_in_one_commit)
     test_lake_end(lake);
 }
 
+TEST(a_row_is_not_left_in_its_old_partition_when_events_have_no_keys)
+{
+    test_lake *lake = test_jobs_start();
+
+    TEST_LINES("e", INSERT("{'id':1,'zone':'eu','v':'a'}"), UPDATE("{'id':1,'zone':'us','v':'b'}"));
+    test_shell(RUN "--key id --partition-by zone", 1, "line 2: shop.t: the table's key has more");
+    test_shell(RUN, 1, "name them all with --key");
+    ROWS("1,eu,a");
+    test_shell(RUN "--key id,zone", 0, "Ingested 1 row");
+    test_lake_end(lake);
+}
+
+#define FROM_POSTGRES(op, before, after) \
+    EVENT_AT("t", op, before, after, ",'connector':'postgresql'")
+#define WITH_DEFAULT(event)                                                                       \
+    "{'schema':{'fields':[{'field':'after','fields':[{'field':'id','type':'int64'},"              \
+    "{'field':'n','type':'int64','default':7},{'field':'v','type':'string'}]}]},'payload':" event \
+    "}"
+
+static const char *const goes_by_n[] = {"--key id,n --partition-by n", "--key id --sequence n"};
+
+TEST_EACH(what_debezium_makes_up_for_an_old_row_is_not_taken_for_its_values, TARN_COUNT(goes_by_n))
+{
+    test_lake *lake = test_jobs_start();
+
+    test_shell(test_printf("tarn create shop.t --schema 'id int64, n int64 not null, v string' %s",
+                           goes_by_n[_i]),
+               0, "");
+    TEST_LINES("e", FROM_POSTGRES("c", "null", "{'id':1,'n':9,'v':'a'}"),
+               FROM_POSTGRES("c", "null", "{'id':2,'n':0,'v':'b'}"),
+               FROM_POSTGRES("d", "{'id':2,'n':0,'v':'b'}", "null"),
+               FROM_POSTGRES("d", "{'id':1,'n':0,'v':'1970-01-01T00:00:00Z'}", "null"),
+               WITH_DEFAULT(FROM_POSTGRES("d", "{'id':1,'n':7,'v':''}", "null")));
+    test_shell(RUN, 1, "line 4: shop.t: the old row has only zeros and defaults");
+    test_shell(RUN "--quarantine bad", 0, "2 quarantined");
+    ROWS("1,9,a");
+    test_lake_end(lake);
+}
+
 TEST(a_table_without_a_key_loses_one_equal_row_for_each_delete)
 {
     test_lake *lake = test_jobs_start();
