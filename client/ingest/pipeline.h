@@ -121,6 +121,9 @@ void ingest_lake_name(const ingest_pipeline *pipeline, const char *space, const 
 TARN_CHECKED tarn_status ingest_table_find_as(ingest_pipeline *pipeline, const char *space,
                                               const char *name, const char *lake_name,
                                               ingest_table **out, tarn_error *err);
+/* Fails if it has had rows from another database. A table that the job creates remembers this. */
+TARN_CHECKED tarn_status ingest_table_claim(ingest_table *table, tarn_bytes database,
+                                            tarn_error *err);
 /* "namespace.table", in the lake. */
 const char *ingest_table_name(const ingest_table *table);
 /* Its names and types, with every change so far. None if it does not exist yet. */

@@ -36,6 +36,7 @@ struct ingest_table {
     const char *name;
     const char *usual_name; /* which rules go by; the same, unless the source chose `name` */
     const char *origin;     /* the source's name for it; NULL if the source chose `name` */
+    tarn_bytes database;    /* that its rows come from; empty if that is not known */
     tarn_table *handle;     /* NULL until it exists */
     ingest_columns columns;
     ingest_layout layout; /* zeroed while it is not defined */

@@ -7,8 +7,9 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 
-/* Names change on the way, so this keeps a later run from mixing two tables into one. */
+/* Names change on the way, so these keep a later run from mixing two tables into one. */
 #define ORIGIN_PROPERTY "ingest.source"
+#define DATABASE_PROPERTY "ingest.database"
 
 void ingest_table_free(void *item)
 {
@@ -46,29 +47,50 @@ const char *ingest_table_sole_key(const ingest_table *table)
     return NULL;
 }
 
-static tarn_status refuse_sharing(const char *name, const char *first, const char *second,
+static tarn_status refuse_sharing(const char *name, tarn_bytes first, const char *second,
                                   tarn_error *err)
 {
-    return tarn_fail(err, TARN_INVALID, "%s holds the source's '%s', so it cannot also hold '%s'",
-                     name, first, second);
+    return tarn_fail(err, TARN_INVALID, "%s holds the source's '%.*s', so it cannot also hold '%s'",
+                     name, (int)first.len, (const char *)first.data, second);
 }
 
-static tarn_status check_origin(const ingest_table *table, cli_cells properties, tarn_arena *arena,
-                                tarn_error *err)
+tarn_status ingest_table_claim(ingest_table *table, tarn_bytes database, tarn_error *err)
 {
+    if (database.len == 0 || tarn_bytes_equal(table->database, database))
+        return TARN_OK;
+    if (table->database.len > 0)
+        return tarn_fail(err, TARN_INVALID,
+                         "its rows are from the database '%s', and this one is from '%.*s'; give "
+                         "each its own job and --namespace, or mix them with --table",
+                         (const char *)table->database.data, (int)database.len,
+                         (const char *)database.data);
+    const uint8_t *copy = tarn_arena_copy(&table->arena, database.data, database.len);
+    if (!copy)
+        return tarn_fail_no_memory(err);
+    table->database = (tarn_bytes){copy, database.len};
+    return TARN_OK;
+}
+
+/* Empty if it has none. */
+static tarn_bytes find_property(cli_cells description, const char *name)
+{
+    cli_cells properties = cli_cells_field(description, "properties");
     cli_cells entries = cli_cells_child(properties, 0);
 
-    for (int64_t i = 0; table->origin && i < cli_cells_offset(properties, 1); i++) {
-        tarn_bytes name = cli_cells_text(cli_cells_child(entries, 0), i);
-        tarn_bytes origin = cli_cells_text(cli_cells_child(entries, 1), i);
-        if (!tarn_bytes_equal(name, tarn_bytes_of(ORIGIN_PROPERTY)) ||
-            tarn_bytes_equal(origin, tarn_bytes_of(table->origin)))
-            continue;
-        const char *first = tarn_arena_copy(arena, origin.data, origin.len);
-        return first ? refuse_sharing(table->name, first, table->origin, err)
-                     : tarn_fail_no_memory(err);
+    for (int64_t i = 0; i < cli_cells_offset(properties, 1); i++) {
+        if (tarn_bytes_equal(cli_cells_text(cli_cells_child(entries, 0), i), tarn_bytes_of(name)))
+            return cli_cells_text(cli_cells_child(entries, 1), i);
     }
-    return TARN_OK;
+    return tarn_bytes_of("");
+}
+
+static tarn_status check_origin(ingest_table *table, cli_cells description, tarn_error *err)
+{
+    tarn_bytes origin = find_property(description, ORIGIN_PROPERTY);
+
+    if (table->origin && origin.len > 0 && !tarn_bytes_equal(origin, tarn_bytes_of(table->origin)))
+        return refuse_sharing(table->name, origin, table->origin, err);
+    return ingest_table_claim(table, find_property(description, DATABASE_PROPERTY), err);
 }
 
 static char *copy_cell(tarn_arena *arena, cli_cells cells, int64_t row)
@@ -113,7 +135,7 @@ static tarn_status describe(ingest_table *table, tarn_table *handle, tarn_error 
 
     TARN_TRY(tarn_table_describe(handle, &stream, err));
     TARN_TRY_DONE(cli_batch_take(&stream, &batch, err));
-    TARN_TRY_DONE(check_origin(table, cli_cells_field(description, "properties"), &arena, err));
+    TARN_TRY_DONE(check_origin(table, description, err));
     TARN_TRY_DONE(read_columns(description, &arena, &columns, err));
     table->columns = columns;
     columns = (ingest_columns){0};
@@ -218,7 +240,7 @@ static tarn_status find_named(ingest_pipeline *pipeline, const char *name, const
     if (!table)
         TARN_TRY(new_table(pipeline, name, usual_name, origin, &table, err));
     if (origin && table->origin && strcmp(table->origin, origin) != 0)
-        return refuse_sharing(name, table->origin, origin, err);
+        return refuse_sharing(name, tarn_bytes_of(table->origin), origin, err);
     tarn_status status =
         table->handle ? TARN_OK : tarn_table_open(pipeline->client, name, &handle, err);
     if (status != TARN_OK && status != TARN_NOT_FOUND)
@@ -306,14 +328,17 @@ static tarn_status choose_properties(const ingest_table *table, tarn_arena *aren
                                      tarn_error *err)
 {
     tarn_pairs asked = table->pipeline->options->properties;
-    tarn_pair *all = TARN_ARENA_NEW(arena, tarn_pair, asked.count + 1);
+    tarn_pair *all = TARN_ARENA_NEW(arena, tarn_pair, asked.count + 2);
 
     if (!all)
         return tarn_fail_no_memory(err);
+    *out = (tarn_pairs){all, asked.count};
     for (size_t i = 0; i < asked.count; i++)
         all[i] = asked.items[i];
-    all[asked.count] = (tarn_pair){ORIGIN_PROPERTY, table->origin};
-    *out = (tarn_pairs){all, asked.count + (table->origin != NULL)};
+    if (table->origin)
+        all[out->count++] = (tarn_pair){ORIGIN_PROPERTY, table->origin};
+    if (table->database.len > 0)
+        all[out->count++] = (tarn_pair){DATABASE_PROPERTY, (const char *)table->database.data};
     return TARN_OK;
 }
 

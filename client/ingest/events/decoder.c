@@ -110,6 +110,20 @@ static tarn_status route_topic(ingest_decoder *self, tarn_bytes topic, tarn_erro
     return ingest_router_find(&self->router, take_last_part(&topic), table, &self->blamed, err);
 }
 
+/* Many databases have a public.users, whose rows would overwrite each other. */
+static tarn_status claim_table(ingest_decoder *self, const ingest_event *event, tarn_error *err)
+{
+    tarn_builder *name = &self->text;
+
+    name->len = 0;
+    tarn_builder_append(name, event->server.data, event->server.len);
+    if (event->server.len > 0)
+        tarn_builder_byte(name, '.');
+    tarn_builder_append(name, event->database.data, event->database.len);
+    TARN_TRY(tarn_builder_check(name, err));
+    return ingest_table_claim(self->blamed->plan.table, tarn_builder_bytes(name), err);
+}
+
 static tarn_status route_event(ingest_decoder *self, ingest_stream *stream,
                                const ingest_event *event, tarn_error *err)
 {
@@ -118,7 +132,7 @@ static tarn_status route_event(ingest_decoder *self, ingest_stream *stream,
     else
         TARN_TRY(ingest_router_find(&self->router, event->space, event->table, &self->blamed, err));
     stream->route = self->blamed;
-    return TARN_OK;
+    return self->options.table ? TARN_OK : claim_table(self, event, err);
 }
 
 /* `deleted` is the row that an insert takes the place of, or NULL. */

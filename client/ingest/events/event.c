@@ -2,7 +2,6 @@
 
 static void read_source(ingest_event *event)
 {
-    tarn_bytes database = {0};
     int64_t time_ms = 0;
 
     INGEST_JSON_EACH (member, event->source) {
@@ -13,14 +12,16 @@ static void read_source(ingest_event *event)
         else if (ingest_json_spells(member->key, "schema"))
             event->space = member->text;
         else if (ingest_json_spells(member->key, "db"))
-            database = member->text;
+            event->database = member->text;
+        else if (ingest_json_spells(member->key, "name"))
+            event->server = member->text;
         else if (ingest_json_spells(member->key, "connector"))
             event->is_from_postgres = ingest_json_spells(member->text, "postgresql");
         else if (ingest_json_spells(member->key, "ts_ms"))
             ingest_json_integer(member->text, &time_ms);
     }
     if (event->space.len == 0)
-        event->space = database;
+        event->space = event->database;
     if (time_ms > 0 && time_ms < INT64_MAX / 1000)
         event->time_us = time_ms * 1000;
 }
@@ -102,7 +103,7 @@ tarn_status ingest_event_read(ingest_event *event, ingest_schemas *schemas, tarn
 {
     event->kind = INGEST_EVENT_NONE;
     event->before = event->after = event->source = NULL;
-    event->space = event->table = tarn_bytes_of("");
+    event->server = event->database = event->space = event->table = tarn_bytes_of("");
     event->is_from_postgres = false;
     event->time_us = 0;
     if (value.len > 0 && value.data[0] == 0)

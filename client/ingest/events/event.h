@@ -22,7 +22,9 @@ typedef struct {
     const ingest_json_node *before;
     const ingest_json_node *after;
     const ingest_json_node *source;
-    tarn_bytes space; /* these two may be empty */
+    tarn_bytes server; /* these four may be empty */
+    tarn_bytes database;
+    tarn_bytes space;
     tarn_bytes table;
     bool is_from_postgres;
     int64_t time_us; /* 0: unknown */

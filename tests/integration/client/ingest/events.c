@@ -133,6 +133,28 @@ TEST_EACH(what_debezium_makes_up_for_an_old_row_is_not_taken_for_its_values, TAR
     test_lake_end(lake);
 }
 
+#define FROM(source, row) \
+    "{'op':'c','after':" row ",'source':{'schema':'shop','table':'t'," source "}}"
+
+TEST(tables_of_one_name_in_two_databases_do_not_overwrite_each_other)
+{
+    test_lake *lake = test_jobs_start();
+
+    TEST_LINES("e", FROM("'name':'eu','db':'a'", "{'id':1,'v':'a'}"),
+               FROM("'name':'eu','db':'b'", "{'id':1,'v':'b'}"));
+    test_shell(
+        RUN "--key id", 1,
+        "line 2: shop.t: its rows are from the database 'eu.a', and this one is from 'eu.b'");
+    TEST_LINES("f", FROM("'name':'us','db':'a'", "{'id':1,'v':'c'}"));
+    test_shell("tarn ingest debezium f", 1, "this one is from 'us.a'");
+    ROWS("1,a");
+    test_shell(RUN "--table shop.t", 0, "");
+    ROWS("1,b");
+    test_shell("tarn alter shop.t unset ingest.database; tarn ingest debezium f", 0, "");
+    ROWS("1,c");
+    test_lake_end(lake);
+}
+
 TEST(a_table_without_a_key_loses_one_equal_row_for_each_delete)
 {
     test_lake *lake = test_jobs_start();
