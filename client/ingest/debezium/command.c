@@ -67,7 +67,9 @@ static tarn_status take_record(reading *job, input *in, const ingest_record *rec
             in->read.records == in->applied->records && in->read.digest != in->applied->digest;
         return differs ? refuse_changed(in, "they differ", err) : TARN_OK;
     }
-    ingest_message message = {in->lines.name, record->line, record->key, record->value, true};
+    ingest_message message = {in->lines.name,      record->line,
+                              record->key,         record->value,
+                              .may_be_half = true, .may_be_cut = record->may_be_cut};
     tarn_status status = ingest_decode(job->decoder, &in->stream, &message, err);
     if (in->stream.is_unsettled)
         return status;

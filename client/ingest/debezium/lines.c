@@ -46,8 +46,11 @@ static void split(tarn_bytes text, bool is_laid_out, ingest_record *out)
     /* kcat -Z writes it so. */
     if (tarn_ascii_spells(out->key, "null"))
         out->key.len = 0;
-    if (tarn_ascii_spells(out->value, "null"))
+    bool is_null = tarn_ascii_spells(out->value, "null");
+    if (is_null)
         out->value.len = 0;
+    out->may_be_cut = !is_null && text.data[text.len - 1] != '\n' &&
+                      !(is_laid_out && text.data[text.len - 2] == '\n');
 }
 
 bool ingest_lines_next(ingest_lines *lines, ingest_record *out)
@@ -86,7 +89,9 @@ static tarn_status check_kind(const ingest_lines *lines, tarn_error *err)
     if (begins(start, "\xff\xfe") || begins(start, "\xfe\xff"))
         return tarn_fail(err, TARN_INVALID,
                          "%s is UTF-16; pipe it through iconv -f UTF-16 -t UTF-8", lines->name);
-    if (begins(start, "["))
+    size_t mark = begins(start, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+    if (start.len > mark &&
+        begins(tarn_ascii_trim((tarn_bytes){start.data + mark, start.len - mark}), "["))
         return tarn_fail(err, TARN_INVALID, "%s is one JSON array; pipe it through jq -c '.[]'",
                          lines->name);
     return TARN_OK;

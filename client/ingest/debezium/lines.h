@@ -21,6 +21,7 @@ typedef struct {
     tarn_bytes value;
     tarn_bytes whole;
     int64_t line;
+    bool may_be_cut; /* the input ends in it */
 } ingest_record;
 
 /* The next that has been read whole, if any. It lasts until the next fill. Skips empty lines. */

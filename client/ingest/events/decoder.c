@@ -3,6 +3,7 @@
 #include "client/ingest/events/event.h"
 #include "client/ingest/events/route.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #define USUAL_PLACEHOLDER "__debezium_unavailable_value"
@@ -353,8 +354,14 @@ static tarn_status decode_event(ingest_decoder *self, ingest_stream *stream,
 {
     const ingest_event *event = &self->event;
     tarn_error fault;
-
-    if (ingest_event_read(&self->event, &self->schemas, message->key, message->value, &fault)) {
+    tarn_status status =
+        ingest_event_read(&self->event, &self->schemas, message->key, message->value, &fault);
+    if (message->may_be_cut && (status != TARN_OK || message->value.len == 0))
+        return tarn_fail(err, TARN_INVALID,
+                         "%s, line %" PRId64 " has no end, so it may still be being written: %s",
+                         message->source, message->number,
+                         status != TARN_OK ? fault.message : "nothing follows its key");
+    if (status != TARN_OK) {
         TARN_TRY(ingest_stream_settle(self, stream, err));
         TARN_TRY(begin(self, message, err));
         return conclude(self, message, tarn_error_copy(err, &fault), err);

@@ -29,6 +29,8 @@ typedef struct {
      * values that only the deleted row has. It is then held until the next event.
      */
     bool may_be_half;
+    /* It ends a file with no line end. Unless it is whole, it stops the job, quarantine or not. */
+    bool may_be_cut;
 } ingest_message;
 
 /* Messages that come in order: a file, or a partition. Set the first two, and zero the rest. */

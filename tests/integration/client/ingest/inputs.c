@@ -50,7 +50,27 @@ TEST(files_are_read_as_people_save_them)
     ROWS("1; 2; 3");
     test_shell("gzip <d/sub/x | " RUN "- --quarantine q", 1, "is compressed");
     test_shell("echo '[{}]' | " RUN "-", 1, "one JSON array");
+    test_shell("printf '\\357\\273\\277\\n [\\n{}\\n]\\n' | " RUN "- --quarantine q", 1,
+               "one JSON array");
     test_shell(RUN "missing", 1, "cannot open missing");
+    test_lake_end(lake);
+}
+
+/* In the key, after it, after its tab, and in the event. */
+static const int cuts[] = {3, 7, 8, 30};
+
+TEST_EACH(a_line_that_is_still_being_written_is_read_when_it_is_whole, TARN_COUNT(cuts))
+{
+    test_lake *lake = test_jobs_start();
+
+    TEST_LINES("a", "{'n':1}\t" ROW(1));
+    TEST_LINES("rest", "{'n':1}\t" UPDATE("{'n':1,'v':2}"));
+    test_shell(test_printf("head -c %d rest >>a; " RUN "a --quarantine q --table shop.t", cuts[_i]),
+               1, "a, line 2 has no end");
+    ROWS("1");
+    test_shell(test_printf("tail -c +%d rest >>a; " RUN "a --table shop.t", cuts[_i] + 1), 0,
+               "Ingested 1 row");
+    ROWS("1,2");
     test_lake_end(lake);
 }
 
