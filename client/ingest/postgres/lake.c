@@ -24,20 +24,24 @@ static tarn_status name_of(const mirror *job, const mirror_table *table, lake_na
     return status;
 }
 
-static lake_name hidden_space(const mirror *job)
+/* No slot's name has a dash, so this is in no other mirror's. */
+static lake_name interim_mark(const mirror *job)
 {
-    lake_name name;
+    lake_name mark;
 
-    snprintf(name.text, sizeof name.text, "_%s", job->source.copy_slot);
-    return name;
+    snprintf(mark.text, sizeof mark.text, "._%s-", job->source.copy_slot);
+    return mark;
 }
 
-static lake_name hidden_name(const mirror *job, const mirror_table *table)
+/* In the table's own namespace, as the mirror's user may have no right to another. */
+static tarn_status interim_name(const mirror *job, const mirror_table *table, lake_name *out,
+                                tarn_error *err)
 {
-    lake_name name;
-
-    snprintf(name.text, sizeof name.text, "_%s.t%" PRIu32, job->source.copy_slot, table->oid);
-    return name;
+    TARN_TRY(name_of(job, table, out, err));
+    size_t len = strcspn(out->text, ".");
+    snprintf(out->text + len, sizeof out->text - len, "%s%" PRIu32, interim_mark(job).text,
+             table->oid);
+    return TARN_OK;
 }
 
 /* A table whose name is taken steps aside if `may_wait`, since its own may be wanted in turn. */
@@ -45,7 +49,7 @@ static tarn_status settle_table(mirror *job, mirror_table *table, bool may_wait,
                                 tarn_error *err)
 {
     tarn_client *client = job->call->client;
-    lake_name name, hidden = hidden_name(job, table);
+    lake_name name, interim;
     tarn_table *lake = NULL;
     tarn_status status = tarn_table_open_id(client, table->lake_id, &lake, err);
 
@@ -55,41 +59,41 @@ static tarn_status settle_table(mirror *job, mirror_table *table, bool may_wait,
     }
     TARN_TRY(status);
     TARN_TRY_DONE(name_of(job, table, &name, err));
+    TARN_TRY_DONE(interim_name(job, table, &interim, err));
     const char *now = tarn_table_name(lake);
     if (strcmp(now, name.text) != 0)
         status = tarn_table_rename(client, now, name.text, err);
     if (status == TARN_EXISTS && may_wait) {
         *waits = true;
-        status = strcmp(now, hidden.text) == 0 ? TARN_OK
-                                               : tarn_table_rename(client, now, hidden.text, err);
+        status = strcmp(now, interim.text) == 0 ? TARN_OK
+                                                : tarn_table_rename(client, now, interim.text, err);
     }
 done:
     tarn_table_close(lake);
     return status;
 }
 
-static tarn_status drop_hidden(mirror *job, tarn_error *err)
+static tarn_status drop_interim(mirror *job, tarn_error *err)
 {
     tarn_client *client = job->call->client;
-    lake_name space = hidden_space(job);
+    lake_name mark = interim_mark(job);
     struct ArrowArrayStream rows;
     cli_batch list = {0};
-    tarn_status status = tarn_table_list(client, space.text, &rows, err);
+    tarn_status status = TARN_OK;
 
-    if (status != TARN_OK)
-        return status == TARN_NOT_FOUND ? TARN_OK : status;
+    TARN_TRY(tarn_table_list(client, NULL, &rows, err));
     TARN_TRY_DONE(cli_batch_take(&rows, &list, err));
     for (int64_t row = 0; row < list.array.length; row++) {
         tarn_bytes text =
             cli_cells_text(cli_cells_field((cli_cells){&list.schema, &list.array}, "name"), row);
         lake_name name;
         snprintf(name.text, sizeof name.text, "%.*s", (int)text.len, (const char *)text.data);
-        TARN_TRY_DONE(tarn_table_drop(client, name.text, err));
+        if (strstr(name.text, mark.text))
+            TARN_TRY_DONE(tarn_table_drop(client, name.text, err));
     }
-    status = tarn_namespace_drop(client, space.text, err);
 done:
     cli_batch_free(&list);
-    return status == TARN_NOT_FOUND ? TARN_OK : status;
+    return status;
 }
 
 /* The table of a checkpoint, which keeps its name until the source's new one is committed. */
@@ -136,7 +140,7 @@ tarn_status mirror_lake_settle(mirror *job, mirror_tables *tables, tarn_error *e
         if (table->lake_id != 0)
             TARN_TRY(check_columns(job, table, err));
     }
-    return drop_hidden(job, err);
+    return drop_interim(job, err);
 }
 
 /* Whether the mirror will drop this table of the checkpoint, or carry it on. */
@@ -254,9 +258,10 @@ static tarn_status find_id(mirror *job, const char *name, int64_t *out, tarn_err
 static tarn_status prepare(mirror *job, tarn_arena *arena, mirror_route *route, tarn_error *err)
 {
     mirror_table *table = route->table;
-    lake_name name = hidden_name(job, table);
+    lake_name name;
 
     if (mirror_plan_needs_new_table(route->before, table)) {
+        TARN_TRY(interim_name(job, table, &name, err));
         TARN_TRY(ingest_table_find_as(job->pipeline, table->space, table->name, name.text,
                                       &route->lake, err));
         TARN_TRY(define(arena, route, err));

@@ -1,6 +1,6 @@
 /*
  * The lake's side of a mirror. Rows and columns change in the checkpoint's commit, but the names of
- * tables cannot. So a new table is filled out of sight, and gets its name after that commit.
+ * tables cannot. So a new table is filled under another, and gets its own after that commit.
  */
 #ifndef TARN_MIRROR_LAKE_H
 #define TARN_MIRROR_LAKE_H

@@ -63,6 +63,22 @@ TEST(a_mirror_follows_rows_and_schema_changes_from_one_run_to_the_next)
     test_shell(MIRROR " --once", 1, "no longer has the slot tarn_tarn");
 }
 
+TEST(a_mirror_needs_only_admin_on_its_namespace)
+{
+    test_postgres *source = start_source();
+
+    test_shell(
+        "tarn user add etl; tarn namespace create public; tarn grant admin namespace public etl;"
+        "tarn token create etl >token",
+        0, "");
+    change(source, "CREATE TABLE t (id int PRIMARY KEY, n int); INSERT INTO t VALUES (1, 2)");
+    test_shell("TARN_TOKEN=$(cat token) " MIRROR " --once", 0, "");
+    change(source,
+           "ALTER TABLE t DROP CONSTRAINT t_pkey, ADD PRIMARY KEY (n); UPDATE t SET id = 3");
+    test_shell("TARN_TOKEN=$(cat token) " MIRROR " --once", 0, "for a new table of that name");
+    REQUIRE(is_equal("t"), "the lake differs");
+}
+
 TEST(a_running_mirror_finds_new_tables_and_outlasts_a_crash_of_its_source)
 {
     test_postgres *source = start_source();
