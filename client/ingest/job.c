@@ -4,7 +4,6 @@
 #include "client/cli/console.h"
 #include "client/ingest/meter.h"
 #include "common/base/arithmetic.h"
-#include "common/base/ascii.h"
 #include "common/base/clock.h"
 #include "common/base/units.h"
 
@@ -158,12 +157,10 @@ tarn_status ingest_job_start(cli_call *call, const ingest_options *options,
     return ingest_open(call->client, options, source, out, err);
 }
 
-tarn_status ingest_job_finish(cli_call *call, ingest_pipeline *pipeline, tarn_status status,
-                              tarn_error *err)
+tarn_status ingest_job_finish(ingest_pipeline *pipeline, tarn_status status, tarn_error *err)
 {
     const ingest_meter *meter = pipeline ? ingest_options_of(pipeline)->meter : NULL;
 
-    (void)call;
     status = ingest_close(pipeline, status, err);
     if (meter && (status == TARN_OK || meter->commits > 0))
         ingest_meter_finish(meter);

@@ -25,7 +25,7 @@ TARN_CHECKED tarn_status ingest_job_start(cli_call *call, const ingest_options *
                                           const ingest_source *source, ingest_pipeline **out,
                                           tarn_error *err);
 /* ingest_close(), then the summary. */
-TARN_CHECKED tarn_status ingest_job_finish(cli_call *call, ingest_pipeline *pipeline,
-                                           tarn_status status, tarn_error *err);
+TARN_CHECKED tarn_status ingest_job_finish(ingest_pipeline *pipeline, tarn_status status,
+                                           tarn_error *err);
 
 #endif

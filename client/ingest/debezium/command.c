@@ -205,7 +205,7 @@ static tarn_status run_debezium(cli_call *call, tarn_error *err)
     TARN_TRY_DONE(ingest_job_start(call, &options, &source, &job.pipeline, err));
     status = read_all(&job, &decoding,
                       (tarn_strings){(const char **)files.data, files.len / sizeof(char *)}, err);
-    status = ingest_job_finish(call, job.pipeline, status, err);
+    status = ingest_job_finish(job.pipeline, status, err);
 done:
     ingest_decoder_free(job.decoder);
     ingest_ledger_free(&job.ledger);

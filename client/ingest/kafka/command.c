@@ -184,7 +184,7 @@ static tarn_status run_kafka(cli_call *call, tarn_error *err)
     TARN_TRY(kafka_client_new(call, &job.consumer.client, err));
     TARN_TRY_DONE(kafka_consumer_open(&job.consumer, err));
     TARN_TRY_DONE(ingest_job_start(call, &options, &source, &job.pipeline, err));
-    status = ingest_job_finish(call, job.pipeline, consume(&job, &decoding, err), err);
+    status = ingest_job_finish(job.pipeline, consume(&job, &decoding, err), err);
 done:
     ingest_decoder_free(job.decoder);
     kafka_consumer_close(&job.consumer);

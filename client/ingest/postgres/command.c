@@ -130,7 +130,7 @@ static tarn_status run_mirror(mirror *job, tarn_error *err)
     /* A signal is how it ends, unless it had somewhere to reach. */
     if (status == TARN_CANCELLED && !job->runs_once)
         status = TARN_OK;
-    return ingest_job_finish(job->call, job->pipeline, status, err);
+    return ingest_job_finish(job->pipeline, status, err);
 }
 
 static tarn_status run_postgres(cli_call *call, tarn_error *err)

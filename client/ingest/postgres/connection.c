@@ -108,10 +108,10 @@ static tarn_status status_of(const char *sqlstate)
         {"55P03", TARN_UNAVAILABLE}, /* a lock is held */
         {"55006", TARN_UNAVAILABLE}, /* the slot is in use */
         {"53400", TARN_TOO_LARGE},   /* no slot is free */
-        {"42501", TARN_DENIED},
-        /* a privilege */ {"42P01", TARN_NOT_FOUND},
-        /* no such table */ {"3F000", TARN_NOT_FOUND}, /* no such schema */
-        {"42704", TARN_NOT_FOUND},                     /* no such object */
+        {"42501", TARN_DENIED},      /* a privilege */
+        {"42P01", TARN_NOT_FOUND},   /* no such table */
+        {"3F000", TARN_NOT_FOUND},   /* no such schema */
+        {"42704", TARN_NOT_FOUND},   /* no such object */
         {"42710", TARN_EXISTS},
     };
 

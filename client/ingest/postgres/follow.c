@@ -10,9 +10,8 @@
 
 #define LOOK_MS 1000    /* between looks at the catalog of a quiet source */
 #define LOOK_SPACING 20 /* and at least this many times as long as a look takes */
-#define IDLE_COMMIT_MS                                                         \
-    5000 /* between commits of a position alone, which let the source drop WAL \
-          */
+/* Between commits of a position alone, which let the source drop WAL. */
+#define IDLE_COMMIT_MS 5000
 
 typedef struct {
     mirror *job;
