@@ -470,7 +470,6 @@ void tarn_iceberg_rest_serve(const tarn_connect_service *service, tarn_httpd_req
         .decode = decode_call, .reply = reply_to_call, .fail = fail_call};
     static const tarn_error NO_MEMORY = {TARN_UNAVAILABLE, "the daemon is out of memory"};
     exchange *self = malloc(sizeof *self);
-    tarn_error error;
 
     if (!self) {
         tarn_iceberg_rest_refuse(request, &NO_MEMORY);
@@ -484,8 +483,6 @@ void tarn_iceberg_rest_serve(const tarn_connect_service *service, tarn_httpd_req
     self->endpoint = route(self);
     self->call.method = protobuf_c_service_descriptor_get_method_by_name(service->descriptor,
                                                                          self->endpoint->method);
-    if (tarn_connect_read_token(request, &self->call.token, &error) != TARN_OK)
-        fail_call(&self->call, &error);
-    else
-        service->handle(&self->call, service->context);
+    self->call.token = tarn_connect_bearer(tarn_httpd_header(request, "Authorization"));
+    service->handle(&self->call, service->context);
 }

@@ -182,20 +182,12 @@ static int check_envelope(connect_exchange *exchange, tarn_error *err)
     return 0;
 }
 
-tarn_status tarn_connect_read_bearer(const char *header, const char **out, tarn_error *err)
+const char *tarn_connect_bearer(const char *authorization)
 {
-    if (strncasecmp(header, BEARER, strlen(BEARER)) != 0)
-        return tarn_fail(err, TARN_UNAUTHENTICATED,
-                         "the call has no token; send \"Authorization: Bearer $TARN_TOKEN\"");
-    header += strlen(BEARER);
-    *out = header + strspn(header, " ");
-    return TARN_OK;
-}
-
-tarn_status tarn_connect_read_token(const tarn_httpd_request *request, const char **out,
-                                    tarn_error *err)
-{
-    return tarn_connect_read_bearer(tarn_httpd_header(request, "Authorization"), out, err);
+    if (strncasecmp(authorization, BEARER, strlen(BEARER)) != 0)
+        return "";
+    authorization += strlen(BEARER);
+    return authorization + strspn(authorization, " ");
 }
 
 static tarn_status decode_call(tarn_call *call, const ProtobufCMessage **out, tarn_error *err)
@@ -243,9 +235,8 @@ void tarn_connect_serve(const tarn_connect_service *service, tarn_httpd_request 
     if (refusal) {
         send_error(request, refusal, &error);
         end_call(&exchange->call);
-    } else if (tarn_connect_read_token(request, &exchange->call.token, &error) != TARN_OK) {
-        tarn_call_fail(&exchange->call, &error);
     } else {
+        exchange->call.token = tarn_connect_bearer(tarn_httpd_header(request, "Authorization"));
         tarn_httpd_set_deadline(request, exchange->timeout_ms, on_expired, exchange);
         service->handle(&exchange->call, service->context);
     }

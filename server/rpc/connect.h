@@ -21,11 +21,7 @@ void tarn_connect_serve(const tarn_connect_service *service, tarn_httpd_request 
 /* Answers with a Connect error. */
 void tarn_connect_refuse(tarn_httpd_request *request, const tarn_error *error);
 
-/* The bearer token, not yet checked, which lasts as the request does. */
-TARN_CHECKED tarn_status tarn_connect_read_token(const tarn_httpd_request *request,
-                                                 const char **out, tarn_error *err);
-/* The same from the value of an Authorization header. */
-TARN_CHECKED tarn_status tarn_connect_read_bearer(const char *header, const char **out,
-                                                  tarn_error *err);
+/* The token in the value of an Authorization header, not yet checked. "" if there is none. */
+const char *tarn_connect_bearer(const char *authorization);
 
 #endif

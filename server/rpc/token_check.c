@@ -34,26 +34,16 @@ static void reply_to_call(tarn_call *call, const ProtobufCMessage *response)
     end_check(call, NULL);
 }
 
-static tarn_status keep_token(tarn_call *call, const char *authorization, tarn_error *err)
-{
-    const char *token = NULL;
-
-    TARN_TRY(tarn_connect_read_bearer(authorization, &token, err));
-    call->token = tarn_arena_string(&call->arena, token);
-    return call->token ? TARN_OK : tarn_fail_no_memory(err);
-}
-
 void tarn_token_check(const tarn_connect_service *service, const char *authorization,
                       tarn_token_verdict done, void *context)
 {
     static const tarn_call_ops OPS = {
         .decode = decode_call, .reply = reply_to_call, .fail = end_check};
+    static const tarn_error NO_MEMORY = {TARN_UNAVAILABLE, "the daemon is out of memory"};
     token_check *check = malloc(sizeof *check);
-    tarn_error error;
 
     if (!check) {
-        tarn_error_set(&error, TARN_UNAVAILABLE, "the daemon is out of memory");
-        done(&error, context);
+        done(&NO_MEMORY, context);
         return;
     }
     *check = (token_check){.call.ops = &OPS,
@@ -63,8 +53,9 @@ void tarn_token_check(const tarn_connect_service *service, const char *authoriza
                            .done = done,
                            .context = context};
     check->request.page_size = 1;
-    if (keep_token(&check->call, authorization, &error) == TARN_OK)
+    check->call.token = tarn_arena_string(&check->call.arena, tarn_connect_bearer(authorization));
+    if (check->call.token)
         service->handle(&check->call, service->context);
     else
-        end_check(&check->call, &error);
+        end_check(&check->call, &NO_MEMORY);
 }

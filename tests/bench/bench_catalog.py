@@ -124,15 +124,20 @@ def commit_speed(bench):
     bench.compare("1 writer, median commit", latency, "pgbench", min(peers), 1 / 1.5)
 
 
-def authorized_commits(bench):
-    """The administrator's calls are not judged, so they stand for a daemon that checks nothing."""
-    token = psql(
+def new_writer(bench):
+    """The token of a user who may write through a role."""
+    return psql(
         bench,
         """SELECT tarn.add_role('loaders'); SELECT tarn.add_user('loader');
         SELECT tarn.assign_role('loaders', 'loader');
         SELECT tarn.grant_access('write', 'default', 'loaders');
         SELECT tarn.create_token('loader')""",
     ).strip()
+
+
+def authorized_commits(bench):
+    """The administrator's calls are not judged, so they stand for a daemon that checks nothing."""
+    token = new_writer(bench)
     for work, mode in [("one call", "commit"), ("Prepare and Commit", "prepare")]:
         ways = [tarn_way(bench, mode, WRITERS, 50_000, who) for who in (token, None)]
         user, admin = by_turns(max, "per_second", *ways)

@@ -1,6 +1,7 @@
 #include "common/base/arithmetic.h"
 #include "tarn/v1/catalog.pb-c.h"
 #include "tests/support/daemon.h"
+#include "tests/support/proxy.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -166,4 +167,21 @@ TEST(a_large_call_passes_with_a_good_token_and_not_with_a_bad_one)
     FAILS(tarn_rpc_call(stranger, &arena, &request.base, &response, &err), TARN_UNAUTHENTICATED,
           "token");
     tarn_rpc_close(stranger);
+}
+
+TEST(a_reply_of_many_records_arrives_beside_handshakes_that_never_end)
+{
+    static const char HELLO[] = "\x16\x03\x01\x02\x01\x01";
+    test_daemon *daemon = start(make_pair(LOOPBACK, NULL), "0");
+    const char *script = "$0 create t --schema \"$(seq -s, -f 'column_%060g int64' 1000)\";"
+                         "$0 describe t --json | grep -c 'column_0*1000'";
+
+    for (size_t i = 0; i < 60; i++) {
+        int fd = test_connect(daemon->url);
+        send(fd, HELLO, i % sizeof HELLO, MSG_NOSIGNAL);
+        if (i % 2)
+            shutdown(fd, SHUT_WR);
+    }
+    test_daemon_export(daemon);
+    test_output(TEST_ARGUMENTS("sh", "-ec", script, test_program("tarn")));
 }
