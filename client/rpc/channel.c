@@ -25,7 +25,7 @@ struct tarn_channel {
     tarn_builder url;
     tarn_builder request;
     tarn_builder reply;
-    bool sent;
+    unsigned sends;
     char reason[CURL_ERROR_SIZE];
 };
 
@@ -41,13 +41,13 @@ static size_t on_reply(char *data, size_t size, size_t count, void *context)
 
 /* libcurl tries again by itself when a reused connection dies, so its final code cannot tell. */
 // NOLINTNEXTLINE(readability-non-const-parameter): libcurl sets the signature
-static int on_sending(void *sent, char *peer, char *local, int peer_port, int local_port)
+static int on_sending(void *sends, char *peer, char *local, int peer_port, int local_port)
 {
     (void)peer;
     (void)local;
     (void)peer_port;
     (void)local_port;
-    *(bool *)sent = true;
+    ++*(unsigned *)sends;
     return CURL_PREREQFUNC_OK;
 }
 
@@ -93,7 +93,7 @@ static void configure(tarn_channel *channel)
     curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_reply);
     curl_easy_setopt(easy, CURLOPT_WRITEDATA, &channel->reply);
     curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, on_sending);
-    curl_easy_setopt(easy, CURLOPT_PREREQDATA, &channel->sent);
+    curl_easy_setopt(easy, CURLOPT_PREREQDATA, &channel->sends);
     curl_easy_setopt(easy, CURLOPT_SOCKOPTFUNCTION, on_socket);
 }
 
@@ -222,7 +222,7 @@ static tarn_status fail_transfer(const tarn_channel *channel, const char *url, C
         return tarn_fail_errno(err, TARN_UNAVAILABLE, (int)number, "cannot reach the daemon at %s",
                                url);
     return tarn_fail(err, TARN_UNAVAILABLE, "%s the daemon at %s: %s",
-                     channel->sent ? "no answer from" : "cannot reach", url,
+                     channel->sends > 0 ? "no answer from" : "cannot reach", url,
                      curl_easy_strerror(result));
 }
 
@@ -233,10 +233,11 @@ tarn_status tarn_channel_call(tarn_channel *channel, tarn_channel_exchange *exch
     long http_status = 0;
     const char *type = NULL;
 
-    channel->sent = exchange->sent = exchange->refused = exchange->untrusted = false;
+    channel->sends = exchange->sends = 0;
+    exchange->refused = exchange->untrusted = false;
     TARN_TRY(aim(channel, exchange, err));
     tarn_status status = transfer(channel, exchange->interrupt, &result, err);
-    exchange->sent = channel->sent;
+    exchange->sends = channel->sends;
     exchange->untrusted = result == CURLE_PEER_FAILED_VERIFICATION;
     if (status != TARN_OK)
         return status;

@@ -17,7 +17,7 @@ typedef struct {
     const ProtobufCMessage *request;
     const tarn_interrupt *interrupt;
 
-    bool sent;        /* the request may have left this process */
+    unsigned sends;   /* how often the request may have left this process */
     bool refused;     /* a daemon answered with a final error */
     bool untrusted;   /* its certificate could not be verified */
     tarn_bytes reply; /* on success; valid until the channel's next use */

@@ -129,8 +129,9 @@ static tarn_status try_each_daemon(tarn_rpc *rpc, tarn_channel *channel,
         size_t index = (first + i) % rpc->settings.daemon_count;
         exchange->daemon = &rpc->settings.daemons[index];
         tarn_status status = tarn_channel_call(channel, exchange, err);
-        delivery->in_doubt |= status != TARN_OK && exchange->sent && !exchange->refused;
-        if (exchange->sent && !rpc->reached)
+        unsigned answers = status == TARN_OK || exchange->refused;
+        delivery->in_doubt |= exchange->sends > answers;
+        if (exchange->sends > 0 && !rpc->reached)
             rpc->reached = true;
         /* One daemon's bad certificate is no reason to give up on the others. */
         if (exchange->untrusted && ++untrusted < rpc->settings.daemon_count)

@@ -108,6 +108,21 @@ TEST(lost_replies_are_asked_for_again_until_the_deadline)
     tarn_rpc_close(rpc);
 }
 
+TEST(a_reply_that_is_lost_on_a_reused_connection_leaves_doubt)
+{
+    test_daemon *daemon = test_daemon_start(NULL);
+    test_proxy *proxy = test_proxy_to_daemon(daemon->url);
+    tarn_rpc *rpc = open_rpc((tarn_rpc_options){.url = proxy->url, .token = daemon->token});
+    tarn_rpc_delivery delivery = {0};
+
+    OK(deliver(rpc, &delivery, &err));
+    ck_assert(!delivery.in_doubt);
+    test_proxy_drop_replies(proxy, "/ListNamespaces", 1);
+    OK(deliver(rpc, &delivery, &err));
+    ck_assert(delivery.in_doubt);
+    tarn_rpc_close(rpc);
+}
+
 TEST(calls_fail_over_and_a_stopped_daemon_is_reported_at_once)
 {
     const test_daemon_options shared = {.postgres = test_postgres_start()->url};
