@@ -57,8 +57,7 @@ static tarn_status take_record(reading *job, input *in, const ingest_record *rec
                                tarn_error *err)
 {
     ingest_progress earlier = in->read;
-
-    ingest_progress_add(&in->read, record->whole);
+    uint64_t digest = ingest_progress_add(&in->read, record->whole);
     if (!in->applied)
         TARN_TRY(ingest_ledger_open(&job->ledger, in->read.first, &in->applied, err));
     if (in->read.records <= in->applied->records) {
@@ -67,9 +66,13 @@ static tarn_status take_record(reading *job, input *in, const ingest_record *rec
             in->read.records == in->applied->records && in->read.digest != in->applied->digest;
         return differs ? refuse_changed(in, "they differ", err) : TARN_OK;
     }
-    ingest_message message = {in->lines.name,      record->line,
-                              record->key,         record->value,
-                              .may_be_half = true, .may_be_cut = record->may_be_cut};
+    ingest_message message = {in->lines.name,
+                              record->line,
+                              record->key,
+                              record->value,
+                              .may_be_half = true,
+                              .may_be_cut = record->may_be_cut,
+                              .digest = (uint32_t)digest};
     tarn_status status = ingest_decode(job->decoder, &in->stream, &message, err);
     if (in->stream.is_unsettled)
         return status;

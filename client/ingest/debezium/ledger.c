@@ -5,13 +5,14 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-TARN_VECTORIZED void ingest_progress_add(ingest_progress *progress, tarn_bytes record)
+TARN_VECTORIZED uint64_t ingest_progress_add(ingest_progress *progress, tarn_bytes record)
 {
     uint64_t both[] = {progress->digest, XXH3_64bits(record.data, record.len)};
 
     progress->digest = XXH3_64bits(both, sizeof both);
     if (progress->records++ == 0)
         progress->first = progress->digest;
+    return both[1];
 }
 
 static tarn_status add_input(ingest_ledger *ledger, ingest_progress input, tarn_error *err)

@@ -8,7 +8,7 @@
 
 #include "client/ingest/events/marks.h"
 
-#define INGEST_LEDGER_MAX_INPUTS 16000 /* with the marks, it must fit a checkpoint */
+#define INGEST_LEDGER_MAX_INPUTS 13000 /* with the marks, it must fit a checkpoint */
 
 typedef struct {
     uint64_t first; /* the digest of the first record */
@@ -16,8 +16,8 @@ typedef struct {
     uint64_t records;
 } ingest_progress;
 
-/* Takes in one more record. */
-void ingest_progress_add(ingest_progress *progress, tarn_bytes record);
+/* Takes in one more record, and returns its own digest. */
+uint64_t ingest_progress_add(ingest_progress *progress, tarn_bytes record);
 
 /* Start from {0}. */
 typedef struct {

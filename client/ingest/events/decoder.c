@@ -17,6 +17,7 @@ struct ingest_decoder {
     ingest_event event;
     ingest_event held_event;
     ingest_route *blamed; /* for a failure of the message at hand; may be NULL */
+    uint32_t digest;      /* that message's */
     bool has_skipped;
     tarn_builder text;
 };
@@ -88,6 +89,7 @@ static tarn_status conclude(ingest_decoder *self, const ingest_message *message,
 static tarn_status begin(ingest_decoder *self, const ingest_message *message, tarn_error *err)
 {
     self->blamed = NULL;
+    self->digest = message->digest;
     self->has_skipped = false;
     return ingest_locate(self->pipeline, message->source, message->number, err);
 }
@@ -188,12 +190,12 @@ static tarn_status apply(ingest_decoder *self, ingest_stream *stream, const inge
         return send_event(self, stream, event, deleted, err);
     if (!route->mark)
         TARN_TRY(ingest_marks_find(marks, ingest_table_name(route->plan.table), &route->mark, err));
-    TARN_TRY(ingest_marks_judge(marks, route->mark, &place, certainty, &skips, err));
+    TARN_TRY(ingest_marks_judge(marks, route->mark, &place, self->digest, certainty, &skips, err));
     self->has_skipped = skips;
     if (skips)
         return TARN_OK;
     TARN_TRY(send_event(self, stream, event, deleted, err));
-    ingest_marks_advance(marks, route->mark, &place);
+    ingest_marks_advance(marks, route->mark, &place, self->digest);
     return TARN_OK;
 }
 

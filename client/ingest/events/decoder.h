@@ -31,6 +31,7 @@ typedef struct {
     bool may_be_half;
     /* It ends a file with no line end. Unless it is whole, it stops the job, quarantine or not. */
     bool may_be_cut;
+    uint32_t digest; /* of its bytes, if there are marks */
 } ingest_message;
 
 /* Messages that come in order: a file, or a partition. Set the first two, and zero the rest. */

@@ -12,7 +12,9 @@ typedef struct {
     ingest_place high;
     ingest_place floor; /* what `high` was when `input` began */
     uint32_t input;
-    uint32_t ties; /* the events that were applied at `high` */
+    uint32_t ties;      /* the events that were applied at `high` */
+    uint32_t first_tie; /* the digests of those two */
+    uint32_t last_tie;
 } saved_mark;
 
 struct ingest_mark {
@@ -21,7 +23,7 @@ struct ingest_mark {
     saved_mark settled;
     bool is_unsettled;
     ingest_mark *next_unsettled;
-    bool is_replaying; /* older events have been skipped, and no new one has come since */
+    bool is_replaying; /* old events have come again, and no new one has come since */
     uint32_t ties_skipped;
 };
 
@@ -159,7 +161,22 @@ tarn_status ingest_marks_find(ingest_marks *marks, const char *table, ingest_mar
     return find_hash(marks, XXH3_64bits(table, strlen(table)), out, err);
 }
 
-/* Many events can share a place. They are known to be the same ones only after older ones. */
+/* An input that overlaps the last by only its last place shows that by the event's bytes. */
+static void begin_input(ingest_mark *mark, uint32_t input, const ingest_place *place,
+                        uint32_t digest)
+{
+    saved_mark *now = &mark->now;
+
+    now->input = input;
+    now->floor = now->high;
+    if (now->ties > 0 && compare(place, &now->high) == 0 &&
+        (digest == now->first_tie || digest == now->last_tie)) {
+        mark->is_replaying = true;
+        mark->ties_skipped = digest == now->first_tie ? 0 : now->ties - 1;
+    }
+}
+
+/* Many events can share a place. They are known to be the same ones only in a replay. */
 static bool is_repeat(ingest_mark *mark, const ingest_place *place)
 {
     int order = compare(place, &mark->now.high);
@@ -172,27 +189,31 @@ static bool is_repeat(ingest_mark *mark, const ingest_place *place)
 }
 
 tarn_status ingest_marks_judge(ingest_marks *marks, ingest_mark *mark, const ingest_place *place,
-                               ingest_certainty certainty, bool *skips, tarn_error *err)
+                               uint32_t digest, ingest_certainty certainty, bool *skips,
+                               tarn_error *err)
 {
     bool may_skip = marks->older == INGEST_OLDER_SKIPS;
 
-    if (mark->now.input != marks->input) {
-        mark->now.input = marks->input;
-        mark->now.floor = mark->now.high;
-    }
+    if (mark->now.input != marks->input)
+        begin_input(mark, marks->input, place, digest);
     *skips = may_skip && certainty == INGEST_PLACE_EXACT && is_repeat(mark, place);
     marks->skipped += *skips;
-    if (*skips || marks->older == INGEST_OLDER_APPLIES || compare(place, &mark->now.floor) >= 0)
+    if (*skips || marks->older == INGEST_OLDER_APPLIES)
         return TARN_OK;
-    return tarn_fail(err, TARN_INVALID,
-                     "this event is older than one that an earlier input brought%s",
+    int order = compare(place, &mark->now.floor);
+    mark->is_replaying &= order == 0;
+    if (order >= 0 && !(mark->is_replaying && is_repeat(mark, place)))
+        return TARN_OK;
+    return tarn_fail(err, TARN_INVALID, "this event is %s one that an earlier input brought%s",
+                     order < 0 ? "older than" : "the same as",
                      may_skip ? ", but has no source.sequence to show that it was applied; "
                                 "to apply it, pass --older apply"
                               : "; pass --older skip if it was delivered twice, or --older apply "
                                 "if the inputs are not in the source's order");
 }
 
-void ingest_marks_advance(ingest_marks *marks, ingest_mark *mark, const ingest_place *place)
+void ingest_marks_advance(ingest_marks *marks, ingest_mark *mark, const ingest_place *place,
+                          uint32_t digest)
 {
     int order = compare(place, &mark->now.high);
 
@@ -200,6 +221,10 @@ void ingest_marks_advance(ingest_marks *marks, ingest_mark *mark, const ingest_p
         mark->now.high = *place;
         mark->now.ties = 0;
     }
+    if (mark->now.ties == 0)
+        mark->now.first_tie = digest;
+    if (order >= 0)
+        mark->now.last_tie = digest;
     mark->now.ties += order >= 0 && mark->now.ties < UINT32_MAX;
     if (!mark->is_unsettled) {
         mark->is_unsettled = true;

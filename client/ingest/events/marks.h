@@ -43,7 +43,7 @@ typedef struct {
 } ingest_marks;
 
 void ingest_marks_free(ingest_marks *marks);
-/* As they last settled, in 64 bytes for each table. */
+/* As they last settled, in 72 bytes for each table. */
 void ingest_marks_save(const ingest_marks *marks, tarn_builder *out);
 TARN_CHECKED tarn_status ingest_marks_load(ingest_marks *marks, tarn_cursor *saved,
                                            tarn_error *err);
@@ -51,12 +51,14 @@ TARN_CHECKED tarn_status ingest_marks_load(ingest_marks *marks, tarn_cursor *sav
 /* Finds or adds one. */
 TARN_CHECKED tarn_status ingest_marks_find(ingest_marks *marks, const char *table,
                                            ingest_mark **out, tarn_error *err);
-/* Before an event is applied. TARN_INVALID if it is too old. */
+/* Before an event is applied, with a digest of its bytes. TARN_INVALID if it is too old. */
 TARN_CHECKED tarn_status ingest_marks_judge(ingest_marks *marks, ingest_mark *mark,
-                                            const ingest_place *place, ingest_certainty certainty,
-                                            bool *skips, tarn_error *err);
+                                            const ingest_place *place, uint32_t digest,
+                                            ingest_certainty certainty, bool *skips,
+                                            tarn_error *err);
 /* After it was. */
-void ingest_marks_advance(ingest_marks *marks, ingest_mark *mark, const ingest_place *place);
+void ingest_marks_advance(ingest_marks *marks, ingest_mark *mark, const ingest_place *place,
+                          uint32_t digest);
 /* At a boundary. */
 void ingest_marks_settle(ingest_marks *marks);
 

@@ -106,6 +106,23 @@ TEST_EACH(events_that_come_again_in_another_input_stop_the_job_or_are_skipped, T
     test_lake_end(lake);
 }
 
+TEST(an_input_that_overlaps_the_last_by_only_its_last_place_doubles_nothing)
+{
+    test_lake *lake = test_jobs_start();
+
+    TEST_LINES("a", ROW_AT(1, POSTGRES(1, 2)), ROW_AT(2, POSTGRES(3, 4)),
+               ROW_AT(3, POSTGRES(3, 4)));
+    TEST_LINES("b", ROW_AT(2, POSTGRES(3, 4)), ROW_AT(3, POSTGRES(3, 4)),
+               ROW_AT(4, POSTGRES(3, 4)));
+    TEST_LINES("c", ROW_AT(4, POSTGRES(3, 4)), ROW_AT(5, POSTGRES(3, 4)));
+    TEST_LINES("d", ROW_AT(6, POSTGRES(3, 4)));
+    test_shell(RUN "a b", 1, "b, line 1: shop.t: this event is the same as one");
+    test_shell(RUN "b --older skip", 0, "Skipped 2 older events");
+    test_shell(RUN "c d --quarantine q", 0, "1 quarantined");
+    ROWS("1; 2; 3; 4; 5; 6");
+    test_lake_end(lake);
+}
+
 TEST(a_place_that_does_not_prove_a_repeat_never_skips_an_event)
 {
     test_lake *lake = test_jobs_start();
