@@ -94,7 +94,7 @@ TARN_CHECKED tarn_status ingest_table_create(ingest_table *table, const ingest_s
                                              tarn_error *err);
 /* The columns that --key names for it, if any. */
 tarn_strings ingest_table_asked_key(const ingest_table *table);
-void ingest_table_free(void *table);
+void ingest_table_free(void *item);
 
 /* In row.c. Call before each change to a table. */
 TARN_CHECKED tarn_status ingest_table_touch(ingest_table *table, tarn_error *err);

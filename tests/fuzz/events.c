@@ -167,7 +167,7 @@ static void decode_lines(ingest_decoder *decoder, ingest_lines *lines, ingest_st
             /* An exact copy, so that reading past the end shows. */
             uint8_t *value = memcpy(malloc(record.value.len), record.value.data, record.value.len);
             ingest_message message = {
-                "input", record.line, record.key, {value, record.value.len}, true};
+                "input", record.line, record.key, {value, record.value.len}, .may_be_half = true};
             if (ingest_decode(decoder, stream, &message, &err) != TARN_OK)
                 abort();
             free(value);
