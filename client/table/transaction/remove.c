@@ -206,10 +206,12 @@ static tarn_status keep_unclaimed(removal *self, const tarn_batch *candidates, t
     if (!rows)
         return tarn_fail_no_memory(err);
     for (uint32_t row = 0; row < candidates->length; row++) {
-        if (!claim(self, spell_row(self, candidates, row)))
+        tarn_bytes values = spell_row(self, candidates, row);
+        if (!values.data || self->text.failed)
+            TARN_TRY_DONE(tarn_fail_no_memory(err));
+        if (!claim(self, values))
             rows[count++] = row;
     }
-    TARN_TRY_DONE(tarn_builder_check(&self->text, err));
     if (count > 0)
         TARN_TRY_DONE(tarn_column_new(self->survivors.schema, count, &kept, err));
     for (size_t column = 0; kept && column < self->table->stored.op; column++)
