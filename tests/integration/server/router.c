@@ -5,6 +5,7 @@
 
 #include <poll.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -75,6 +76,25 @@ TEST(readiness_and_metrics_follow_postgres_and_health_does_not)
 
     test_postgres_restart(postgres);
     EVENTUALLY(strcmp(get(daemon, "/readyz", ""), "ready\n200") == 0);
+}
+
+TEST(a_daemon_is_not_ready_while_it_waits_for_its_worker_to_stop)
+{
+    test_daemon *daemon =
+        test_daemon_start(&(test_daemon_options){.flags = TEST_ARGUMENTS("--workers", "1")});
+    const char *parent = test_printf("%d", daemon->pid);
+    test_outcome found;
+
+    EVENTUALLY((found = test_run(TEST_ARGUMENTS("pgrep", "-xP", parent, "tarn"))).status == 0);
+    pid_t worker = (pid_t)strtol(found.output, NULL, 10);
+    kill(worker, SIGSTOP);
+    EVENTUALLY(strstr(test_read_text(test_printf("/proc/%d/stat", worker)), ") T "));
+    kill(daemon->pid, SIGTERM);
+    EVENTUALLY(strstr(test_read_text(daemon->log_path), "stopping"));
+    ck_assert_str_eq(get(daemon, "/readyz", ""), "stopping\n503");
+    kill(worker, SIGCONT);
+    ck_assert_int_eq(test_wait(daemon->pid), 0);
+    daemon->pid = 0;
 }
 
 TEST(a_stuck_postgres_holds_no_call_past_its_deadline)
