@@ -133,7 +133,8 @@ static bool is_taken(const world *w, size_t t, const model_row *row, const model
 static void update(world *w, size_t t, model_row *old)
 {
     model_row row = random_row(w, t);
-    unsigned absent = t == KEYLESS ? 0 : (unsigned)(test_random(&w->seed) & test_random(&w->seed));
+    unsigned absent = t == KEYLESS ? 0 : (unsigned)test_random(&w->seed);
+    absent &= (unsigned)test_random(&w->seed);
 
     if (test_below(&w->seed, 2) || is_taken(w, t, &row, old))
         row.id = old->id;
