@@ -108,6 +108,10 @@ def backlog(bench, server, subscriber, size):
     return changes / theirs
 
 
+def stamps_of(scan):
+    return scan.to_arrow()["at"].cast("int64").to_numpy()
+
+
 def latency(bench, server, size, changes_a_second):
     """A row is stamped before its commit, so this counts that too."""
     rate = changes_a_second / 2
@@ -118,10 +122,11 @@ def latency(bench, server, size, changes_a_second):
         eventually(lambda: mirror.sql("SELECT FROM pg_stat_replication WHERE state = 'streaming'"))
         load = threading.Thread(target=mirror.sql, args=[f"CALL pay({payments}, {size}, {rate})"])
         follower = history.follow(since=history.version, wait_seconds=60)
+        stamps_of(history.scan())  # the first call imports modules for half a second
         delays, seen, start = [], 0, time.perf_counter()
         load.start()
         for changes in follower:
-            stamps = changes.to_arrow()["at"].cast("int64").to_numpy()
+            stamps = stamps_of(changes)
             delays.append(time.time() * 1000 - stamps / 1000)
             if (seen := seen + len(stamps)) >= payments:
                 break
