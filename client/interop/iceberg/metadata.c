@@ -184,7 +184,7 @@ bool tarn_iceberg_metadata_trim(json_t *metadata, int64_t least_generation)
 
     for (; count > 1; count--) {
         if (count <= MAX_SNAPSHOTS &&
-            integer_at(json_array_get(snapshots, 0), "snapshot-id") >= least_generation)
+            integer_at(json_array_get(snapshots, 1), "snapshot-id") > least_generation)
             break;
         json_array_remove(snapshots, 0);
         json_array_remove(json_object_get(metadata, "snapshot-log"), 0);

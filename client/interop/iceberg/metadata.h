@@ -17,8 +17,8 @@ TARN_CHECKED tarn_status tarn_iceberg_metadata_add(json_t *metadata,
                                                    tarn_error *err);
 
 /*
- * Leaves out the snapshots from before a generation, and the oldest if there are too many, but
- * never the current one. Returns whether it left any out.
+ * Leaves out the snapshots from before the one that a generation published, which may be older than
+ * it, and the oldest if there are too many. Returns whether it left any out.
  */
 bool tarn_iceberg_metadata_trim(json_t *metadata, int64_t least_generation);
 

@@ -9,6 +9,9 @@
 #define ROWS "id int64, v int64"
 #define PUBLISHED "SELECT version, error FROM iceberg_tables"
 #define HELD "SELECT string_agg(version::text, ' ' ORDER BY name) FROM version_hold"
+#define LISTED                                 \
+    "SELECT s -> 'summary' ->> 'tarn.version'" \
+    " FROM iceberg_table, json_array_elements(metadata::json -> 'snapshots') s"
 #define LONG_AGO                                                                       \
     "UPDATE iceberg_publication SET superseded_at = superseded_at - interval '1 day';" \
     "UPDATE iceberg_table SET sweep_at = sweep_at - interval '1 day';"                 \
@@ -55,16 +58,35 @@ TEST(a_snapshot_keeps_its_files_until_its_retention_is_over)
     ck_assert_uint_eq(test_iceberg_files(lake, "*.parquet"), 0);
     ck_assert_str_eq(test_vacuum(lake, "t").pins, "");
     ck_assert_uint_eq(test_stored_files(lake), 1);
-    ck_assert_str_eq(
-        TEST_QUERY(lake,
-                   "SELECT json_array_length(metadata::json -> 'snapshots') FROM iceberg_table"),
-        "1");
+    ck_assert_str_eq(TEST_QUERY(lake, LISTED), "3");
 
     TEST_QUERY(lake, LONG_AGO);
     test_work(lake, 0);
     ck_assert_str_eq(TEST_QUERY(lake, HELD), "3");
     ck_assert_str_eq(TEST_QUERY(lake, "SELECT sweep_at FROM iceberg_table"), "");
     ck_assert_uint_eq(test_iceberg_files(lake, "*"), 5);
+    test_lake_end(lake);
+}
+
+TEST(the_snapshot_of_a_long_quiet_spell_stays_listed_after_the_next)
+{
+    test_lake *lake = test_lake_start_blank();
+    tarn_table *table = start(lake);
+
+    test_write(lake, table, ROWS, "4,1");
+    /* It is published, published again without its predecessor, and outlives the first of those. */
+    for (int i = 0; i < 3; i++) {
+        TEST_QUERY(lake, LONG_AGO);
+        test_work(lake, 0);
+    }
+    ck_assert_str_eq(TEST_QUERY(lake, LISTED), "3");
+    test_write(lake, table, ROWS, "5,1");
+    test_work(lake, 0);
+    ck_assert_str_eq(TEST_QUERY(lake, LISTED), "3\n4");
+
+    TEST_QUERY(lake, LONG_AGO);
+    test_work(lake, 0);
+    ck_assert_str_eq(TEST_QUERY(lake, LISTED), "4");
     test_lake_end(lake);
 }
 
