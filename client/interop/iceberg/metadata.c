@@ -156,12 +156,14 @@ tarn_status tarn_iceberg_metadata_add(json_t *metadata, const tarn_iceberg_draft
 {
     json_int_t id = draft->folder->generation;
     json_int_t time_ms = draft->table->message->updated_us / 1000;
-    json_t *snapshot = json_pack(
-        "{s:I,s:O*,s:I,s:I,s:O,s:o,s:o}", "snapshot-id", id, "parent-snapshot-id",
-        json_object_get(metadata, "current-snapshot-id"), "sequence-number", id, "timestamp-ms",
-        time_ms, "schema-id", json_object_get(metadata, "current-schema-id"), "manifest-list",
-        url_json(draft->folder->location, root->manifest_list_key), "summary",
-        summary_json(draft, root));
+    /* I8 */
+    json_t *parent = draft->overwrites ? NULL : json_object_get(metadata, "current-snapshot-id");
+    json_t *snapshot =
+        json_pack("{s:I,s:O*,s:I,s:I,s:O,s:o,s:o}", "snapshot-id", id, "parent-snapshot-id", parent,
+                  "sequence-number", id, "timestamp-ms", time_ms, "schema-id",
+                  json_object_get(metadata, "current-schema-id"), "manifest-list",
+                  url_json(draft->folder->location, root->manifest_list_key), "summary",
+                  summary_json(draft, root));
     int failed = json_array_append_new(json_object_get(metadata, "snapshots"), snapshot);
 
     failed |=

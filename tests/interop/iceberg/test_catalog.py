@@ -123,7 +123,6 @@ def test_the_avro_files_say_what_the_parquet_files_hold(site):
     table.write(columns(city=["a"], id=[2], v=[5.0]))
     seen = site.check(table)
     snapshot = seen.current_snapshot()
-    assert snapshot.parent_snapshot_id == first.snapshot_id
     assert [s.summary.operation.value for s in (first, snapshot)] == ["append", "overwrite"]
 
     entries = []
@@ -158,6 +157,20 @@ def test_the_avro_files_say_what_the_parquet_files_hold(site):
     assert pq.read_table(deletes["file_path"]).to_pylist() == [
         {"file_path": oldest["file_path"], "pos": 1}
     ]
+
+
+def test_a_snapshot_has_a_parent_only_if_it_is_that_one_and_its_added_files(site):
+    table = site.create("n int64")
+    steps = [lambda: table.write(columns(n=[1, 2]))] * 2
+    for step in [*steps, table.compact, *steps, lambda: table.delete("n = 1")]:
+        step()
+        seen = site.publish(table)
+
+    snapshots = seen.snapshots()
+    ids = [snapshot.snapshot_id for snapshot in snapshots]
+    parents = [snapshot.parent_snapshot_id for snapshot in snapshots]
+    assert parents == [None, ids[0], None, ids[2], ids[3], None]
+    assert [entry.snapshot_id for entry in seen.history()] == ids
 
 
 def test_files_are_written_without_delta_encodings(site):
