@@ -279,6 +279,14 @@ tarn_status tarn_acknowledgements_add(tarn_acknowledgements *list, tarn_follower
         return tarn_fail(err, TARN_INVALID,
                          "only a named consumer has a cursor that a transaction can move");
     TARN_TRY(check_next(follower, changes, err));
+    /* A loop over a follower inside one transaction would otherwise never end. */
+    for (size_t i = 0; i < list->count; i++) {
+        if (list->items[i].follower == follower)
+            return tarn_fail(err, TARN_INVALID,
+                             "this transaction has acknowledged changes of the consumer \"%s\" "
+                             "already; commit it before asking for the next",
+                             follower->consumer);
+    }
     TARN_TRY(
         tarn_array_reserve(&list->items, list->count, &list->capacity, sizeof *list->items, err));
     atomic_fetch_add(&follower->references, 1);

@@ -299,6 +299,8 @@ TEST(one_commit_moves_several_cursors_and_needs_no_rows)
     for (size_t i = 0; i < TARN_COUNT(followers); i++) {
         changes = peek(followers[i]);
         OK(tarn_transaction_acknowledge(transaction, followers[i], changes, &err));
+        FAILS(tarn_transaction_acknowledge(transaction, followers[i], changes, &err), TARN_INVALID,
+              "commit it");
         tarn_scan_close(changes);
         tarn_follower_close(followers[i]);
     }
