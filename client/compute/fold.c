@@ -38,11 +38,6 @@ typedef struct {
     tarn_batch *batch;
 } fold;
 
-static tarn_op op_of(const tarn_window *window, uint32_t row)
-{
-    return window->ops ? (tarn_op)((const uint8_t *)window->ops->values)[row] : TARN_OP_PUT;
-}
-
 /* With only puts and no sequence, every row counts. */
 static size_t number_keys(const tarn_ordering *ordering, uint32_t *keys, uint32_t *newest)
 {
@@ -78,7 +73,7 @@ static tarn_op resolve_key(const fold *f, const uint32_t *rows, size_t *start, s
         *end = *start + 1;
     }
     for (size_t i = *end; i-- > *start;) {
-        tarn_op op = op_of(f->window, rows[i]);
+        tarn_op op = tarn_op_at(f->window->ops, rows[i]);
         if (op != TARN_OP_PUT) {
             *start = i + (op == TARN_OP_DELETE);
             return *start == *end ? TARN_OP_DELETE : TARN_OP_REPLACE;

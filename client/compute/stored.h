@@ -15,6 +15,11 @@ typedef enum {
     TARN_OP_REPLACE = 2,
 } tarn_op;
 
+static inline tarn_op tarn_op_at(const tarn_column *ops, size_t row)
+{
+    return ops ? (tarn_op)((const uint8_t *)ops->values)[row] : TARN_OP_PUT;
+}
+
 typedef struct {
     const tarn_definition *definition;
     tarn_schema schema;

@@ -16,6 +16,14 @@ bool tarn_definition_is_key(const tarn_definition *definition, size_t column)
     return false;
 }
 
+bool tarn_definition_has_operators(const tarn_definition *definition)
+{
+    for (size_t column = 0; column < definition->schema.child_count; column++)
+        if (definition->operators[column] != TARN_MERGE_LAST)
+            return true;
+    return false;
+}
+
 const char *tarn_merge_operator_name(tarn_merge_operator merge)
 {
     return operator_names[merge];

@@ -79,6 +79,8 @@ typedef struct {
 } tarn_definition;
 
 bool tarn_definition_is_key(const tarn_definition *definition, size_t column);
+/* Whether some column is not merged by `last`. */
+bool tarn_definition_has_operators(const tarn_definition *definition);
 /* In any case. */
 bool tarn_column_name_is_reserved(const char *name);
 TARN_CHECKED tarn_status tarn_column_name_check(const char *name, tarn_error *err);

@@ -85,9 +85,7 @@ static tarn_status judge(bucket *self, const tarn_key_hit *hit, tarn_error *err)
     if (!wins)
         return TARN_OK;
 
-    tarn_op op = columns[stored->op]
-                     ? ((const uint8_t *)columns[stored->op]->values)[hit->batch_row]
-                     : TARN_OP_PUT;
+    tarn_op op = tarn_op_at(columns[stored->op], hit->batch_row);
     bool hides_older = key->state <= DELETED || op == TARN_OP_REPLACE ||
                        sequence != TARN_NO_COLUMN ||
                        (hit->has_every_column && !self->has_operators);
@@ -236,16 +234,12 @@ static int by_age(const void *a, const void *b)
 {
     const tarn_iceberg_item *left = a;
     const tarn_iceberg_item *right = b;
-    const tarn_planned_file *x = left->entry->file;
-    const tarn_planned_file *y = right->entry->file;
 
     if (left->is_gone != right->is_gone)
         return left->is_gone - right->is_gone;
     if (is_derived(left) != is_derived(right))
         return is_derived(left) - is_derived(right);
-    if (x->position != y->position)
-        return x->position < y->position ? -1 : 1;
-    return (x->membership_id > y->membership_id) - (x->membership_id < y->membership_id);
+    return tarn_plan_compare_files(left->entry->file, right->entry->file);
 }
 
 /* As after a major compaction: it is less work to look at what is there than at what has gone. */
@@ -315,13 +309,12 @@ static tarn_status update(bucket *self, size_t item_count, tarn_error *err)
 tarn_status tarn_iceberg_bucket_update(tarn_iceberg_draft *draft, tarn_iceberg_item *items,
                                        size_t count, tarn_iceberg_yield *yield, tarn_error *err)
 {
-    const tarn_definition *definition = &draft->table->definition;
-    bucket self = {.draft = draft, .yield = yield, .items = items};
-
-    for (size_t column = 0; column < definition->schema.child_count; column++)
-        self.has_operators |= definition->operators[column] != TARN_MERGE_LAST;
-
+    bucket self = {.draft = draft,
+                   .yield = yield,
+                   .has_operators = tarn_definition_has_operators(&draft->table->definition),
+                   .items = items};
     tarn_status status = update(&self, count, err);
+
     if (self.merged_rows)
         self.merged_rows->close(self.merged_rows);
     clear_window(&self);

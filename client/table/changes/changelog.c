@@ -35,8 +35,8 @@ tarn_status tarn_changelog_init(tarn_arena *arena, const tarn_table_state *table
         fields[column] = definition->schema.children[column];
         /* An old row may be from before its column was NOT NULL. */
         fields[column].nullable = !tarn_stored_leads(&table->stored, column);
-        log->has_operators |= definition->operators[column] != TARN_MERGE_LAST;
     }
+    log->has_operators = tarn_definition_has_operators(definition);
     memcpy(fields + count, MARKERS, sizeof MARKERS);
     log->change = count;
     log->version = count + 1;

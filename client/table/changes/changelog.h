@@ -18,7 +18,7 @@ typedef struct tarn_changelog {
     size_t absent;       /* or TARN_NO_COLUMN */
     tarn_query of_table; /* these two ask for everything */
     tarn_query of_view;
-    bool has_operators; /* some column is not merged by `last` */
+    bool has_operators;
 } tarn_changelog;
 
 /* The caller sets the first three fields. */

@@ -116,8 +116,7 @@ done:
 
 static tarn_op op_of(const tarn_changelog *log, const tarn_batch *rows, size_t row)
 {
-    const tarn_column *ops = rows->children[log->of_table.table->stored.op];
-    return ops ? (tarn_op)((const uint8_t *)ops->values)[row] : TARN_OP_PUT;
+    return tarn_op_at(rows->children[log->of_table.table->stored.op], row);
 }
 
 /* Without operators, an upsert of a whole row needs no delete before it. */

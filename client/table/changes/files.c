@@ -13,15 +13,6 @@ tarn_piece tarn_files_merged(tarn_files files)
                         .bytes = tarn_files_bytes(files.items, files.count)};
 }
 
-int tarn_files_compare(const tarn_planned_file *a, const tarn_planned_file *b)
-{
-    int order = tarn_plan_compare_groups(a, b);
-
-    if (order == 0)
-        order = COMPARE(a->position, b->position);
-    return order ? order : COMPARE(a->membership_id, b->membership_id);
-}
-
 static bool is_in(const tarn_planned_file *file, int64_t first, int64_t last)
 {
     return file->added_version <= last &&
@@ -91,7 +82,7 @@ static int by_version(const void *left, const void *right)
     const tarn_event *b = right;
 
     return a->version != b->version ? COMPARE(a->version, b->version)
-                                    : tarn_files_compare(a->file, b->file);
+                                    : tarn_plan_compare_files(a->file, b->file);
 }
 
 tarn_status tarn_events_list(tarn_arena *arena, tarn_files files, int64_t since, int64_t until,

@@ -17,9 +17,6 @@ static inline tarn_files tarn_files_of(const tarn_piece *piece)
 /* A piece that merges them all. */
 tarn_piece tarn_files_merged(tarn_files files);
 
-/* By partition, then bucket, then oldest first. */
-int tarn_files_compare(const tarn_planned_file *a, const tarn_planned_file *b);
-
 /* Those that are in some version from `first` to `last`. */
 TARN_CHECKED tarn_status tarn_files_during(tarn_arena *arena, tarn_files files, int64_t first,
                                            int64_t last, tarn_files *out, tarn_error *err);

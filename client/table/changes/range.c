@@ -72,7 +72,7 @@ static int by_place(const void *left, const void *right)
 {
     const tarn_planned_file *a = *(tarn_planned_file *const *)left;
     const tarn_planned_file *b = *(tarn_planned_file *const *)right;
-    int order = tarn_files_compare(a, b);
+    int order = tarn_plan_compare_files(a, b);
 
     return order ? order : (b->removed_version > 0) - (a->removed_version > 0);
 }

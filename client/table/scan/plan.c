@@ -112,6 +112,16 @@ int tarn_plan_compare_groups(const tarn_planned_file *a, const tarn_planned_file
     return order ? order : (a->bucket > b->bucket) - (a->bucket < b->bucket);
 }
 
+int tarn_plan_compare_files(const tarn_planned_file *a, const tarn_planned_file *b)
+{
+    int order = tarn_plan_compare_groups(a, b);
+
+    if (order == 0)
+        order = (a->position > b->position) - (a->position < b->position);
+    return order ? order
+                 : (a->membership_id > b->membership_id) - (a->membership_id < b->membership_id);
+}
+
 size_t tarn_plan_group_length(tarn_planned_file *const *files, size_t count)
 {
     size_t length = 1;

@@ -32,6 +32,8 @@ TARN_CHECKED tarn_status tarn_plan_extend(tarn_client *client, tarn_arena *arena
 
 /* By partition, then bucket. */
 int tarn_plan_compare_groups(const tarn_planned_file *a, const tarn_planned_file *b);
+/* The same, and then in merge order. */
+int tarn_plan_compare_files(const tarn_planned_file *a, const tarn_planned_file *b);
 /* How many files at the start of a list, which is not empty, share a partition and bucket. */
 size_t tarn_plan_group_length(tarn_planned_file *const *files, size_t count);
 

@@ -115,11 +115,6 @@ typedef struct {
     const tarn_column *absent;
 } inspection;
 
-static tarn_op op_of(const inspection *self, size_t row)
-{
-    return self->ops ? ((const uint8_t *)self->ops->values)[row] : TARN_OP_PUT;
-}
-
 static bool carries(const inspection *self, size_t row, size_t column)
 {
     int32_t id = self->check->definition->schema.children[column].id;
@@ -147,7 +142,7 @@ static tarn_status enforce_tie(const inspection *self, tie tied, tarn_referee *r
         size_t i = 1;
         while (i < tied.count && sets(self, row, tied.columns[i]) == sets_first)
             i++;
-        if (i == tied.count || op_of(self, row) != TARN_OP_PUT)
+        if (i == tied.count || tarn_op_at(self->ops, row) != TARN_OP_PUT)
             continue;
         tarn_error_set(&reason, TARN_INVALID,
                        "constraint '%s' (%.200s) cannot be checked on a row that sets '%s' but not "
@@ -231,7 +226,7 @@ static tarn_status enforce_condition(const inspection *self, tarn_referee *refer
         return tarn_fail_no_memory(err);
     for (uint32_t row = 0; row < length; row++) {
         places[count] = row;
-        count += op_of(self, row) != TARN_OP_DELETE;
+        count += tarn_op_at(self->ops, row) != TARN_OP_DELETE;
     }
     tarn_status status = as_new_rows(self, places, count, places + length, &rows, err);
     if (status == TARN_OK)
