@@ -281,7 +281,9 @@ tarn_status tarn_acknowledgements_add(tarn_acknowledgements *list, tarn_follower
     TARN_TRY(check_next(follower, changes, err));
     /* A loop over a follower inside one transaction would otherwise never end. */
     for (size_t i = 0; i < list->count; i++) {
-        if (list->items[i].follower == follower)
+        const Tarn__V1__Cursor *added = &list->items[i].cursor;
+        if (added->table_id == follower->table->id &&
+            strcmp(added->consumer, follower->consumer) == 0)
             return tarn_fail(err, TARN_INVALID,
                              "this transaction has acknowledged changes of the consumer \"%s\" "
                              "already; commit it before asking for the next",
