@@ -19,7 +19,7 @@ LINK = $(CC) $(SANITIZER) -pthread -Wl,--as-needed,-z,relro,-z,now $(LDFLAGS)
 COMMON_LIBS := -lprotobuf-c -lcrypto -ljansson -lm
 CLIENT_LIBS := -lcurl -lzstd -lsnappy -llz4 -ldeflate -lz -lbrotlienc -lbrotlidec -lexpat -lcsv -lyajl
 SERVER_LIBS := -lpq -levent_openssl -levent -lssl
-INGEST_LIBS := -lpq -lrdkafka
+INGEST_LIBS := -lpq -lrdkafka -lzstd -lz
 ALL_LIBS := $(SERVER_LIBS) $(INGEST_LIBS) $(CLIENT_LIBS) $(COMMON_LIBS)
 
 files = $(sort $(shell find $(1) -name '$(2)' -not -path '*/build/*' 2>/dev/null))

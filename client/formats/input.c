@@ -3,6 +3,7 @@
 #include "client/formats/output.h"
 #include "client/formats/path.h"
 #include "common/base/arithmetic.h"
+#include "common/base/unpack.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -12,13 +13,10 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
-#include <zstd.h>
 
 #define STAGE_BYTES (128 * TARN_KIB)
 #define FETCH_BYTES (8 * TARN_MIB)
 #define FETCHES_AHEAD 4
-#define GZIP_WINDOW_BITS (16 + MAX_WBITS)
 
 struct tarn_file_input {
     const char *path;
@@ -30,10 +28,8 @@ struct tarn_file_input {
     uint64_t fetched;   /* the object's ranges up to here have been asked for */
     uint64_t forgotten; /* and those up to here let go */
     bool ended;
-    z_stream gzip; /* in use if it has a state */
-    ZSTD_DStream *zstd;
-    bool mid_frame;
-    tarn_bytes staged; /* read into the stage, and not yet used */
+    tarn_unpacker *unpacker; /* NULL: it is not packed */
+    tarn_bytes staged;       /* read into the stage, and not yet used */
     uint8_t stage[STAGE_BYTES];
 };
 
@@ -115,49 +111,19 @@ static void use_staged(tarn_file_input *input, size_t len)
     input->staged = (tarn_bytes){input->staged.data + len, input->staged.len - len};
 }
 
-/* These two move out->pos on, and return what is wrong with the data, or NULL. */
-static const char *unpack_gzip(tarn_file_input *input, ZSTD_outBuffer *out)
+static tarn_status read_packed(tarn_file_input *input, uint8_t *dst, size_t len, size_t *got,
+                               tarn_error *err)
 {
-    z_stream *gzip = &input->gzip;
-
-    gzip->next_in = (uint8_t *)input->staged.data;
-    gzip->avail_in = (uInt)input->staged.len;
-    gzip->next_out = (uint8_t *)out->dst + out->pos;
-    gzip->avail_out = (uInt)(out->size - out->pos);
-    int result = inflate(gzip, Z_NO_FLUSH);
-    use_staged(input, input->staged.len - gzip->avail_in);
-    out->pos = out->size - gzip->avail_out;
-    input->mid_frame = result != Z_STREAM_END;
-    if (result == Z_STREAM_END)
-        result = inflateReset(gzip);
-    return result == Z_OK || result == Z_BUF_ERROR ? NULL : zError(result);
-}
-
-static const char *unpack_zstd(tarn_file_input *input, ZSTD_outBuffer *out)
-{
-    ZSTD_inBuffer in = {input->staged.data, input->staged.len, 0};
-    size_t result = ZSTD_decompressStream(input->zstd, out, &in);
-
-    use_staged(input, in.pos);
-    input->mid_frame = result != 0;
-    return ZSTD_isError(result) ? ZSTD_getErrorName(result) : NULL;
-}
-
-static tarn_status read_packed(tarn_file_input *input, ZSTD_outBuffer *out, tarn_error *err)
-{
-    while (out->pos < out->size) {
+    for (*got = 0; *got < len;) {
+        size_t more = 0;
         if (input->staged.len == 0)
             TARN_TRY(fill_stage(input, err));
-        bool drained = input->staged.len == 0;
-        if (drained && !input->mid_frame)
+        bool is_drained = input->staged.len == 0;
+        TARN_TRY(tarn_unpacker_run(input->unpacker, &input->staged, is_drained, dst + *got,
+                                   len - *got, &more, err));
+        *got += more;
+        if (is_drained && more == 0)
             break;
-        size_t before = out->pos;
-        const char *fault = (input->zstd ? unpack_zstd : unpack_gzip)(input, out);
-        if (!fault && drained && input->mid_frame && out->pos == before)
-            fault = "it is cut short";
-        if (fault)
-            return tarn_fail(err, TARN_INVALID, "cannot unpack %s: %s", tarn_file_input_name(input),
-                             fault);
     }
     return TARN_OK;
 }
@@ -165,12 +131,8 @@ static tarn_status read_packed(tarn_file_input *input, ZSTD_outBuffer *out, tarn
 tarn_status tarn_file_input_read(tarn_file_input *input, uint8_t *dst, size_t len, size_t *got,
                                  tarn_error *err)
 {
-    if (input->zstd || input->gzip.state) {
-        ZSTD_outBuffer out = {dst, len, 0};
-        TARN_TRY(read_packed(input, &out, err));
-        *got = out.pos;
-        return TARN_OK;
-    }
+    if (input->unpacker)
+        return read_packed(input, dst, len, got, err);
     size_t staged = TARN_MIN(len, input->staged.len);
     memcpy(dst, input->staged.data, staged);
     use_staged(input, staged);
@@ -210,11 +172,7 @@ static tarn_status recognize(tarn_file_input *input, tarn_error *err)
         if (begins(input, others[i].magic))
             return tarn_fail(err, TARN_UNSUPPORTED, "%s is %s", tarn_file_input_name(input),
                              others[i].what);
-    if (begins(input, "\x1f\x8b") && inflateInit2(&input->gzip, GZIP_WINDOW_BITS) != Z_OK)
-        return tarn_fail_no_memory(err);
-    if (begins(input, "\x28\xb5\x2f\xfd") && !(input->zstd = ZSTD_createDStream()))
-        return tarn_fail_no_memory(err);
-    return TARN_OK;
+    return tarn_unpacker_new(input->staged, tarn_file_input_name(input), &input->unpacker, err);
 }
 
 static tarn_status open_object(tarn_file_input *input, const char *path, tarn_error *err)
@@ -256,9 +214,8 @@ tarn_status tarn_file_input_open(const char *path, tarn_interrupt interrupt, tar
 
 static void stop_unpacking(tarn_file_input *input)
 {
-    inflateEnd(&input->gzip);
-    ZSTD_freeDStream(input->zstd);
-    input->zstd = NULL;
+    tarn_unpacker_free(input->unpacker);
+    input->unpacker = NULL;
 }
 
 void tarn_file_input_close(tarn_file_input *input)
@@ -327,7 +284,7 @@ tarn_status tarn_file_input_rewind(tarn_file_input *input, tarn_error *err)
 
 tarn_status tarn_file_input_object(tarn_file_input *input, tarn_object **out, tarn_error *err)
 {
-    if (tarn_file_input_is_pipe(input) || input->zstd || input->gzip.state)
+    if (tarn_file_input_is_pipe(input) || input->unpacker)
         TARN_TRY(spool(input, err));
     else if (!input->object)
         TARN_TRY(open_object(input, input->path, err));

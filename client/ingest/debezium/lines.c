@@ -78,14 +78,21 @@ bool ingest_lines_next(ingest_lines *lines, ingest_record *out)
     return false;
 }
 
+/* Whether the first line has a CR before its end. That is not so up to `from`. */
+static bool has_inner_return(tarn_bytes text, size_t from)
+{
+    tarn_bytes line = {text.data + from, text.len - from};
+    const uint8_t *end = memchr(line.data, '\n', line.len);
+
+    line = tarn_ascii_trim((tarn_bytes){line.data, end ? (size_t)(end - line.data) : line.len});
+    return memchr(line.data, '\r', line.len) != NULL;
+}
+
 /* Its "lines" would each be a bad record, which a quarantine would take without complaint. */
 static tarn_status check_kind(const ingest_lines *lines, tarn_error *err)
 {
     tarn_bytes start = tarn_builder_bytes(&lines->buffer);
 
-    if (begins(start, "\x1f\x8b") || begins(start, "\x28\xb5\x2f\xfd"))
-        return tarn_fail(err, TARN_INVALID, "%s is compressed; pipe it through zcat or zstdcat",
-                         lines->name);
     if (begins(start, "\xff\xfe") || begins(start, "\xfe\xff"))
         return tarn_fail(err, TARN_INVALID,
                          "%s is UTF-16; pipe it through iconv -f UTF-16 -t UTF-8", lines->name);
@@ -94,6 +101,67 @@ static tarn_status check_kind(const ingest_lines *lines, tarn_error *err)
         begins(tarn_ascii_trim((tarn_bytes){start.data + mark, start.len - mark}), "["))
         return tarn_fail(err, TARN_INVALID, "%s is one JSON array; pipe it through jq -c '.[]'",
                          lines->name);
+    if (start.len > 0 && has_inner_return(start, lines->searched))
+        return tarn_fail(err, TARN_INVALID,
+                         "%s ends its lines with CR alone; pipe it through tr '\\r' '\\n'",
+                         lines->name);
+    return TARN_OK;
+}
+
+/* Appends what the descriptor has. */
+static tarn_status read_more(ingest_lines *lines, int wait_ms, tarn_builder *buffer, bool *is_idle,
+                             tarn_error *err)
+{
+    uint8_t *room = tarn_builder_reserve(buffer, READ_BYTES);
+
+    if (!room)
+        return tarn_fail_no_memory(err);
+    *is_idle = poll(&(struct pollfd){lines->descriptor, POLLIN, 0}, 1, wait_ms) <= 0;
+    ssize_t got = *is_idle ? -1 : read(lines->descriptor, room, READ_BYTES);
+    if (got < 0 && !*is_idle && errno != EINTR && errno != EAGAIN)
+        return tarn_fail_errno(err, TARN_IO, errno, "cannot read %s", lines->name);
+    lines->is_drained = got == 0;
+    buffer->len += got > 0 ? (size_t)got : 0;
+    return TARN_OK;
+}
+
+static tarn_status read_plain(ingest_lines *lines, int wait_ms, bool *is_idle, tarn_error *err)
+{
+    TARN_TRY(read_more(lines, wait_ms, &lines->buffer, is_idle, err));
+    if (lines->lines == 0)
+        TARN_TRY(tarn_unpacker_new(tarn_builder_bytes(&lines->buffer), lines->name,
+                                   &lines->unpacker, err));
+    lines->has_ended = lines->is_drained;
+    if (lines->unpacker) {
+        lines->packed = lines->buffer;
+        lines->unused = tarn_builder_bytes(&lines->packed);
+        lines->buffer = (tarn_builder){0};
+        lines->searched = 0;
+    }
+    return TARN_OK;
+}
+
+static tarn_status read_packed(ingest_lines *lines, int wait_ms, bool *is_idle, tarn_error *err)
+{
+    uint8_t *room = tarn_builder_reserve(&lines->buffer, READ_BYTES);
+    size_t got = 0;
+
+    if (!room)
+        return tarn_fail_no_memory(err);
+    *is_idle = false;
+    if (lines->unused.len == 0 && !lines->is_backed_up) {
+        lines->packed.len = 0;
+        TARN_TRY(read_more(lines, wait_ms, &lines->packed, is_idle, err));
+        lines->unused = tarn_builder_bytes(&lines->packed);
+        /* zstd takes it for a fault to be called again and again with nothing. */
+        if (lines->unused.len == 0 && !lines->is_drained)
+            return TARN_OK;
+    }
+    TARN_TRY(tarn_unpacker_run(lines->unpacker, &lines->unused, lines->is_drained, room, READ_BYTES,
+                               &got, err));
+    lines->buffer.len += got;
+    lines->is_backed_up = got == READ_BYTES;
+    lines->has_ended = lines->is_drained && got == 0;
     return TARN_OK;
 }
 
@@ -109,20 +177,13 @@ tarn_status ingest_lines_fill(ingest_lines *lines, int wait_ms, bool *is_idle, t
     if (buffer->len > INGEST_RECORD_MAX_BYTES + strlen("\r\n"))
         return tarn_fail(err, TARN_TOO_LARGE, "%s, line %" PRId64 ": the record is over 64 MiB",
                          lines->name, lines->lines + 1);
-    uint8_t *room = tarn_builder_reserve(buffer, READ_BYTES);
-    if (!room)
-        return tarn_fail_no_memory(err);
-
-    *is_idle = poll(&(struct pollfd){lines->descriptor, POLLIN, 0}, 1, wait_ms) <= 0;
-    ssize_t got = *is_idle ? -1 : read(lines->descriptor, room, READ_BYTES);
-    if (got < 0 && !*is_idle && errno != EINTR && errno != EAGAIN)
-        return tarn_fail_errno(err, TARN_IO, errno, "cannot read %s", lines->name);
-    lines->has_ended = got == 0;
-    buffer->len += got > 0 ? (size_t)got : 0;
+    TARN_TRY((lines->unpacker ? read_packed : read_plain)(lines, wait_ms, is_idle, err));
     return lines->lines == 0 ? check_kind(lines, err) : TARN_OK;
 }
 
 void ingest_lines_free(ingest_lines *lines)
 {
+    tarn_unpacker_free(lines->unpacker);
+    tarn_builder_free(&lines->packed);
     tarn_builder_free(&lines->buffer);
 }

@@ -1,8 +1,9 @@
-/* The records of a file or a pipe: one a line, or one object laid out from `{` to `}`. */
+/* The records of a file or a pipe: one a line, or one object laid out from `{` to `}`. gzip and
+ * zstd are unpacked. */
 #ifndef TARN_INGEST_DEBEZIUM_LINES_H
 #define TARN_INGEST_DEBEZIUM_LINES_H
 
-#include "common/base/bytes.h"
+#include "common/base/unpack.h"
 
 /* Set the first two, and zero the rest. */
 typedef struct {
@@ -14,6 +15,11 @@ typedef struct {
     size_t start;
     size_t searched; /* bytes after the start that are known not to end the record */
     int64_t lines;
+    tarn_unpacker *unpacker; /* NULL: it is not packed */
+    tarn_builder packed;
+    tarn_bytes unused; /* the end of that */
+    bool is_drained;   /* the descriptor has no more */
+    bool is_backed_up; /* the unpacker may have more without it */
 } ingest_lines;
 
 typedef struct {
