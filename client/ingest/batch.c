@@ -94,8 +94,8 @@ static tarn_status run_step(const application *work, tarn_table *table, ingest_s
     case INGEST_STEP_REMOVE:
         return tarn_transaction_remove(work->transaction, table, &step->rows, work->quarantine,
                                        err);
-    case INGEST_STEP_TRUNCATE:
-        return tarn_transaction_delete(work->transaction, table, NULL, NULL, err);
+    case INGEST_STEP_DELETE:
+        return tarn_transaction_delete(work->transaction, table, step->where, NULL, err);
     case INGEST_STEP_UPDATE:
         return tarn_transaction_update(work->transaction, table, step->set, step->where, NULL, err);
     default:

@@ -9,7 +9,7 @@
 typedef enum {
     INGEST_STEP_WRITE,
     INGEST_STEP_REMOVE,
-    INGEST_STEP_TRUNCATE,
+    INGEST_STEP_DELETE, /* with no `where`, a truncation */
     INGEST_STEP_UPDATE,
     INGEST_STEP_ALTER,
     INGEST_STEP_REJECT,
@@ -71,7 +71,8 @@ typedef struct {
     bool commits; /* or else its transaction stays open, for the next batch */
     /* Of one that commits. */
     tarn_builder position;
-    uint64_t rows; /* since the last commit */
+    bool is_proven; /* the job has applied a row, in this run or another */
+    uint64_t rows;  /* since the last commit */
     int64_t time_us;
 } ingest_batch;
 

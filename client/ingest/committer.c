@@ -18,13 +18,15 @@ static uint64_t count_quarantined(const ingest_committer *self)
     return result.rows;
 }
 
-/* A checkpoint's offsets are the source's kind, a NUL, and its position. */
-static tarn_status set_checkpoint(ingest_committer *self, tarn_bytes position, tarn_error *err)
+/* A checkpoint's offsets are the source's kind, a NUL, a byte for `is_proven`, and its position. */
+static tarn_status set_checkpoint(ingest_committer *self, const ingest_batch *batch,
+                                  tarn_error *err)
 {
     tarn_builder offsets = {0};
 
     tarn_builder_append(&offsets, self->source->kind, strlen(self->source->kind) + 1);
-    tarn_builder_append(&offsets, position.data, position.len);
+    tarn_builder_byte(&offsets, batch->is_proven);
+    tarn_builder_append(&offsets, batch->position.data, batch->position.len);
     tarn_status status = tarn_builder_check(&offsets, err);
     if (status == TARN_OK)
         status = tarn_transaction_set_checkpoint(self->transaction, ++self->checkpoint,
@@ -37,7 +39,7 @@ static tarn_status commit(ingest_committer *self, const ingest_batch *batch, tar
 {
     tarn_bytes position = tarn_builder_bytes(&batch->position);
 
-    TARN_TRY(set_checkpoint(self, position, err));
+    TARN_TRY(set_checkpoint(self, batch, err));
     TARN_TRY(tarn_transaction_commit(self->transaction, err));
     if (self->source->committed)
         self->source->committed(self->source->context, position);
@@ -96,12 +98,13 @@ tarn_status ingest_committer_reset(ingest_committer *self, tarn_error *err)
     TARN_TRY(tarn_writer_checkpoint(self->writer, &self->checkpoint, &self->offsets, err));
     if (self->checkpoint < 0)
         return TARN_OK;
-    if (self->offsets.len < kind_len || memcmp(self->offsets.data, kind, kind_len) != 0)
+    if (self->offsets.len <= kind_len || memcmp(self->offsets.data, kind, kind_len) != 0)
         return tarn_fail(err, TARN_INVALID,
                          "the writer '%s' exists, and is not a %s job; choose another --name",
                          self->options->name, kind);
-    self->resume_position =
-        (tarn_bytes){(const uint8_t *)self->offsets.data + kind_len, self->offsets.len - kind_len};
+    const uint8_t *rest = (const uint8_t *)self->offsets.data + kind_len;
+    self->was_proven = rest[0] != 0;
+    self->resume_position = (tarn_bytes){rest + 1, self->offsets.len - kind_len - 1};
     return TARN_OK;
 }
 

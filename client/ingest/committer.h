@@ -11,6 +11,7 @@
 /* Start from {0}, and close it even if it fails to open. */
 typedef struct {
     tarn_bytes resume_position;
+    bool was_proven;        /* as of that position */
     tarn_table *quarantine; /* NULL: none */
     atomic_bool is_busy;
     atomic_bool has_failed; /* every wait then gives that failure */

@@ -6,6 +6,7 @@
 void ingest_layout_free(ingest_layout *layout)
 {
     ingest_moves_free(&layout->moves);
+    ingest_sweeps_free(&layout->sweeps);
     tarn_rows_free(layout->rows);
     tarn_rows_free(layout->old_rows);
     tarn_arena_free(&layout->arena);
@@ -70,6 +71,38 @@ static bool has_wider_key(const ingest_table *table, tarn_strings source)
         return source.count < columns->key_count;
     return columns->is_partitioned && columns->key_count > 1 &&
            ingest_table_asked_key(table).count < columns->key_count;
+}
+
+static tarn_status find_source_key(const ingest_table *table, ingest_layout *layout,
+                                   tarn_error *err)
+{
+    const ingest_columns *columns = &table->columns;
+    const ingest_key *key = &layout->key;
+    ingest_key *out = &layout->source_key;
+    tarn_strings names =
+        layout->shape.key.count > 0 ? layout->shape.key : ingest_table_asked_key(table);
+
+    if (!layout->key_is_wider) {
+        *out = *key;
+        return TARN_OK;
+    }
+    out->columns = TARN_ARENA_NEW(&layout->arena, size_t, key->count);
+    out->stored = TARN_ARENA_NEW(&layout->arena, tarn_pair, key->count);
+    if (!out->columns || !out->stored)
+        return tarn_fail_no_memory(err);
+    for (size_t n = 0; n < names.count; n++) {
+        size_t index = ingest_columns_find(columns, names.items[n], 0);
+        if (index == columns->count || !columns->items[index].is_key) {
+            out->count = 0;
+            break;
+        }
+        size_t k = 0;
+        while (k + 1 < key->count && strcmp(key->stored[k].name, columns->items[index].stored) != 0)
+            k++;
+        out->columns[out->count] = key->columns[k];
+        out->stored[out->count++] = key->stored[k];
+    }
+    return TARN_OK;
 }
 
 /* What a column of the shape is to its table. */
@@ -174,8 +207,9 @@ static tarn_status lay_out(ingest_table *table, const ingest_shape *shape, tarn_
 
     TARN_TRY_DONE(places ? copy_shape(&layout, shape, err) : tarn_fail_no_memory(err));
     TARN_TRY_DONE(bind(&table->columns, &layout, places, err));
-    TARN_TRY_DONE(undefine(table, err));
     layout.key_is_wider = has_wider_key(table, layout.shape.key);
+    TARN_TRY_DONE(find_source_key(table, &layout, err));
+    TARN_TRY_DONE(undefine(table, err));
     table->layout = layout;
     return note_columns(table, places, err);
 done:

@@ -127,7 +127,7 @@ void ingest_moves_shift(ingest_moves *moves, size_t rows)
         ingest_moves_free(moves);
 }
 
-static void add_names(const ingest_key *key, tarn_builder *sql)
+void ingest_key_add_names(const ingest_key *key, tarn_builder *sql)
 {
     for (size_t k = 0; k < key->count; k++) {
         tarn_builder_byte(sql, k == 0 ? '(' : ',');
@@ -147,14 +147,14 @@ tarn_status ingest_moves_spell(const ingest_moves *moves, const ingest_key *key,
         tarn_builder_text(&sql, "CAST(CASE");
         for (const ingest_move *move = moves->items; move < moves->items + count; move++) {
             tarn_builder_text(&sql, " WHEN ");
-            add_names(key, &sql);
+            ingest_key_add_names(key, &sql);
             tarn_builder_printf(&sql, " = %s THEN %s", move->from, move->to[k]);
         }
         tarn_builder_printf(&sql, " END AS %s)", key->stored[k].value);
         pairs[k] = (tarn_pair){tarn_arena_string(arena, key->stored[k].name), keep(arena, &sql)};
         pairs = pairs[k].name && pairs[k].value ? pairs : NULL;
     }
-    add_names(key, &sql);
+    ingest_key_add_names(key, &sql);
     for (size_t i = 0; i < count; i++)
         tarn_builder_printf(&sql, "%s%s", i == 0 ? " IN (" : ",", moves->items[i].from);
     tarn_builder_byte(&sql, ')');

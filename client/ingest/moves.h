@@ -43,6 +43,9 @@ typedef struct {
 TARN_CHECKED tarn_status ingest_key_spell(const ingest_key *key, const tarn_rows *row,
                                           tarn_arena *arena, ingest_key_text *out, tarn_error *err);
 
+/* Appends its columns' names, as a row. */
+void ingest_key_add_names(const ingest_key *key, tarn_builder *sql);
+
 /* Whether there are some, and this one can be made with them. */
 bool ingest_moves_admit(const ingest_moves *moves, const ingest_key_text *from,
                         const ingest_key_text *to);

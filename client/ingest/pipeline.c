@@ -9,6 +9,8 @@
 
 #define LONGEST_WAIT_MS 100 /* so that a source soon notices a signal or a failure */
 #define BUSY_WAIT_MS 2
+#define UNPROVEN_MAX_REJECTS 1000
+#define UNPROVEN_MAX_BYTES (128 * TARN_MIB)
 
 static void forget_work(ingest_pipeline *pipeline)
 {
@@ -43,6 +45,7 @@ tarn_status ingest_open(tarn_client *client, const ingest_options *options,
     pipeline->span = 1;
     pipeline->due_ms = tarn_clock_steady_ms() + options->interval_ms;
     tarn_status status = ingest_committer_open(&pipeline->committer, client, options, source, err);
+    pipeline->is_proven = !source->needs_proof || pipeline->committer.was_proven;
     if (status == TARN_OK)
         *out = pipeline;
     else
@@ -104,7 +107,7 @@ static tarn_status fill_batch(ingest_pipeline *pipeline, ingest_batch *batch, ta
 
 static tarn_status hand_over(ingest_pipeline *pipeline, bool commits, tarn_error *err)
 {
-    ingest_batch batch = {.commits = commits};
+    ingest_batch batch = {.commits = commits, .is_proven = pipeline->is_proven};
     tarn_error failure;
 
     TARN_TRY(ingest_committer_wait(&pipeline->committer, err));
@@ -119,9 +122,45 @@ static tarn_status hand_over(ingest_pipeline *pipeline, bool commits, tarn_error
     return TARN_OK;
 }
 
+static bool awaits_proof(const ingest_pipeline *pipeline)
+{
+    return !pipeline->is_proven && pipeline->rejects.first;
+}
+
+static bool can_commit(const ingest_pipeline *pipeline)
+{
+    return pipeline->has_settled && !awaits_proof(pipeline);
+}
+
+static void add_location(const ingest_pipeline *pipeline, const char *table, const char *source,
+                         int64_t number, tarn_error *err)
+{
+    const char *unit = pipeline->source->unit ? pipeline->source->unit : "line";
+
+    if (table)
+        tarn_error_prefix(err, "%s", table);
+    if (source && number >= 0)
+        tarn_error_prefix(err, "%s, %s %" PRId64, source, unit, number);
+    else if (source)
+        tarn_error_prefix(err, "%s", source);
+}
+
+static tarn_status refuse_unproven(const ingest_pipeline *pipeline, tarn_error *err)
+{
+    const ingest_rejected *first = &pipeline->rejects.first->rejected;
+
+    tarn_error_set(err, TARN_INVALID, "%s", first->reason);
+    add_location(pipeline, first->table, first->source, first->number, err);
+    tarn_error_prefix(err,
+                      "the job has found only bad records (%zu), so its options may be wrong, and "
+                      "none was quarantined",
+                      pipeline->reject_count);
+    return TARN_INVALID;
+}
+
 tarn_status ingest_relieve(ingest_pipeline *pipeline, tarn_error *err)
 {
-    if (pipeline->bytes < pipeline->options->batch_bytes)
+    if (awaits_proof(pipeline) || pipeline->bytes < pipeline->options->batch_bytes)
         return TARN_OK;
     /* What is settled goes first: a staged span may never end, and must take nothing with it. */
     TARN_TRY(ingest_commit(pipeline, err));
@@ -174,14 +213,14 @@ tarn_status ingest_idle(ingest_pipeline *pipeline, int *wait_ms, tarn_error *err
     int64_t now_ms = tarn_clock_steady_ms();
 
     TARN_TRY(commit_if_due(pipeline, now_ms, err));
-    int64_t left_ms = pipeline->has_settled ? pipeline->due_ms - now_ms : LONGEST_WAIT_MS;
+    int64_t left_ms = can_commit(pipeline) ? pipeline->due_ms - now_ms : LONGEST_WAIT_MS;
     *wait_ms = left_ms <= 0 ? BUSY_WAIT_MS : (int)TARN_MIN(left_ms, LONGEST_WAIT_MS);
     return TARN_OK;
 }
 
 tarn_status ingest_commit(ingest_pipeline *pipeline, tarn_error *err)
 {
-    return pipeline->has_settled ? hand_over(pipeline, true, err) : TARN_OK;
+    return can_commit(pipeline) ? hand_over(pipeline, true, err) : TARN_OK;
 }
 
 tarn_status ingest_sync(ingest_pipeline *pipeline, tarn_error *err)
@@ -210,6 +249,8 @@ tarn_status ingest_close(ingest_pipeline *pipeline, tarn_status status, tarn_err
     /* It is about an earlier record than the source's, and says that less has been committed. */
     if (ingest_sync(pipeline, &failure) != TARN_OK)
         status = tarn_error_copy(err, &failure);
+    else if (status == TARN_OK && awaits_proof(pipeline))
+        status = refuse_unproven(pipeline, err);
     free_pipeline(pipeline);
     return status;
 }
@@ -252,25 +293,24 @@ static tarn_status set_aside(ingest_pipeline *pipeline, const ingest_table *tabl
         return tarn_fail_no_memory(err);
     step->bytes = sizeof *step + arena->held_bytes;
     pipeline->bytes += step->bytes;
+    pipeline->reject_count++;
+    if (awaits_proof(pipeline) &&
+        (pipeline->reject_count >= UNPROVEN_MAX_REJECTS || pipeline->bytes > UNPROVEN_MAX_BYTES))
+        return refuse_unproven(pipeline, err);
     return ingest_relieve(pipeline, err);
 }
 
 tarn_status ingest_reject(ingest_pipeline *pipeline, const ingest_table *table, tarn_bytes record,
                           tarn_status status, tarn_error *err)
 {
-    const char *unit = pipeline->source->unit ? pipeline->source->unit : "line";
+    bool blames_options = pipeline->blames_options;
 
     ingest_row_cancel(pipeline);
     if (pipeline->committer.has_failed ||
         (status != TARN_INVALID && status != TARN_TOO_LARGE && status != TARN_UNSUPPORTED))
         return status;
-    if (pipeline->committer.quarantine)
+    if (pipeline->committer.quarantine && !blames_options)
         return set_aside(pipeline, table, record, err->message, err);
-    if (table)
-        tarn_error_prefix(err, "%s", table->name);
-    if (pipeline->location && pipeline->number >= 0)
-        tarn_error_prefix(err, "%s, %s %" PRId64, pipeline->location, unit, pipeline->number);
-    else if (pipeline->location)
-        tarn_error_prefix(err, "%s", pipeline->location);
+    add_location(pipeline, table ? table->name : NULL, pipeline->location, pipeline->number, err);
     return status;
 }

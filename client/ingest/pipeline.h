@@ -53,6 +53,11 @@ typedef struct {
 typedef struct {
     const char *kind; /* such as "postgres": a job refuses the checkpoint of another kind */
     const char *unit; /* what ingest_locate() counts; NULL: "line" */
+    /*
+     * Its options say what its records are, and may be wrong about all of them. So until the job
+     * has applied a row, nothing is committed past a bad record, and only bad ones are a failure.
+     */
+    bool needs_proof;
     /* Appends the position at the last boundary, in under 1 MB. Called on the source's thread. */
     void (*save)(void *context, tarn_builder *position);
     /* That position is now durable. Called in order, on another thread. May be NULL. */
@@ -99,9 +104,10 @@ TARN_CHECKED tarn_status ingest_commit(ingest_pipeline *pipeline, tarn_error *er
 TARN_CHECKED tarn_status ingest_sync(ingest_pipeline *pipeline, tarn_error *err);
 
 /*
- * For a record that failed with `status` and `err`. If the record is at fault and there is a
- * quarantine, it goes there and this returns TARN_OK. Otherwise it returns `status`, with the
- * location put before the message. Either way it cancels the open change. `table` may be NULL.
+ * For a record that failed with `status` and `err`. If the record is at fault, rather than the
+ * job's options or the lake, and there is a quarantine, it goes there and this returns TARN_OK.
+ * Otherwise it returns `status`, with the location put before the message. Either way it cancels
+ * the open change. `table` may be NULL.
  */
 TARN_CHECKED tarn_status ingest_reject(ingest_pipeline *pipeline, const ingest_table *table,
                                        tarn_bytes record, tarn_status status, tarn_error *err);
@@ -172,8 +178,13 @@ typedef enum {
 
 /* Whether an old row needs this column of the shape: the key's, or all if there is no key. */
 bool ingest_table_identifies(const ingest_table *table, size_t column);
-/* Whether those go beyond the source's key, in a table with one: to a partition or a sequence. */
-bool ingest_table_needs_more_than_key(const ingest_table *table);
+/*
+ * Call before a change whose old row may have made-up values outside the source's key. The row is
+ * then found by that key, whatever its partition or sequence. `is_late`: it is known to come after
+ * a later change.
+ */
+TARN_CHECKED tarn_status ingest_table_doubt_old_row(ingest_table *table, bool is_late,
+                                                    tarn_error *err);
 #define INGEST_NEEDS_OLD_ROWS \
     "have the source send whole old rows (REPLICA IDENTITY FULL in PostgreSQL)"
 

@@ -75,6 +75,27 @@ static tarn_status seal_moves(ingest_table *table, size_t rows, uint64_t span, t
     return TARN_OK;
 }
 
+static tarn_status seal_sweeps(ingest_table *table, size_t rows, uint64_t span, tarn_error *err)
+{
+    ingest_layout *layout = &table->layout;
+    tarn_arena arena = {0};
+    const char *where = NULL;
+    ingest_step *step = NULL;
+    tarn_status status = TARN_OK;
+
+    TARN_TRY_DONE(ingest_sweeps_take(&layout->sweeps, &layout->source_key, &layout->key, rows,
+                                     &arena, &where, err));
+    if (where) {
+        TARN_TRY_DONE(add_step_of(table, INGEST_STEP_DELETE, span, &step, err));
+        step->where = where;
+        step->arena = arena;
+        return TARN_OK;
+    }
+done:
+    tarn_arena_free(&arena);
+    return status;
+}
+
 /* Without a key, rows are a multiset: removing after every insert gives what any order would. */
 static tarn_status seal_rows(ingest_table *table, size_t rows, size_t old_rows, uint64_t span,
                              tarn_error *err)
@@ -88,7 +109,7 @@ static tarn_status seal_rows(ingest_table *table, size_t rows, size_t old_rows, 
     table->must_evolve &= !evolves;
     if (old_rows > 0)
         TARN_TRY(take_step(table, INGEST_STEP_REMOVE, layout->old_rows, old_rows, span, err));
-    return TARN_OK;
+    return seal_sweeps(table, rows, span, err);
 }
 
 static tarn_status seal_earlier_spans(ingest_table *table, tarn_error *err)
@@ -129,7 +150,7 @@ tarn_status ingest_table_truncate(ingest_table *table, tarn_error *err)
         return TARN_OK;
     TARN_TRY(ingest_table_touch(table, err));
     TARN_TRY(ingest_table_seal(table, err));
-    TARN_TRY(ingest_table_add_step(table, INGEST_STEP_TRUNCATE, &step, err));
+    TARN_TRY(ingest_table_add_step(table, INGEST_STEP_DELETE, &step, err));
     return ingest_relieve(table->pipeline, err);
 }
 
@@ -138,20 +159,34 @@ bool ingest_table_identifies(const ingest_table *table, size_t column)
     return table->layout.identifies[column];
 }
 
-bool ingest_table_needs_more_than_key(const ingest_table *table)
+tarn_status ingest_table_doubt_old_row(ingest_table *table, bool is_late, tarn_error *err)
 {
-    return table->layout.key_is_wider || table->layout.has_sequence;
+    const ingest_layout *layout = &table->layout;
+
+    if (layout->key_is_wider && layout->source_key.count == 0) {
+        table->pipeline->blames_options = true;
+        return tarn_fail(err, TARN_INVALID,
+                         "the old row may not show its real partition, and the event has no key "
+                         "to find it by; name the source's key with --key");
+    }
+    if (layout->has_sequence && is_late)
+        return tarn_fail(err, TARN_INVALID,
+                         "this delete comes after a later event, and its old row may not show its "
+                         "real sequence; give the events in the source's order");
+    table->doubts_old_row = layout->key_is_wider || layout->has_sequence;
+    return TARN_OK;
 }
 
 void ingest_row_cancel(ingest_pipeline *pipeline)
 {
     ingest_table *table = pipeline->open;
 
+    pipeline->blames_options = false;
     if (!table)
         return;
     tarn_rows_cancel_row(table->layout.rows);
     tarn_rows_cancel_row(table->layout.old_rows);
-    table->has_before = false;
+    table->has_before = table->doubts_old_row = false;
     pipeline->open = NULL;
 }
 
@@ -274,6 +309,20 @@ done:
     return status;
 }
 
+/* `old_row` is the one that the change deletes, or NULL. */
+static tarn_status note_sweeps(ingest_table *table, const tarn_rows *old_row, tarn_error *err)
+{
+    ingest_layout *layout = &table->layout;
+    size_t row = tarn_rows_count(layout->rows);
+
+    if (old_row && table->doubts_old_row)
+        TARN_TRY(ingest_sweeps_add(&layout->sweeps, &layout->source_key, old_row, row, err));
+    if (layout->sweeps.count == 0 || table->change == INGEST_DELETE)
+        return TARN_OK;
+    return ingest_sweeps_spare(&layout->sweeps, &layout->source_key, &layout->key, layout->rows,
+                               err);
+}
+
 static tarn_status end_keyed_row(ingest_table *table, tarn_error *err)
 {
     const ingest_layout *layout = &table->layout;
@@ -288,10 +337,18 @@ static tarn_status end_keyed_row(ingest_table *table, tarn_error *err)
                          layout->shape.key.count == 0
                              ? "name them all with --key if they are the source's key, or "
                              : "");
-    if (!table->has_before || keeps_key(layout))
+    if (!table->has_before || keeps_key(layout)) {
+        TARN_TRY(note_sweeps(table, table->change == INGEST_DELETE ? layout->rows : NULL, err));
         return finish_row(table, layout->rows, err);
+    }
     TARN_TRY(check_key(table, layout->old_rows, true, err));
-    if (has_absent(layout))
+    bool is_partial = has_absent(layout);
+    if (is_partial && table->doubts_old_row)
+        return tarn_fail(err, TARN_INVALID,
+                         "the row changes its key and lacks some values, and its old row may not "
+                         "show where they are; " INGEST_NEEDS_OLD_ROWS);
+    TARN_TRY(note_sweeps(table, layout->old_rows, err));
+    if (is_partial)
         return move_row(table, err);
     TARN_TRY(finish_row(table, layout->rows, err));
     return delete_old_key(table, err);
@@ -308,8 +365,11 @@ tarn_status ingest_row_end(ingest_table *table, tarn_error *err)
     TARN_TRY(table->layout.key.count > 0 ? end_keyed_row(table, err) : end_keyless_row(table, err));
     if (table->has_before)
         tarn_rows_cancel_row(table->layout.old_rows);
-    table->has_before = false;
+    table->has_before = table->doubts_old_row = false;
     pipeline->open = NULL;
     pipeline->rows++;
+    pipeline->is_proven = true;
+    if (ingest_sweeps_are_full(&table->layout.sweeps))
+        TARN_TRY(ingest_table_seal(table, err));
     return ingest_relieve(pipeline, err);
 }

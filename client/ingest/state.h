@@ -9,6 +9,7 @@
 #include "client/ingest/committer.h"
 #include "client/ingest/index.h"
 #include "client/ingest/moves.h"
+#include "client/ingest/sweeps.h"
 
 /* What a step counts for in a batch, as each is an operation with files of its own. */
 #define INGEST_STEP_BYTES (256 * TARN_KIB)
@@ -19,12 +20,14 @@ typedef struct {
     ingest_shape shape;
     const char **stored; /* for each column */
     bool *identifies;
-    ingest_key key;    /* the table's */
-    bool key_is_wider; /* than the source's, so that any update may move a row */
+    ingest_key key;        /* the table's */
+    bool key_is_wider;     /* than the source's, so that any update may move a row */
+    ingest_key source_key; /* the part of `key` that names a row; empty if that is not known */
     bool has_sequence;
     tarn_rows *rows;
-    ingest_moves moves;  /* of some of those rows */
-    tarn_rows *old_rows; /* with a key, it never has more than the open row */
+    ingest_moves moves;   /* of some of those rows */
+    ingest_sweeps sweeps; /* the same */
+    tarn_rows *old_rows;  /* with a key, it never has more than the open row */
 } ingest_layout;
 
 struct ingest_table {
@@ -52,6 +55,7 @@ struct ingest_table {
 
     ingest_change change; /* of the open row */
     bool has_before;
+    bool doubts_old_row;
 };
 
 struct ingest_pipeline {
@@ -65,8 +69,11 @@ struct ingest_pipeline {
     ingest_table **busy; /* those with work that has not been handed over */
     size_t busy_count;
     size_t busy_capacity;
-    ingest_table *open; /* the one with an open row */
+    ingest_table *open;  /* the one with an open row */
+    bool blames_options; /* for the failure of the open change */
     ingest_steps rejects;
+    size_t reject_count; /* in this run */
+    bool is_proven;      /* the job has applied a row, or its source needs no proof */
 
     uint64_t span;
     size_t bytes;

@@ -155,8 +155,10 @@ static tarn_status adopt_handle(ingest_table *table, tarn_table *handle, tarn_er
 
     table->id = tarn_table_id(handle);
     table->id_bytes = (tarn_bytes){(const uint8_t *)&table->id, sizeof table->id};
-    if (quarantine && tarn_table_id(quarantine) == table->id)
+    if (quarantine && tarn_table_id(quarantine) == table->id) {
+        table->pipeline->blames_options = true;
         TARN_TRY_DONE(tarn_fail(err, TARN_INVALID, "%s is the quarantine table", table->name));
+    }
     if (ingest_index_find(ids, table->id_bytes))
         TARN_TRY_DONE(tarn_fail(err, TARN_INVALID, "%s is being written under its earlier name",
                                 table->name));
@@ -231,6 +233,11 @@ done:
     return status;
 }
 
+static bool is_named_by_options(const ingest_table *table)
+{
+    return !table->origin || table->pipeline->options->namespace_name;
+}
+
 static tarn_status find_named(ingest_pipeline *pipeline, const char *name, const char *usual_name,
                               const char *origin, ingest_table **out, tarn_error *err)
 {
@@ -243,8 +250,10 @@ static tarn_status find_named(ingest_pipeline *pipeline, const char *name, const
         return refuse_sharing(name, tarn_bytes_of(table->origin), origin, err);
     tarn_status status =
         table->handle ? TARN_OK : tarn_table_open(pipeline->client, name, &handle, err);
-    if (status != TARN_OK && status != TARN_NOT_FOUND)
+    if (status != TARN_OK && status != TARN_NOT_FOUND) {
+        pipeline->blames_options = is_named_by_options(table);
         return status;
+    }
     if (handle)
         TARN_TRY(adopt_handle(table, handle, err));
     *out = table;
@@ -366,6 +375,14 @@ static tarn_status make_schema(tarn_pairs columns, tarn_arena *arena, struct Arr
     return status;
 }
 
+static bool is_shaped_by_options(const ingest_table *table, const tarn_table_options *chosen,
+                                 tarn_strings source_key)
+{
+    return is_named_by_options(table) || chosen->key.count > source_key.count ||
+           chosen->partition_by.count > 0 || chosen->buckets > 0 ||
+           table->pipeline->options->properties.count > 0;
+}
+
 tarn_status ingest_table_create(ingest_table *table, const ingest_shape *shape, tarn_error *err)
 {
     tarn_client *client = table->pipeline->client;
@@ -382,10 +399,12 @@ tarn_status ingest_table_create(ingest_table *table, const ingest_shape *shape, 
     schema.release(&schema);
     if (status == TARN_EXISTS)
         status = tarn_table_open(client, table->name, &handle, err);
-    if (status == TARN_OK)
+    if (status == TARN_OK) {
         status = adopt_handle(table, handle, err);
-    else
+    } else {
+        table->pipeline->blames_options = is_shaped_by_options(table, &options, shape->key);
         tarn_error_prefix(err, "creating the table");
+    }
 done:
     tarn_arena_free(&arena);
     return status;

@@ -74,12 +74,12 @@ static tarn_status take_record(reading *job, input *in, const ingest_record *rec
                               .may_be_cut = record->may_be_cut,
                               .digest = (uint32_t)digest};
     tarn_status status = ingest_decode(job->decoder, &in->stream, &message, err);
-    if (in->stream.is_unsettled)
-        return status;
-    if (status == TARN_OK)
+    if (status == TARN_OK && !in->stream.is_unsettled)
         return end_span(job, in, in->read, err);
-    /* A delete that was held came before the bad record, and is not to be lost with it. */
-    if (status == TARN_INVALID && earlier.records > in->applied->records)
+    /* A delete that was held need not wait for the next one, nor be lost with a bad record. */
+    bool ends_earlier = status == TARN_OK ? in->stream.is_first_unsettled
+                                          : status == TARN_INVALID && !in->stream.is_unsettled;
+    if (ends_earlier && earlier.records > in->applied->records)
         TARN_TRY(end_span(job, in, earlier, err));
     return status;
 }
@@ -105,8 +105,13 @@ static tarn_status read_records(reading *job, input *in, tarn_error *err)
             return lseek(in->lines.descriptor, 0, SEEK_CUR) < 0 ? settle(job, in, err) : TARN_OK;
         TARN_TRY(ingest_idle(job->pipeline, &wait_ms, err));
         TARN_TRY(ingest_lines_fill(&in->lines, wait_ms, &is_idle, err));
+        uint64_t records = in->read.records;
+        int64_t held = in->stream.held.number;
         while (ingest_lines_next(&in->lines, &record))
             TARN_TRY(take_record(job, in, &record, err));
+        /* Heartbeats do not keep a delete waiting. */
+        is_idle |=
+            in->read.records > records && in->stream.is_holding && in->stream.held.number == held;
         if (!is_idle)
             heard_ms = tarn_clock_steady_ms();
         else if (tarn_clock_steady_ms() - heard_ms >= HOLD_MS)
@@ -193,7 +198,7 @@ static tarn_status run_debezium(cli_call *call, tarn_error *err)
 {
     static const char *const choices[] = {"stop", "skip", "apply", NULL};
     reading job = {0};
-    ingest_source source = {.kind = "debezium", .save = save, .context = &job};
+    ingest_source source = {.kind = "debezium", .needs_proof = true, .save = save, .context = &job};
     ingest_options options;
     ingest_decoding decoding;
     tarn_builder files = {0};
@@ -226,7 +231,7 @@ const cli_command ingest_debezium = {
                "schema, perhaps after its key and a tab. Tables are created as they are needed.\n"
                "The job knows its inputs by their content, and applies only what is new in them.\n",
     .examples = "  tarn ingest debezium events/ --key id\n"
-                "  zcat orders.jsonl.gz | tarn ingest debezium - --key 'lines=order_id,number'\n",
+                "  tarn ingest debezium orders.jsonl.gz --key 'lines=order_id,number'\n",
     .flags =
         (const cli_flag[]){
             {"older", "stop|skip|apply",

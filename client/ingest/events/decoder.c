@@ -141,7 +141,7 @@ static tarn_status route_event(ingest_decoder *self, ingest_stream *stream,
 /* `deleted` is the row that an insert takes the place of, or NULL. */
 static tarn_status send_event(ingest_decoder *self, const ingest_stream *stream,
                               const ingest_event *event, const ingest_json_node *deleted,
-                              tarn_error *err)
+                              bool is_late, tarn_error *err)
 {
     ingest_table *table = stream->route->plan.table;
     ingest_edit edit = {INGEST_UPDATE,
@@ -149,7 +149,7 @@ static tarn_status send_event(ingest_decoder *self, const ingest_stream *stream,
                         event->after,
                         event->key.payload,
                         .schema = event->value.schema,
-                        .is_from_postgres = event->is_from_postgres};
+                        .may_fill_old_row = event->may_fill_old_row};
 
     if (event->kind == INGEST_EVENT_TRUNCATE && stream->has_siblings)
         return tarn_fail(err, TARN_UNSUPPORTED,
@@ -164,6 +164,7 @@ static tarn_status send_event(ingest_decoder *self, const ingest_stream *stream,
         edit.change = INGEST_DELETE;
         edit.before = edit.before ? edit.before : edit.key;
         edit.after = NULL;
+        edit.is_late = is_late;
         if (!edit.before)
             return tarn_fail(err, TARN_INVALID,
                              "the delete has neither a key nor a row in 'before'");
@@ -179,23 +180,27 @@ static tarn_status apply(ingest_decoder *self, ingest_stream *stream, const inge
                          const ingest_json_node *deleted, tarn_error *err)
 {
     ingest_marks *marks = self->options.marks;
-    ingest_place place;
+    ingest_arrival arrival = {.digest = self->digest, .is_snapshot = event->is_snapshot};
     bool skips = false;
 
     TARN_TRY(route_event(self, stream, event, err));
+    if (!marks)
+        return send_event(self, stream, event, deleted, false, err);
     ingest_route *route = stream->route;
-    ingest_certainty certainty =
-        marks && event->source ? ingest_place_read(event->source, &place) : INGEST_PLACE_UNKNOWN;
-    if (certainty == INGEST_PLACE_UNKNOWN)
-        return send_event(self, stream, event, deleted, err);
+    arrival.would_double = !ingest_table_has_key(route->plan.table);
+    if (event->source)
+        arrival.certainty = ingest_place_read(event->source, &arrival.place);
+    if (arrival.certainty == INGEST_PLACE_UNKNOWN && !(arrival.is_snapshot && arrival.would_double))
+        return send_event(self, stream, event, deleted, false, err);
     if (!route->mark)
         TARN_TRY(ingest_marks_find(marks, ingest_table_name(route->plan.table), &route->mark, err));
-    TARN_TRY(ingest_marks_judge(marks, route->mark, &place, self->digest, certainty, &skips, err));
+    TARN_TRY(ingest_marks_judge(marks, route->mark, &arrival, &skips, err));
     self->has_skipped = skips;
     if (skips)
         return TARN_OK;
-    TARN_TRY(send_event(self, stream, event, deleted, err));
-    ingest_marks_advance(marks, route->mark, &place, self->digest);
+    TARN_TRY(
+        send_event(self, stream, event, deleted, ingest_mark_is_past(route->mark, &arrival), err));
+    ingest_marks_advance(marks, route->mark, &arrival);
     return TARN_OK;
 }
 
@@ -339,8 +344,10 @@ static tarn_status take_event(ingest_decoder *self, ingest_stream *stream,
         stream->deleted_key.len = 0;
         tarn_builder_append(&stream->deleted_key, message->key.data, message->key.len);
         TARN_TRY(tarn_builder_check(&stream->deleted_key, err));
-        if (message->may_be_half)
+        if (message->may_be_half) {
+            stream->is_first_unsettled = !self->has_skipped;
             return hold(stream, message, err);
+        }
     }
     TARN_TRY(begin(self, message, err));
     tarn_status status = event->kind == INGEST_EVENT_TOMBSTONE
@@ -432,6 +439,7 @@ tarn_status ingest_decode(ingest_decoder *decoder, ingest_stream *stream,
         TARN_TRY(begin(decoder, message, err));
         return conclude(decoder, message, apply_plain(decoder, stream, message, err), err);
     }
+    stream->is_first_unsettled = false;
     ingest_schemas_trim(&decoder->schemas);
     TARN_TRY(decode_event(decoder, stream, message, err));
     stream->has_begun = true;

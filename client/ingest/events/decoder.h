@@ -44,14 +44,15 @@ typedef struct {
      * before that one has taken effect.
      */
     bool is_unsettled;
-    int64_t time_us; /* when the source made the last change; 0: unknown */
+    bool is_first_unsettled; /* a boundary may still come just before the last message */
+    int64_t time_us;         /* when the source made the last change; 0: unknown */
+    bool is_holding;
+    ingest_message held; /* a delete, if so */
     /* Private. */
     struct ingest_route *route;
     bool has_begun;
     bool follows_delete;
     tarn_builder deleted_key;
-    bool is_holding;
-    ingest_message held;
     tarn_builder held_text;
 } ingest_stream;
 

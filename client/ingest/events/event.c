@@ -16,7 +16,8 @@ static void read_source(ingest_event *event)
         else if (ingest_json_spells(member->key, "name"))
             event->server = member->text;
         else if (ingest_json_spells(member->key, "connector"))
-            event->is_from_postgres = ingest_json_spells(member->text, "postgresql");
+            event->may_fill_old_row = ingest_json_spells(member->text, "postgresql") ||
+                                      ingest_json_spells(member->text, "oracle");
         else if (ingest_json_spells(member->key, "ts_ms"))
             ingest_json_integer(member->text, &time_ms);
     }
@@ -46,6 +47,7 @@ static tarn_status read_op(ingest_event *event, tarn_bytes op, tarn_error *err)
     case 'c':
     case 'r':
         event->kind = INGEST_EVENT_INSERT;
+        event->is_snapshot = op.data[0] == 'r';
         break;
     case 'u':
         event->kind = INGEST_EVENT_UPDATE;
@@ -104,7 +106,7 @@ tarn_status ingest_event_read(ingest_event *event, ingest_schemas *schemas, tarn
     event->kind = INGEST_EVENT_NONE;
     event->before = event->after = event->source = NULL;
     event->server = event->database = event->space = event->table = tarn_bytes_of("");
-    event->is_from_postgres = false;
+    event->may_fill_old_row = event->is_snapshot = false;
     event->time_us = 0;
     if (value.len > 0 && value.data[0] == 0)
         return tarn_fail(err, TARN_UNSUPPORTED,

@@ -26,7 +26,9 @@ typedef struct {
     tarn_bytes database;
     tarn_bytes space;
     tarn_bytes table;
-    bool is_from_postgres;
+    /* Its connector makes up the NOT NULL values that the log lacks: defaults, or zeros. */
+    bool may_fill_old_row;
+    bool is_snapshot;
     int64_t time_us; /* 0: unknown */
 } ingest_event;
 

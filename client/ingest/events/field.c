@@ -131,13 +131,8 @@ static tarn_status read_members(const reader *self, const ingest_json_node *sche
         if (name.len == 0 || memchr(name.data, 0, name.len))
             return tarn_fail(err, TARN_INVALID, "a field's name is missing, or has a NUL");
         child->name = (tarn_bytes){tarn_arena_copy(self->arena, name.data, name.len), name.len};
-        const ingest_json_node *preset = ingest_json_member(field, "default");
-        tarn_bytes spelling = preset ? preset->spelling : tarn_bytes_of("");
-        child->preset =
-            (tarn_bytes){tarn_arena_copy(self->arena, spelling.data, spelling.len), spelling.len};
-        tarn_status status = child->name.data && child->preset.data
-                                 ? read_type(self, field, child, err)
-                                 : tarn_fail_no_memory(err);
+        tarn_status status =
+            child->name.data ? read_type(self, field, child, err) : tarn_fail_no_memory(err);
         if (status != TARN_OK) {
             tarn_error_prefix(err, "field '%.*s'", INGEST_QUOTED(name));
             return status;

@@ -25,7 +25,6 @@ typedef struct ingest_field {
     ingest_spelling spelling;
     bool is_text; /* once decoded, so that it can be read as another type */
     int scale;
-    tarn_bytes preset; /* its schema's default, in JSON; empty: none */
     size_t child_count;
     struct ingest_field *children;
 } ingest_field;

@@ -11,7 +11,9 @@ typedef struct {
     uint64_t table; /* a hash of its name */
     ingest_place high;
     ingest_place floor; /* what `high` was when `input` began */
-    uint32_t input;
+    uint32_t input : 31;
+    /* Earlier inputs brought events, and this one has not shown where those end. */
+    uint32_t may_overlap : 1;
     uint32_t ties;      /* the events that were applied at `high` */
     uint32_t first_tie; /* the digests of those two */
     uint32_t last_tie;
@@ -81,8 +83,10 @@ ingest_certainty ingest_place_read(const ingest_json_node *source, ingest_place 
         else if (ingest_json_spells(key, "snapshot") &&
                  !ingest_json_spells(member->text, "false")) {
             /* Those rows are read while the log goes on, and have no place in it. */
-            if (ingest_json_spells(member->text, "incremental"))
+            if (ingest_json_spells(member->text, "incremental")) {
+                *out = (ingest_place){0};
                 return INGEST_PLACE_UNKNOWN;
+            }
             is_snapshot = true;
         }
     }
@@ -167,7 +171,8 @@ static void begin_input(ingest_mark *mark, uint32_t input, const ingest_place *p
 {
     saved_mark *now = &mark->now;
 
-    now->input = input;
+    now->input = input & INT32_MAX;
+    now->may_overlap = now->ties > 0;
     now->floor = now->high;
     if (now->ties > 0 && compare(place, &now->high) == 0 &&
         (digest == now->first_tie || digest == now->last_tie)) {
@@ -177,33 +182,47 @@ static void begin_input(ingest_mark *mark, uint32_t input, const ingest_place *p
 }
 
 /* Many events can share a place. They are known to be the same ones only in a replay. */
-static bool is_repeat(ingest_mark *mark, const ingest_place *place)
+static bool is_repeat(ingest_mark *mark, const ingest_arrival *event)
 {
-    int order = compare(place, &mark->now.high);
+    int order = compare(&event->place, &mark->now.high);
 
     if (order < 0)
         mark->ties_skipped = 0;
     mark->is_replaying =
         order < 0 || (order == 0 && mark->is_replaying && mark->ties_skipped++ < mark->now.ties);
+    if (mark->is_replaying && mark->ties_skipped == mark->now.ties &&
+        event->digest == mark->now.last_tie)
+        mark->now.may_overlap = false;
     return mark->is_replaying;
 }
 
-tarn_status ingest_marks_judge(ingest_marks *marks, ingest_mark *mark, const ingest_place *place,
-                               uint32_t digest, ingest_certainty certainty, bool *skips,
-                               tarn_error *err)
+static tarn_status check_overlap(const ingest_mark *mark, const ingest_arrival *event, bool is_tie,
+                                 tarn_error *err)
+{
+    if (!mark->now.may_overlap || !event->would_double || !(is_tie || event->is_snapshot))
+        return TARN_OK;
+    return tarn_fail(err, TARN_INVALID,
+                     "the table has no key, and an earlier input may have brought this event: its "
+                     "place in the source's log does not tell. If this input only goes on from "
+                     "the others, pass --older apply");
+}
+
+tarn_status ingest_marks_judge(ingest_marks *marks, ingest_mark *mark, const ingest_arrival *event,
+                               bool *skips, tarn_error *err)
 {
     bool may_skip = marks->older == INGEST_OLDER_SKIPS;
 
     if (mark->now.input != marks->input)
-        begin_input(mark, marks->input, place, digest);
-    *skips = may_skip && certainty == INGEST_PLACE_EXACT && is_repeat(mark, place);
+        begin_input(mark, marks->input, &event->place, event->digest);
+    *skips = may_skip && event->certainty == INGEST_PLACE_EXACT && is_repeat(mark, event);
     marks->skipped += *skips;
     if (*skips || marks->older == INGEST_OLDER_APPLIES)
         return TARN_OK;
-    int order = compare(place, &mark->now.floor);
+    int order = compare(&event->place, &mark->now.floor);
     mark->is_replaying &= order == 0;
-    if (order >= 0 && !(mark->is_replaying && is_repeat(mark, place)))
-        return TARN_OK;
+    if (event->certainty == INGEST_PLACE_UNKNOWN ||
+        (order >= 0 && !(mark->is_replaying && is_repeat(mark, event))))
+        return check_overlap(mark, event, order == 0, err);
     return tarn_fail(err, TARN_INVALID, "this event is %s one that an earlier input brought%s",
                      order < 0 ? "older than" : "the same as",
                      may_skip ? ", but has no source.sequence to show that it was applied; "
@@ -212,19 +231,23 @@ tarn_status ingest_marks_judge(ingest_marks *marks, ingest_mark *mark, const ing
                                 "if the inputs are not in the source's order");
 }
 
-void ingest_marks_advance(ingest_marks *marks, ingest_mark *mark, const ingest_place *place,
-                          uint32_t digest)
+bool ingest_mark_is_past(const ingest_mark *mark, const ingest_arrival *event)
 {
-    int order = compare(place, &mark->now.high);
+    return compare(&event->place, &mark->now.high) < 0;
+}
+
+void ingest_marks_advance(ingest_marks *marks, ingest_mark *mark, const ingest_arrival *event)
+{
+    int order = compare(&event->place, &mark->now.high);
 
     if (order > 0) {
-        mark->now.high = *place;
+        mark->now.high = event->place;
         mark->now.ties = 0;
     }
     if (mark->now.ties == 0)
-        mark->now.first_tie = digest;
+        mark->now.first_tie = event->digest;
     if (order >= 0)
-        mark->now.last_tie = digest;
+        mark->now.last_tie = event->digest;
     mark->now.ties += order >= 0 && mark->now.ties < UINT32_MAX;
     if (!mark->is_unsettled) {
         mark->is_unsettled = true;

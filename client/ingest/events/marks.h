@@ -23,6 +23,15 @@ typedef enum {
 /* From the `source` of an event of PostgreSQL, MySQL, MariaDB or Oracle. */
 ingest_certainty ingest_place_read(const ingest_json_node *source, ingest_place *out);
 
+/* What an event is judged by. */
+typedef struct {
+    ingest_place place;
+    ingest_certainty certainty;
+    uint32_t digest; /* of its bytes */
+    bool is_snapshot;
+    bool would_double; /* if it were applied twice, as its table has no key */
+} ingest_arrival;
+
 typedef enum {
     INGEST_OLDER_STOPS, /* an event that is older than what an earlier input brought is bad */
     INGEST_OLDER_SKIPS, /* any that is not new is passed over */
@@ -51,14 +60,15 @@ TARN_CHECKED tarn_status ingest_marks_load(ingest_marks *marks, tarn_cursor *sav
 /* Finds or adds one. */
 TARN_CHECKED tarn_status ingest_marks_find(ingest_marks *marks, const char *table,
                                            ingest_mark **out, tarn_error *err);
-/* Before an event is applied, with a digest of its bytes. TARN_INVALID if it is too old. */
+/* Before an event is applied. TARN_INVALID if it is too old, or may be a repeat that would double.
+ */
 TARN_CHECKED tarn_status ingest_marks_judge(ingest_marks *marks, ingest_mark *mark,
-                                            const ingest_place *place, uint32_t digest,
-                                            ingest_certainty certainty, bool *skips,
+                                            const ingest_arrival *event, bool *skips,
                                             tarn_error *err);
-/* After it was. */
-void ingest_marks_advance(ingest_marks *marks, ingest_mark *mark, const ingest_place *place,
-                          uint32_t digest);
+/* Whether a later event has been applied. */
+bool ingest_mark_is_past(const ingest_mark *mark, const ingest_arrival *event);
+/* After it was applied. */
+void ingest_marks_advance(ingest_marks *marks, ingest_mark *mark, const ingest_arrival *event);
 /* At a boundary. */
 void ingest_marks_settle(ingest_marks *marks);
 

@@ -46,11 +46,5 @@ TARN_CHECKED tarn_status ingest_plan_send(ingest_plan *plan, ingest_change chang
                                           const ingest_json_node *before, tarn_error *err);
 /* Whether some member of the row is Debezium's placeholder. */
 bool ingest_plan_has_unavailable(ingest_plan *plan, const ingest_json_node *row);
-/*
- * Where PostgreSQL sent only an old row's key, Debezium fills the NOT NULL columns with their
- * defaults, or with zeros. This refuses such a row if the table would go by one of those.
- */
-TARN_CHECKED tarn_status ingest_plan_check_old_row(const ingest_plan *plan,
-                                                   const ingest_json_node *row, tarn_error *err);
 
 #endif

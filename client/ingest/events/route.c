@@ -156,8 +156,8 @@ done:
 
 static tarn_status send_rows(ingest_plan *plan, const ingest_edit *edit, tarn_error *err)
 {
-    if (edit->is_from_postgres && edit->before)
-        TARN_TRY(ingest_plan_check_old_row(plan, edit->before, err));
+    if (edit->may_fill_old_row && edit->before)
+        TARN_TRY(ingest_table_doubt_old_row(plan->table, edit->is_late, err));
     if (edit->change == INGEST_DELETE)
         return ingest_plan_send(plan, INGEST_DELETE, edit->before, NULL, err);
     if (edit->change == INGEST_UPDATE && edit->before)

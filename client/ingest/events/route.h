@@ -38,8 +38,9 @@ typedef struct {
     const ingest_json_node *after;
     const ingest_json_node *key;
     const ingest_schema *schema;
-    bool is_key_schema; /* rather than an event's */
-    bool is_from_postgres;
+    bool is_key_schema;    /* rather than an event's */
+    bool may_fill_old_row; /* these two as for ingest_table_doubt_old_row() */
+    bool is_late;
 } ingest_edit;
 
 /* Makes the route's plan suit the change, and sends it. */

@@ -174,7 +174,8 @@ static tarn_status read_flags(cli_call *call, reading *job, ingest_decoding *dec
 static tarn_status run_kafka(cli_call *call, tarn_error *err)
 {
     reading job = {.discover_ms = DISCOVER_MS};
-    ingest_source source = {.kind = "kafka", .unit = "offset", .save = save, .context = &job};
+    ingest_source source = {
+        .kind = "kafka", .unit = "offset", .needs_proof = true, .save = save, .context = &job};
     ingest_options options;
     ingest_decoding decoding;
     tarn_status status = TARN_OK;

@@ -63,6 +63,21 @@ TEST(a_mirror_follows_rows_and_schema_changes_from_one_run_to_the_next)
     test_shell(MIRROR " --once", 1, "no longer has the slot tarn_tarn");
 }
 
+static const char *const changes_by_key[] = {"DELETE FROM t", "UPDATE t SET n = 8",
+                                             "UPDATE t SET id = 2"};
+
+TEST_EACH(a_change_that_does_not_name_its_partition_stops_the_mirror, TARN_COUNT(changes_by_key))
+{
+    test_postgres *source = start_source();
+
+    change(source, "CREATE TABLE t (id int PRIMARY KEY, n int NOT NULL DEFAULT 7);"
+                   "INSERT INTO t VALUES (1, 9)");
+    test_shell(MIRROR " --once --partition-by n", 0, "");
+    change(source, changes_by_key[_i]);
+    test_shell(MIRROR " --once", 1, "REPLICA IDENTITY FULL");
+    test_shell_prints("tarn read public.t", "id,n\n1,9\n");
+}
+
 TEST(a_mirror_needs_only_admin_on_its_namespace)
 {
     test_postgres *source = start_source();

@@ -108,28 +108,121 @@ TEST(a_row_is_not_left_in_its_old_partition_when_events_have_no_keys)
 
 #define FROM_POSTGRES(op, before, after) \
     EVENT_AT("t", op, before, after, ",'connector':'postgresql'")
-#define WITH_DEFAULT(event)                                                                       \
-    "{'schema':{'fields':[{'field':'after','fields':[{'field':'id','type':'int64'},"              \
-    "{'field':'n','type':'int64','default':7},{'field':'v','type':'string'}]}]},'payload':" event \
-    "}"
+#define PUT(row) FROM_POSTGRES("c", "null", row)
+#define DROP(row) FROM_POSTGRES("d", row, "null")
 
 static const char *const goes_by_n[] = {"--key id,n --partition-by n", "--key id --sequence n"};
+static const char *const batches[] = {"", "--batch 1"};
 
-TEST_EACH(what_debezium_makes_up_for_an_old_row_is_not_taken_for_its_values, TARN_COUNT(goes_by_n))
+/* The column's default is 7. Only rows 3 and 6 are deleted with their real values. */
+TEST_EACH(a_delete_finds_its_row_whatever_debezium_makes_up_for_the_old_one, 4)
+{
+    test_lake *lake = test_jobs_start();
+    const char *run = test_printf(RUN "--key id %s", batches[_i / 2]);
+
+    test_shell(test_printf("tarn create shop.t --schema 'id int64, n int64 not null' %s",
+                           goes_by_n[_i % 2]),
+               0, "");
+    TEST_LINES("e", PUT("{'id':1,'n':9}"), PUT("{'id':2,'n':9}"), PUT("{'id':4,'n':9}"),
+               PUT("{'id':5,'n':9}"), PUT("{'id':7,'n':9}"), DROP("{'id':1,'n':7}"));
+    test_shell(run, 0, "");
+    ROWS("2,9; 4,9; 5,9; 7,9");
+    TEST_LINES("e", DROP("{'id':2,'n':0}"), PUT("{'id':3,'n':0}"), DROP("{'id':3,'n':0}"),
+               DROP("{'id':4,'n':7}"), PUT("{'id':4,'n':10}"), DROP("{'id':4,'n':7}"),
+               PUT("{'id':4,'n':11}"), FROM_POSTGRES("u", "{'id':5,'n':7}", "{'id':5,'n':12}"),
+               DROP("{'id':6,'n':1}"), FROM_POSTGRES("u", "{'id':7,'n':7}", "{'id':8,'n':9}"));
+    test_shell(run, 0, "");
+    ROWS("4,11; 5,12; 8,9");
+    test_lake_end(lake);
+}
+
+#define KEYS 40
+
+TEST(rows_that_come_go_and_move_at_random_end_in_their_last_partitions)
+{
+    test_lake *lake = test_jobs_start();
+    uint64_t seed = test_seed(0);
+    int parts[KEYS] = {0}; /* 0: no row */
+    const char *expected = "";
+
+    for (int i = 0; i < 600; i++) {
+        int id = (int)test_below(&seed, KEYS);
+        int part = parts[id] && test_below(&seed, 2) ? 0 : 1 + (int)test_below(&seed, 3);
+        const char *row = test_printf("{'id':%d,'n':%d}", id, part);
+        const char *old = test_printf("{'id':%d,'n':%d}", id, part ? parts[id] : 2);
+        TEST_LINES("e", !parts[id] ? test_printf(PUT("%s"), row)
+                        : part     ? test_printf(FROM_POSTGRES("u", "%s", "%s"), old, row)
+                                   : test_printf(DROP("%s"), old));
+        parts[id] = part;
+    }
+    test_shell(RUN "--key id --partition-by n --buckets 1 --batch 2K", 0, "");
+    for (int id = 0; id < KEYS; id++) {
+        if (parts[id])
+            expected = test_printf("%s%s%d,%d", expected, *expected ? ";" : "", id, parts[id]);
+    }
+    ROWS(test_sorted_text(lake, test_batch(&lake->arena, "id int64, n int64", expected)));
+    test_lake_end(lake);
+}
+
+TEST(an_old_row_that_may_be_made_up_is_refused_where_the_key_cannot_stand_in_for_it)
 {
     test_lake *lake = test_jobs_start();
 
-    test_shell(test_printf("tarn create shop.t --schema 'id int64, n int64 not null, v string' %s",
-                           goes_by_n[_i]),
-               0, "");
-    TEST_LINES("e", FROM_POSTGRES("c", "null", "{'id':1,'n':9,'v':'a'}"),
-               FROM_POSTGRES("c", "null", "{'id':2,'n':0,'v':'b'}"),
-               FROM_POSTGRES("d", "{'id':2,'n':0,'v':'b'}", "null"),
-               FROM_POSTGRES("d", "{'id':1,'n':0,'v':'1970-01-01T00:00:00Z'}", "null"),
-               WITH_DEFAULT(FROM_POSTGRES("d", "{'id':1,'n':7,'v':''}", "null")));
-    test_shell(RUN, 1, "line 4: shop.t: the old row has only zeros and defaults");
-    test_shell(RUN "--quarantine bad", 0, "2 quarantined");
+    TEST_LINES("e", PUT("{'id':1,'n':9,'v':'a'}"));
+    test_shell(RUN "--key id --partition-by n", 0, "");
+    TEST_LINES("e", DROP("{'id':1,'n':7,'v':''}"), PUT("{'id':2,'n':9,'v':" UNAVAILABLE "}"));
+    test_shell(RUN "--quarantine bad", 1, "name the source's key with --key");
+    test_shell(RUN "--key id", 1, "line 3: shop.t: the row changes its key and lacks some values");
     ROWS("1,9,a");
+
+    test_shell("tarn create s --schema 'id int64, n int64 not null' --key id --sequence n", 0, "");
+    TEST_LINES("f", EVENT_AT("t", "c", "null", "{'id':1,'n':9}", ",'lsn':9"),
+               EVENT_AT("t", "d", "{'id':1,'n':7}", "null", ",'lsn':7,'connector':'postgresql'"));
+    test_shell("tarn ingest debezium f --table s", 1, "line 2: default.s: this delete comes after");
+    ck_assert_str_eq(test_table_rows(lake, "s"), "1,9");
+    test_lake_end(lake);
+}
+
+static const char *const wrong_options[] = {
+    "--key di",
+    "--key id --partition-by zone",
+    "--partition-by 'day(id)'",
+    "--set compression=nope",
+    "--key id --buckets 4000000000",
+    "--table bad",
+    "--table a.",
+    "--namespace $(printf %0300d 0)",
+};
+
+TEST(a_fault_of_the_options_stops_the_job_even_with_a_quarantine)
+{
+    test_lake *lake = test_jobs_start();
+
+    TEST_LINES("first", EVENT_AT("u", "c", "null", "{'id':1}", ""));
+    test_shell("tarn ingest debezium first --name j", 0, "");
+    TEST_LINES("e", INSERT("{'id':1}"), INSERT("{'id':2}"));
+    for (size_t i = 0; i < TARN_COUNT(wrong_options); i++)
+        test_shell(test_printf(RUN "--name j --quarantine bad %s", wrong_options[i]), 1,
+                   "e, line 1: ");
+    test_shell(RUN "--name j --quarantine bad --key id", 0, "Ingested 2 rows");
+    ck_assert_str_eq(test_table_rows(lake, "bad"), "");
+    test_lake_end(lake);
+}
+
+TEST(a_job_quarantines_nothing_until_it_has_applied_a_row)
+{
+    test_lake *lake = test_jobs_start();
+    const char *run = RUN "--name j --quarantine bad --interval 0 --batch 1";
+
+    TEST_LINES("e", "{'ts_ms':1}", "junk", "{'op':'c','after':{'id':1}}");
+    test_shell(run, 1, "only bad records (2), so its options may be wrong");
+    test_shell(run, 1, "e, line 2: invalid JSON");
+    test_shell("yes junk | tarn ingest debezium - --quarantine bad", 1, "only bad records (1000)");
+    ck_assert_str_eq(test_table_rows(lake, "bad"), "");
+    test_shell(test_printf("%s --table shop.t", run), 0, "1 quarantined");
+    ROWS("1");
+    TEST_LINES("e", "junk");
+    test_shell(run, 0, "1 quarantined");
     test_lake_end(lake);
 }
 

@@ -48,11 +48,29 @@ TEST(files_are_read_as_people_save_them)
         test_printf("sed -i '$d' d/part-123; printf '%s' >d/sub/x; " RUN "d", test_json(ROW(3))), 0,
         "Ingested 1 row");
     ROWS("1; 2; 3");
-    test_shell("gzip <d/sub/x | " RUN "- --quarantine q", 1, "is compressed");
+    test_shell("cat d/sub/x d/sub/x | sed 's/}{/}\\r{/' | " RUN "- --quarantine q", 1,
+               "standard input ends its lines with CR alone");
     test_shell("echo '[{}]' | " RUN "-", 1, "one JSON array");
     test_shell("printf '\\357\\273\\277\\n [\\n{}\\n]\\n' | " RUN "- --quarantine q", 1,
                "one JSON array");
     test_shell(RUN "missing", 1, "cannot open missing");
+    test_lake_end(lake);
+}
+
+static const char *const packers[] = {"gzip", "zstd"};
+
+TEST_EACH(a_compressed_input_is_the_same_as_its_text, TARN_COUNT(packers))
+{
+    test_lake *lake = test_jobs_start();
+
+    test_shell(test_printf("seq 20000 | sed 's/.*/%s/' >a; head -n 9000 a | %s >z;"
+                           "tail -n +9001 a | %s >>z; head -c -20 z >cut",
+                           test_json(INSERT("{'n':&}")), packers[_i], packers[_i]),
+               0, "");
+    test_shell(RUN "cut --quarantine q", 1, "cannot unpack cut: it is cut short");
+    test_shell("cat z | " RUN "-", 0, "Passed over");
+    test_shell(RUN "z a", 0, "Passed over 40000 records");
+    test_shell("seq 20000 >expected; tarn read shop.t | tail -n +2 | cmp - expected", 0, "");
     test_lake_end(lake);
 }
 
@@ -118,8 +136,34 @@ TEST(an_input_that_overlaps_the_last_by_only_its_last_place_doubles_nothing)
     TEST_LINES("d", ROW_AT(6, POSTGRES(3, 4)));
     test_shell(RUN "a b", 1, "b, line 1: shop.t: this event is the same as one");
     test_shell(RUN "b --older skip", 0, "Skipped 2 older events");
-    test_shell(RUN "c d --quarantine q", 0, "1 quarantined");
+    test_shell(RUN "c --quarantine q", 0, "1 quarantined");
+    test_shell(RUN "d --older apply", 0, "Ingested 1 row");
     ROWS("1; 2; 3; 4; 5; 6");
+    test_lake_end(lake);
+}
+
+static const char *const snapshots[] = {",'snapshot':'true','lsn':5", MYSQL(000001, 4, 0), ""};
+
+TEST_EACH(a_snapshot_that_comes_again_in_part_or_in_another_form_doubles_nothing,
+          TARN_COUNT(snapshots))
+{
+    test_lake *lake = test_jobs_start();
+
+    for (int n = 1; n <= 4; n++)
+        TEST_LINES("all",
+                   test_printf(EVENT_AT("t", "r", "null", "{'n':%d}", "%s"), n, snapshots[_i]));
+    test_shell("head -n 3 all >a; tail -n 3 all >middle; sed 's/,/, /g' a >spaced;"
+               "tail -n 1 all >rest; " RUN "a",
+               0, "");
+    test_shell(RUN "middle", 1, "middle, line 1: shop.t: the table has no key, and an earlier");
+    test_shell(RUN "middle --older skip", 1, "pass --older apply");
+    test_shell(RUN "spaced --quarantine q", 0, "3 quarantined");
+    ROWS("1; 2; 3");
+    test_shell(RUN "rest --older apply", 0, "Ingested 1 row");
+    ROWS("1; 2; 3; 4");
+
+    test_shell(RUN "a middle --key n --table keyed", 0, "");
+    ck_assert_str_eq(test_table_rows(lake, "keyed"), "1; 2; 3; 4");
     test_lake_end(lake);
 }
 
@@ -164,6 +208,30 @@ TEST(a_pipe_commits_as_it_goes_stops_on_a_signal_and_is_fenced_by_a_second_job)
     REQUIRE(strstr(log, "So far 1 row in 1 commit") && strstr(log, " rows/s, lag "), "%s", log);
     close(pipes[0]);
     close(pipes[1]);
+    test_lake_end(lake);
+}
+
+static const char *const chatter[] = {DELETE("{'n':9}"), "{'ts_ms':1}"};
+
+static bool is_empty_after(test_lake *lake, const char *line)
+{
+    TEST_LINES("pipe", line);
+    return HAS_ROWS("");
+}
+
+TEST_EACH(a_delete_is_committed_though_its_pipe_never_pauses, TARN_COUNT(chatter))
+{
+    test_lake *lake = test_jobs_start();
+    pid_t job = 0;
+
+    test_shell("tarn create shop.t --schema 'n int64' --key n", 0, "");
+    int pipe = open_pipe("pipe", &job);
+    TEST_LINES("pipe", ROW(1));
+    EVENTUALLY(HAS_ROWS("1"));
+    TEST_LINES("pipe", DELETE("{'n':1}"));
+    EVENTUALLY(is_empty_after(lake, chatter[_i]));
+    close(pipe);
+    ck_assert_int_eq(test_wait(job), 0);
     test_lake_end(lake);
 }
 

@@ -103,6 +103,8 @@ TEST(plain_json_is_kept_as_structs_or_flattened_and_new_topics_are_found)
                "web.clicks[1], offset 3: default.web_clicks: a tombstone cannot delete");
     test_shell(RUN "web.clicks --format json --once --quarantine bad", 0, "1 quarantined");
     test_shell(RUN "other --once --name d", 1, "other[0], offset 0: this is not a Debezium event");
+    test_shell(RUN "other --once --name d --quarantine bad", 1, "only bad records (1)");
+    test_shell(RUN "other --once --name d --format json", 0, "1 row");
     finish(kafka, lake);
 }
 
@@ -131,6 +133,55 @@ TEST(keys_come_from_messages_and_a_change_of_key_survives_a_stop_halfway)
     produce(kafka, "srv.shop.u", 0, NULL, EVENT_AT("u", "t", "null", "null", ""));
     test_shell(RUN "'srv.*' --once", 1, "a truncation has no order");
     finish(kafka, lake);
+}
+
+/* Without the cluster's id, which came with version 2 of Metadata, any two pass for one. */
+static cluster start_nameless_cluster(int partitions)
+{
+    enum {
+        METADATA_REQUEST = 3
+    };
+    cluster kafka = start_cluster();
+
+    ck_assert_int_eq(rd_kafka_mock_set_apiversion(kafka.mock, METADATA_REQUEST, 0, 1), 0);
+    add_topic(kafka, "t", partitions);
+    return kafka;
+}
+
+static void set_brokers(cluster kafka,
+                        rd_kafka_resp_err_t (*set)(rd_kafka_mock_cluster_t *, int32_t))
+{
+    ck_assert_int_eq(set(kafka.mock, 1), 0);
+    ck_assert_int_eq(set(kafka.mock, 2), 0);
+}
+
+/* The mock cannot add a partition, so a cluster that has one more takes the place of the first. */
+TEST(a_partition_that_is_added_while_the_job_runs_is_read_from_its_beginning)
+{
+    test_lake *lake = test_jobs_start();
+    cluster before = start_nameless_cluster(1);
+    cluster after = start_nameless_cluster(2);
+
+    produce(after, "t", 0, NULL, "{'n':1}");
+    produce(after, "t", 0, NULL, "{'n':2}");
+    produce(after, "t", 1, NULL, "{'n':3}");
+    set_brokers(after, rd_kafka_mock_broker_set_down);
+    const char *run = test_printf(
+        RUN "t --format json --start latest -X reconnect.backoff.max.ms=100 --brokers %s,%s",
+        rd_kafka_mock_cluster_bootstraps(before.mock),
+        rd_kafka_mock_cluster_bootstraps(after.mock));
+    test_shell(test_printf("%s --once", run), 0, "0 rows");
+    pid_t job = test_job_spawn(test_printf("%s --interval 10ms --discover 20ms", run));
+    produce(before, "t", 0, NULL, "{'n':1}");
+    EVENTUALLY(HAS_ROWS("t", "1"));
+
+    rd_kafka_destroy(before.producer);
+    set_brokers(after, rd_kafka_mock_broker_set_up);
+    EVENTUALLY(HAS_ROWS("t", "1; 2; 3"));
+    kill(job, SIGTERM);
+    ck_assert_int_eq(test_wait(job), 0);
+    test_shell(test_printf("%s --once", run), 0, "0 rows");
+    finish(after, lake);
 }
 
 /* The mock keeps 5 MiB of a partition. */
