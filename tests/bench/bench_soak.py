@@ -117,8 +117,8 @@ def long_past(bench):
     def plan(version):
         return bench.best(lambda: counter.table.scan(version=version).size)[0].seconds
 
-    old, recent = plan(count // 2), plan(counter.table.version - 1)
-    bench.compare(f"{when}: plan the version halfway", old, "a recent one", recent, 0.5)
+    old, latest = plan(count // 2), plan(None)
+    bench.compare(f"{when}: plan a version halfway", old, "the latest", latest, 0.5)
 
 
 def run(bench):
