@@ -35,6 +35,7 @@ typedef struct {
     tarn_iceberg_item *items; /* the table's files oldest first, then the derived ones */
     size_t count;
     tarn_dead_rows *dead;      /* for each item */
+    tarn_row_range *searched;  /* for each, the rows that the window's keys lie among */
     tarn_planned_file **files; /* the table's, of the first items */
     size_t file_count;
     tarn_sink *merged_rows;
@@ -43,7 +44,8 @@ typedef struct {
     size_t window_bytes;
     tarn_arena scratch;
     verdict *verdicts;
-    size_t probed; /* the item */
+    tarn_column *merged_keys; /* while their rows are derived */
+    size_t probed;            /* the item */
 } bucket;
 
 static bool is_derived(const tarn_iceberg_item *item)
@@ -123,7 +125,13 @@ static tarn_status add_row(void *ranges, const tarn_key_hit *hit, tarn_error *er
 static tarn_status pick_rows(const tarn_reading *reading, const tarn_planned_file *file,
                              tarn_builder *ranges, tarn_error *err)
 {
-    return tarn_iceberg_probe(reading, file, reading->picker.context, add_row, ranges, err);
+    const bucket *self = reading->picker.context;
+    size_t item = 0;
+
+    while (self->files[item] != file)
+        item++;
+    uint64_t next_row = self->searched[item].start;
+    return tarn_iceberg_probe(reading, file, self->merged_keys, &next_row, add_row, ranges, err);
 }
 
 /* Through the same merge as any read. */
@@ -134,16 +142,15 @@ static tarn_status derive_rows(bucket *self, const tarn_column *keys, const uint
     tarn_planned_file place = *self->files[0];
     tarn_piece piece = {self->files, self->file_count, .is_merged = true, .count = 1,
                         .bytes = tarn_files_bytes(self->files, self->file_count)};
-    tarn_column *picked = NULL;
 
     place.membership_id = 0;
     if (!self->merged_rows)
         TARN_TRY(
             tarn_iceberg_derive_open(self->draft, &place, self->yield, &self->merged_rows, err));
-    TARN_TRY(tarn_column_take(keys, chosen, count, &picked, err));
-    reading.picker = (tarn_row_picker){pick_rows, picked};
+    TARN_TRY(tarn_column_take(keys, chosen, count, &self->merged_keys, err));
+    reading.picker = (tarn_row_picker){pick_rows, self};
     tarn_status status = tarn_piece_read(&reading, &piece, self->merged_rows, err);
-    tarn_column_release(picked);
+    tarn_column_release(self->merged_keys);
     return status;
 }
 
@@ -155,9 +162,12 @@ static tarn_status settle_keys(bucket *self, const tarn_column *keys, tarn_error
     self->verdicts = TARN_ARENA_NEW(&self->scratch, verdict, keys->length);
     if (!merged || !self->verdicts)
         return tarn_fail_no_memory(err);
-    for (self->probed = 0; self->probed < self->count; self->probed++)
+    for (self->probed = 0; self->probed < self->count; self->probed++) {
+        tarn_row_range *rows = &self->searched[self->probed];
+        rows->start = rows->end;
         TARN_TRY(tarn_iceberg_probe(&self->draft->reading, self->items[self->probed].entry->file,
-                                    keys, on_row, self, err));
+                                    keys, &rows->end, on_row, self, err));
+    }
     for (uint32_t i = 0; i < keys->length; i++) {
         const verdict *key = &self->verdicts[i];
         if (key->state == STORED)
@@ -269,7 +279,8 @@ static tarn_status settle_changes(bucket *self, size_t item_count, bool restarts
 
     self->files = TARN_ARENA_NEW(&self->arena, tarn_planned_file *, item_count);
     self->dead = TARN_ARENA_NEW(&self->arena, tarn_dead_rows, item_count);
-    if (!changed || !self->files || !self->dead)
+    self->searched = TARN_ARENA_NEW(&self->arena, tarn_row_range, item_count);
+    if (!changed || !self->files || !self->dead || !self->searched)
         return tarn_fail_no_memory(err);
     for (const tarn_iceberg_item *item = self->items; item < self->items + item_count; item++) {
         self->count += !item->is_gone;

@@ -15,6 +15,7 @@ typedef struct {
     const tarn_column *keys;
     size_t next_key; /* those from here up to end_key may be in the rest of the file */
     size_t end_key;
+    uint64_t next_row;
     tarn_key_visitor visit;
     void *context;
     tarn_arena arena;
@@ -64,7 +65,9 @@ static size_t catch_up(const tarn_column *keys, size_t below, size_t end, const 
 static tarn_status visit_hits(prober *self, const tarn_batch *batch, const tarn_column *found,
                               uint64_t first_row, tarn_error *err)
 {
-    for (size_t row = 0; row < found->length && self->next_key < self->end_key;) {
+    size_t row = 0;
+
+    while (row < found->length && self->next_key < self->end_key) {
         int order = compare_keys(found, row, self->keys, self->next_key);
         if (order < 0) {
             row = catch_up(found, row, found->length, self->keys, self->next_key);
@@ -77,6 +80,7 @@ static tarn_status visit_hits(prober *self, const tarn_batch *batch, const tarn_
             row++;
         }
     }
+    self->next_row = first_row + row;
     return TARN_OK;
 }
 
@@ -159,6 +163,8 @@ static tarn_status choose_ranges(prober *self, tarn_error *err)
         if (column != TARN_PARQUET_OPAQUE_COLUMN)
             TARN_TRY(tarn_parquet_locate(self->file.object, self->file.footer, column, &lower,
                                          &upper, &rows, err));
+        /* Pages are found by one column, whose value may be the same throughout the file. */
+        rows.start = TARN_MAX(rows.start, self->next_row);
         tarn_row_ranges_add(&self->ranges, rows);
     }
     return tarn_builder_check(&self->ranges, err);
@@ -198,13 +204,14 @@ static tarn_status search_file(prober *self, tarn_error *err)
 }
 
 tarn_status tarn_iceberg_probe(const tarn_reading *reading, const tarn_planned_file *planned,
-                               const tarn_column *keys, tarn_key_visitor visit, void *context,
-                               tarn_error *err)
+                               const tarn_column *keys, uint64_t *next_row, tarn_key_visitor visit,
+                               void *context, tarn_error *err)
 {
     prober self = {.reading = reading,
                    .stored = &reading->query->table->stored,
                    .keys = keys,
                    .end_key = keys->length,
+                   .next_row = *next_row,
                    .visit = visit,
                    .context = context};
     uint64_t word = 0;
@@ -218,6 +225,7 @@ tarn_status tarn_iceberg_probe(const tarn_reading *reading, const tarn_planned_f
     tarn_status status = tarn_data_file_load(reading, planned, &self.file, err);
     if (status == TARN_OK)
         status = search_file(&self, err);
+    *next_row = self.next_row;
     tarn_parquet_reader_close(self.reader);
     tarn_data_file_close(&self.file);
     tarn_builder_free(&self.ranges);

@@ -14,11 +14,14 @@ typedef struct {
 
 typedef tarn_status (*tarn_key_visitor)(void *context, const tarn_key_hit *, tarn_error *);
 
-/* The keys are as tarn_keys_encode() gives them, ascending and distinct. Hits come in order. */
+/*
+ * The keys are as tarn_keys_encode() gives them, ascending and distinct. Hits come in order. The
+ * search begins at *next_row, and leaves there the row where one for higher keys can begin.
+ */
 TARN_CHECKED tarn_status tarn_iceberg_probe(const tarn_reading *reading,
                                             const tarn_planned_file *planned,
-                                            const tarn_column *keys, tarn_key_visitor visit,
-                                            void *context, tarn_error *err);
+                                            const tarn_column *keys, uint64_t *next_row,
+                                            tarn_key_visitor visit, void *context, tarn_error *err);
 
 /* Adds rows to ascending ranges, which they may touch or overlap at the end. */
 void tarn_row_ranges_add(tarn_builder *ranges, tarn_row_range rows);

@@ -168,3 +168,20 @@ def test_earlier_snapshots_stay_readable(site):
     assert len(seen.snapshots()) == 8
     for snapshot in seen.snapshots():
         check_snapshot(table, seen, snapshot.snapshot_id)
+
+
+@pytest.mark.parametrize("tenants", [1, 7])
+def test_windows_of_keys_that_begin_alike(site, tenants):
+    """No page can be found by such keys, so each window's search goes on from the last one's."""
+    properties = {"compaction_deltas": "off", "row_group_rows": 20000}
+    schema = "tenant int64, id int64, a int64, b int64"
+    table = site.create(schema, properties, key=["tenant", "id"], buckets=1)
+    cramped = site.daemon.connect(memory_bytes=16 << 20)
+    pick = random.Random(SEED)
+    for step, (count, names) in enumerate([(150000, "ab"), (90000, "a"), (5, "b"), (90000, "ab")]):
+        ids = pick.sample(range(200000), count)
+        cells = {"tenant": [n % tenants for n in ids], "id": ids}
+        table.write(pa.table(cells | {name: [step] * count for name in names}))
+        cramped.run_worker(until_idle=True)
+        published = site.publish(table).scan().to_arrow().sort_by("id")
+        assert published.equals(table.scan().to_arrow().sort_by("id").cast(published.schema))
