@@ -21,7 +21,11 @@ def assert_shape(report, shape):
     assert list(report) == list(hints)
     for key, hint in hints.items():
         kind = typing.get_origin(hint)
-        assert isinstance(report[key], kind if kind in (list, dict) else hint), key
+        shapes = [option for option in typing.get_args(hint) if typing.is_typeddict(option)]
+        if kind in (list, dict) or not shapes:
+            assert isinstance(report[key], kind if kind in (list, dict) else hint), key
+        elif report[key] is not None:
+            assert_shape(report[key], *shapes)
 
 
 @pytest.mark.parametrize("key", [None, "id"])

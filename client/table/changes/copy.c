@@ -15,14 +15,16 @@ typedef struct {
 
 int64_t tarn_dating_next(tarn_dating *dating, const tarn_batch *batch)
 {
-    const tarn_planned_file *file = dating->piece->files[dating->file];
+    const tarn_piece *piece = dating->piece;
 
-    dating->rows_read += batch->length;
-    if (dating->rows_read >= (uint64_t)file->rows && dating->file + 1 < dating->piece->file_count) {
+    /* Other writers can commit a file with no rows. */
+    while (dating->rows_read >= (uint64_t)piece->files[dating->file]->rows &&
+           dating->file + 1 < piece->file_count) {
         dating->file++;
         dating->rows_read = 0;
     }
-    return file->added_version;
+    dating->rows_read += batch->length;
+    return piece->files[dating->file]->added_version;
 }
 
 static tarn_status label(copy *self, const tarn_batch *rows, tarn_batch **out, tarn_error *err)
