@@ -16,8 +16,8 @@ COMPILE = $(CC) -std=c11 $(INCLUDES) $(WARNINGS) $(SANITIZER) -fPIC -fvisibility
 	$(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) $(SANITIZER) -pthread -Wl,--as-needed,-z,relro,-z,now $(LDFLAGS)
 
-COMMON_LIBS := -lprotobuf-c -lcrypto -ljansson -lm
-CLIENT_LIBS := -lcurl -lzstd -lsnappy -llz4 -ldeflate -lz -lbrotlienc -lbrotlidec -lexpat -lcsv -lyajl
+COMMON_LIBS := -lprotobuf-c -lcurl -lexpat -lcrypto -ljansson -lm
+CLIENT_LIBS := -lzstd -lsnappy -llz4 -ldeflate -lz -lbrotlienc -lbrotlidec -lcsv -lyajl
 SERVER_LIBS := -lpq -levent_openssl -levent -lssl
 INGEST_LIBS := -lpq -lrdkafka -lzstd -lz
 ALL_LIBS := $(SERVER_LIBS) $(INGEST_LIBS) $(CLIENT_LIBS) $(COMMON_LIBS)

@@ -1,8 +1,11 @@
 #include "server/daemon.h"
 
+#include "common/aws/settings.h"
 #include "common/base/arithmetic.h"
 #include "common/connect/environment.h"
 #include "server/certificate.h"
+#include "server/credentials/lender.h"
+#include "server/credentials/policy.h"
 #include "server/log/log.h"
 #include "server/pg/migrate.h"
 #include "server/router.h"
@@ -19,7 +22,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define S3_SCHEME "s3://"
 #define DRAIN_SECONDS 20
 
 static const int STOP_SIGNALS[] = {SIGTERM, SIGINT};
@@ -36,6 +38,7 @@ typedef struct {
     struct event_base *loop;
     tarn_cluster *cluster; /* NULL with --postgres */
     tarn_pg_pool *pool;
+    tarn_lender *lender; /* NULL without --sts-role */
     tarn_service *service;
     tarn_router *router;
     struct event *signals[TARN_COUNT(STOP_SIGNALS)];
@@ -96,8 +99,8 @@ static tarn_status resolve_warehouse(daemon_parts *parts, tarn_error *err)
         return tarn_fail_no_memory(err);
     if (!parts->options->warehouse || !strstr(place, "://"))
         return tarn_directory_make(parts->arena, place, 0777, &parts->warehouse, err);
-    if (strncmp(place, S3_SCHEME, strlen(S3_SCHEME)) != 0 ||
-        strcspn(place + strlen(S3_SCHEME), "/") == 0)
+    if (strncmp(place, TARN_S3_SCHEME, strlen(TARN_S3_SCHEME)) != 0 ||
+        strcspn(place + strlen(TARN_S3_SCHEME), "/") == 0)
         return tarn_fail(err, TARN_INVALID,
                          "the warehouse %s is neither a directory nor s3://BUCKET/PREFIX", place);
 
@@ -106,6 +109,18 @@ static tarn_status resolve_warehouse(daemon_parts *parts, tarn_error *err)
         len--;
     parts->warehouse = tarn_arena_copy(parts->arena, place, len);
     return parts->warehouse ? TARN_OK : tarn_fail_no_memory(err);
+}
+
+static tarn_status open_lender(daemon_parts *parts, tarn_error *err)
+{
+    const tarn_options *options = parts->options;
+
+    if (!options->sts_role)
+        return TARN_OK;
+    if (tarn_policy_applies(parts->warehouse))
+        TARN_TRY(tarn_policy_check_location(parts->warehouse, err));
+    return tarn_lender_new(parts->loop, options->sts_role, options->sts_lifetime_ms, &parts->lender,
+                           err);
 }
 
 static tarn_status open_database(daemon_parts *parts, tarn_error *err)
@@ -129,6 +144,7 @@ static tarn_status open_service(daemon_parts *parts, tarn_error *err)
                                           .warehouse = parts->warehouse,
                                           .warehouse_is_default = !parts->options->warehouse,
                                           .postgres_is_private = parts->cluster != NULL,
+                                          .lender = parts->lender,
                                           .admin_token = parts->directory.token,
                                           .worker_token = parts->directory.worker_token};
 
@@ -216,6 +232,7 @@ static tarn_status start(daemon_parts *parts, tarn_error *err)
     TARN_TRY(tarn_certificate_open(&parts->certificate, parts->arena, parts->options,
                                    &parts->directory, parts->loop, err));
     TARN_TRY(choose_url(parts, err));
+    TARN_TRY(open_lender(parts, err));
     TARN_TRY(tarn_workers_new(parts->loop, (size_t)parts->options->workers, &parts->workers, err));
     TARN_TRY(open_database(parts, err));
     TARN_TRY(open_service(parts, err));
@@ -233,6 +250,7 @@ static void stop(daemon_parts *parts)
         close(parts->address.fd);
     if (parts->service)
         tarn_service_close(parts->service);
+    tarn_lender_free(parts->lender);
     tarn_pg_pool_free(parts->pool);
     tarn_cluster_stop(parts->cluster);
     tarn_directory_close(&parts->directory);

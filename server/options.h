@@ -22,6 +22,8 @@ typedef struct {
     bool behind_proxy;
     const char *postgres;
     const char *warehouse;
+    const char *sts_role;
+    int64_t sts_lifetime_ms;
     int64_t pool_size;
     int64_t workers;
     int64_t connections;

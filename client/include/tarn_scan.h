@@ -84,7 +84,7 @@ TARN_API tarn_size tarn_scan_split_size(const tarn_scan *scan, size_t index);
 TARN_CALL tarn_scan_of_split(tarn_scan *scan, size_t index, tarn_scan **out, tarn_error *err);
 /* One split as bytes, for tarn_scan_open_split(). */
 TARN_CALL tarn_scan_split(tarn_scan *scan, size_t index, tarn_blob *out, tarn_error *err);
-/* A scan of one split. It needs storage, but never calls the daemon. */
+/* A scan of one split. It needs storage, and the daemon only to borrow credentials for that. */
 TARN_CALL tarn_scan_open_split(tarn_client *client, const tarn_blob *split, tarn_scan **out,
                                tarn_error *err);
 

@@ -91,7 +91,8 @@ tarn_status tarn_inventory_walk(tarn_inventory *self, tarn_inventory_visitor vis
     inventory_walk walk = {self, visit, context};
     tarn_store *store = NULL;
 
-    TARN_TRY(tarn_client_store(self->client, self->location->url, &store, err));
+    TARN_TRY(tarn_client_store(self->client, self->location->url,
+                               tarn_for_upkeep(self->location->id), &store, err));
     TARN_TRY(
         tarn_store_list_span(store, (tarn_store_span){"", self->end}, add_to_batch, &walk, err));
     return self->count > 0 ? end_batch(&walk, err) : TARN_OK;
@@ -113,7 +114,8 @@ tarn_status tarn_inventory_take_uploads(tarn_inventory *self, tarn_error *err)
 {
     tarn_store *store = NULL;
 
-    TARN_TRY(tarn_client_store(self->client, self->location->url, &store, err));
+    TARN_TRY(tarn_client_store(self->client, self->location->url,
+                               tarn_for_upkeep(self->location->id), &store, err));
     self->of_uploads = true;
     TARN_TRY(tarn_store_discard_unfinished(store, (tarn_store_span){"", self->end}, add_upload,
                                            self, err));

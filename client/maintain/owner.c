@@ -76,7 +76,8 @@ static tarn_status store_stamp(const visit *self, tarn_error *err)
 /* D8: it looks again after it has written, so of two twins at least one sees the other. */
 static tarn_status visit_warehouse(visit *self, tarn_owner_step step, tarn_error *err)
 {
-    TARN_TRY(tarn_client_store(self->client, self->warehouse, &self->store, err));
+    TARN_TRY(
+        tarn_client_store(self->client, self->warehouse, tarn_for_stamps(), &self->store, err));
     TARN_TRY(show_stamps(self, step, err));
     if (!*self->answer->stamp)
         return TARN_OK;

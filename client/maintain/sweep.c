@@ -48,7 +48,8 @@ static tarn_status delete_garbage(tarn_sweeper *self, tarn_arena *arena,
         tarn_store *store = NULL;
         while (end < count && strcmp(garbage[end]->location, garbage[first]->location) == 0)
             end++;
-        TARN_TRY(tarn_client_store(self->client, garbage[first]->location, &store, err));
+        TARN_TRY(tarn_client_store(self->client, garbage[first]->location, tarn_for_upkeep(0),
+                                   &store, err));
         TARN_TRY(tarn_store_remove(store, keys + first, end - first, err));
     }
     TARN_TRY(tarn_request_send(self->client, &request.base, err));
@@ -160,7 +161,8 @@ static tarn_status sweep(tarn_sweeper *self, tarn_inventory *files, tarn_invento
         self->result.bytes_deleted += of_files.bytes;
         return TARN_OK;
     }
-    TARN_TRY(tarn_client_store(self->client, location->url, &store, err));
+    TARN_TRY(
+        tarn_client_store(self->client, location->url, tarn_for_upkeep(location->id), &store, err));
     if (of_uploads.orphans > 0)
         TARN_TRY(tarn_store_discard_unfinished(store, (tarn_store_span){"", uploads->end},
                                                is_dead_upload, uploads, err));

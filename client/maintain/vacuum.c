@@ -3,6 +3,7 @@
 #include "client/maintain/sweep.h"
 #include "client/maintain/ttl.h"
 #include "client/table/report.h"
+#include "client/table/request.h"
 #include "client/table/table.h"
 #include "common/base/units.h"
 #include "common/types/ttl.h"
@@ -20,6 +21,7 @@ typedef struct {
     Tarn__V1__Retention retention;
     tarn_arena arena;
     Tarn__V1__ListLocationsResponse list; /* a location that has failed becomes NULL */
+    bool leaves_files;                    /* to the workers, as its credentials cannot delete */
     tarn_error failure;                   /* the first */
 } run;
 
@@ -58,23 +60,50 @@ static tarn_status expire_versions(tarn_sweeper *sweeper, int64_t table_id, tarn
     return status;
 }
 
+/* A purged table has no jobs: its files go with the next sweep of its location. */
+static tarn_status call_workers(run *self, int64_t table_id, tarn_error *err)
+{
+    Tarn__V1__RequestJobRequest request = TARN__V1__REQUEST_JOB_REQUEST__INIT;
+
+    if (self->sweeper.options->dry_run)
+        return TARN_OK;
+    request.table_id = table_id;
+    request.kind = tarn_request_text("cleanup");
+    tarn_status status = tarn_request_send(self->sweeper.client, &request.base, err);
+    return status == TARN_NOT_FOUND ? TARN_OK : status;
+}
+
+static tarn_status check_may_delete(run *self, const Tarn__V1__Location *location, bool *out,
+                                    tarn_error *err)
+{
+    TARN_TRY(tarn_client_may_delete(self->sweeper.client, location->url, location->id, out, err));
+    self->leaves_files |= !*out;
+    return TARN_OK;
+}
+
 static tarn_status expire(run *self, const Tarn__V1__Location *location, tarn_error *err)
 {
     tarn_sweeper *sweeper = &self->sweeper;
+    bool may_delete = false;
 
     if (location->table_id == 0)
         return TARN_OK;
+    TARN_TRY(check_may_delete(self, location, &may_delete, err));
     if (!location->dropped)
         TARN_TRY(tarn_ttl_apply(sweeper->client, location->table_id, self->list.now_us,
                                 sweeper->options->dry_run, &sweeper->result.partitions_expired,
                                 err));
     TARN_TRY(expire_versions(sweeper, location->table_id, err));
-    return tarn_sweep_garbage(sweeper, location->table_id, err);
+    return may_delete ? tarn_sweep_garbage(sweeper, location->table_id, err)
+                      : call_workers(self, location->table_id, err);
 }
 
 static tarn_status sweep(run *self, const Tarn__V1__Location *location, tarn_error *err)
 {
-    return tarn_sweep_location(&self->sweeper, location, err);
+    bool may_delete = false;
+
+    TARN_TRY(check_may_delete(self, location, &may_delete, err));
+    return may_delete ? tarn_sweep_location(&self->sweeper, location, err) : TARN_OK;
 }
 
 /* A failure ends the cleanup of its location. The others go on, unless they would fail too. */
@@ -135,22 +164,22 @@ static void report_pin(tarn_appender *rows, const char *table, const Tarn__V1__P
     tarn_report_end(&row);
 }
 
-/* Only this machine's cache can be seen from here. */
-static void report_cache(tarn_appender *rows)
+/* For what the catalog does not know of. */
+static void report_own_pin(tarn_appender *rows, const char *kind, const char *name)
 {
     Tarn__V1__Pin pin = TARN__V1__PIN__INIT;
 
-    pin.kind = tarn_request_text("cache");
-    pin.name = getenv("TARN_CACHE_DIR");
+    pin.kind = tarn_request_text(kind);
+    pin.name = tarn_request_text(name);
     pin.version = pin.files = pin.bytes = -1;
-    if (pin.name && *pin.name)
-        report_pin(rows, NULL, &pin);
+    report_pin(rows, NULL, &pin);
 }
 
 static tarn_status fill_pins(void *context, tarn_arena *scratch, tarn_appender *rows,
                              tarn_error *err)
 {
     const run *self = context;
+    const char *cache = getenv("TARN_CACHE_DIR");
     Tarn__V1__ListPinsRequest request = TARN__V1__LIST_PINS_REQUEST__INIT;
 
     request.retention = self->sweeper.retention;
@@ -169,7 +198,11 @@ static tarn_status fill_pins(void *context, tarn_arena *scratch, tarn_appender *
             report_pin(rows, name_of(location), response->pins[p]);
         tarn_arena_free(scratch);
     }
-    report_cache(rows);
+    if (self->leaves_files)
+        report_own_pin(rows, "workers", NULL);
+    /* Only this machine's cache can be seen from here. */
+    if (cache && *cache)
+        report_own_pin(rows, "cache", cache);
     return TARN_OK;
 }
 

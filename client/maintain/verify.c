@@ -30,6 +30,7 @@ typedef struct {
 typedef struct {
     const Tarn__V1__ListedFile *file;
     const char *location;
+    int64_t table_id;
     const char *problem; /* NULL: none */
     char *detail;        /* on the heap */
 } file_check;
@@ -95,7 +96,8 @@ static tarn_status examine(const verifier *self, file_check *check, tarn_error *
     tarn_status status = TARN_OK;
 
     TARN_TRY(tarn_interrupt_check(&self->client->interrupt, err));
-    TARN_TRY(tarn_client_store(self->client, check->location, &store, err));
+    TARN_TRY(tarn_client_store(self->client, check->location, tarn_for_reading(check->table_id),
+                               &store, err));
     TARN_TRY(tarn_object_open(store, file->key, TARN_SIZE_UNKNOWN, &object, err));
     tarn_object_skip_cache(object);
     if (tarn_object_size(object) != (uint64_t)file->size) {
@@ -216,8 +218,10 @@ static tarn_status check_files(verifier *self, tarn_arena *arena, tarn_inventory
         self->result.files++;
         self->result.bytes += (uint64_t)file->size;
         if (self->options->deep || !found || found->size != file->size)
-            checks[count++] = (file_check){
-                .file = file, .location = *file->location ? file->location : location->url};
+            checks[count++] =
+                (file_check){.file = file,
+                             .location = *file->location ? file->location : location->url,
+                             .table_id = location->table_id};
     }
     if (has_adopted)
         TARN_TRY(learn_adoption(self, arena, location->table_id, err));

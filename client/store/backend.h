@@ -9,6 +9,7 @@
 
 typedef struct {
     void (*close)(tarn_store *);
+    tarn_status (*mark)(tarn_store *, char *out, tarn_error *); /* may be NULL */
     tarn_status (*remove)(tarn_store *, const char *const *keys, size_t count, tarn_error *);
     /* The folder is empty or ends with a slash. */
     tarn_status (*list)(tarn_store *, tarn_store_span, tarn_store_visitor, void *context,

@@ -46,6 +46,13 @@ bool tarn_store_is_remote(const tarn_store *store)
     return store->remote;
 }
 
+tarn_status tarn_store_mark(tarn_store *store, char out[TARN_CREDENTIALS_MARK_BYTES],
+                            tarn_error *err)
+{
+    *out = '\0';
+    return store->ops->mark ? store->ops->mark(store, out, err) : TARN_OK;
+}
+
 bool tarn_store_key_is_valid(const char *key)
 {
     return strlen(key) <= TARN_STORE_MAX_KEY_BYTES && tarn_path_is_below(key);

@@ -8,6 +8,7 @@
 #ifndef TARN_STORE_STORE_H
 #define TARN_STORE_STORE_H
 
+#include "common/aws/credentials.h"
 #include "common/base/bytes.h"
 #include "common/base/interrupt.h"
 
@@ -16,13 +17,6 @@
 typedef struct tarn_store tarn_store;
 typedef struct tarn_object tarn_object;
 typedef struct tarn_upload tarn_upload;
-
-typedef struct {
-    char key_id[256]; /* empty: requests are not signed */
-    char secret[256];
-    char token[8192];   /* empty unless they are temporary */
-    int64_t expires_ms; /* since 1970; 0: not known to expire */
-} tarn_credentials;
 
 /*
  * Asked before the first request, shortly before the credentials expire, and when the server
@@ -36,6 +30,8 @@ typedef struct {
 typedef struct {
     tarn_interrupt interrupt;
     tarn_credentials_provider credentials; /* zeroed: the AWS variables and files */
+    const char *endpoint;                  /* of S3, unless the AWS settings give one; copied */
+    const char *region;                    /* likewise */
     /* A store with the same options that outlives this one, to share threads and connections with.
      */
     tarn_store *sibling;
@@ -50,6 +46,9 @@ TARN_CHECKED tarn_status tarn_store_open(const char *location, const tarn_store_
 void tarn_store_close(tarn_store *store);
 /* Whether each read costs a round trip, so that fewer and larger ones pay. */
 bool tarn_store_is_remote(const tarn_store *store);
+/* What the name of a file that is begun now must bear, or "". It may renew the credentials. */
+TARN_CHECKED tarn_status tarn_store_mark(tarn_store *store, char out[TARN_CREDENTIALS_MARK_BYTES],
+                                         tarn_error *err);
 
 /*
  * Succeeds on missing keys, so that clean-up can be repeated. On a disk, where it cannot stall, it

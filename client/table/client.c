@@ -18,6 +18,7 @@
 typedef struct tarn_open_store {
     struct tarn_open_store *next;
     tarn_store *store;
+    tarn_loan loan;
     char location[];
 } open_store;
 
@@ -115,32 +116,52 @@ tarn_status tarn_client_call(tarn_client *client, tarn_arena *arena,
     return tarn_rpc_call(client->rpc, arena, request, response, err);
 }
 
-tarn_status tarn_client_store(tarn_client *client, const char *location, tarn_store **out,
-                              tarn_error *err)
+static tarn_status find_store(tarn_client *client, const char *location, tarn_purpose purpose,
+                              const open_store **out, tarn_error *err)
 {
-    for (const open_store *entry = client->stores; entry; entry = entry->next) {
-        if (strcmp(entry->location, location) == 0) {
-            *out = entry->store;
+    for (*out = client->stores; *out; *out = (*out)->next)
+        if (strcmp((*out)->location, location) == 0 && tarn_loan_serves(&(*out)->loan, purpose))
             return TARN_OK;
-        }
-    }
+
     size_t size = strlen(location) + 1;
     open_store *entry = malloc(sizeof *entry + size);
     if (!entry)
         return tarn_fail_no_memory(err);
+    memcpy(entry->location, location, size);
+    entry->loan = (tarn_loan){.rpc = client->rpc, .location = entry->location, .purpose = purpose};
+
     const open_store *newest = client->stores;
     tarn_store_options options = {.interrupt = client->interrupt,
                                   .sibling = newest ? newest->store : NULL};
-    tarn_status status = tarn_store_open(location, &options, &entry->store, err);
+    tarn_status status = tarn_loan_open_store(&entry->loan, options, &entry->store, err);
     if (status != TARN_OK) {
         free(entry);
         return status;
     }
-    memcpy(entry->location, location, size);
     entry->next = client->stores;
     while (!atomic_compare_exchange_weak(&client->stores, &entry->next, entry))
         continue;
+    *out = entry;
+    return TARN_OK;
+}
+
+tarn_status tarn_client_store(tarn_client *client, const char *location, tarn_purpose purpose,
+                              tarn_store **out, tarn_error *err)
+{
+    const open_store *entry = NULL;
+
+    TARN_TRY(find_store(client, location, purpose, &entry, err));
     *out = entry->store;
+    return TARN_OK;
+}
+
+tarn_status tarn_client_may_delete(tarn_client *client, const char *location, int64_t location_id,
+                                   bool *out, tarn_error *err)
+{
+    const open_store *entry = NULL;
+
+    TARN_TRY(find_store(client, location, tarn_for_upkeep(location_id), &entry, err));
+    *out = !entry->loan.is_taken || entry->loan.may_delete;
     return TARN_OK;
 }
 

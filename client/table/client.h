@@ -5,6 +5,7 @@
 #include "client/include/tarn.h"
 #include "client/parquet/footer.h"
 #include "client/rpc/rpc.h"
+#include "client/table/loan.h"
 #include "tarn/v1/tables.pb-c.h"
 
 #include <stdatomic.h>
@@ -28,9 +29,12 @@ TARN_CHECKED tarn_status tarn_client_call(tarn_client *client, tarn_arena *arena
                                           const ProtobufCMessage *request, void *response,
                                           tarn_error *err);
 
-/* The store for a table's location. It lasts as long as the client. */
+/* The store for a location, fit for that purpose. It lasts as long as the client. */
 TARN_CHECKED tarn_status tarn_client_store(tarn_client *client, const char *location,
-                                           tarn_store **out, tarn_error *err);
+                                           tarn_purpose purpose, tarn_store **out, tarn_error *err);
+/* False if the credentials for the upkeep of a location are a loan that only lets one look. */
+TARN_CHECKED tarn_status tarn_client_may_delete(tarn_client *client, const char *location,
+                                                int64_t location_id, bool *out, tarn_error *err);
 
 /* Protobuf-c's strings are not const, though packing only reads them. NULL becomes "". */
 static inline char *tarn_request_text(const char *text)

@@ -272,6 +272,26 @@ static tarn_status stamp_warehouse(const call *self)
     return message->resume ? add(self, (tarn_need){.kind = TARN_NEED_CATALOG}) : TARN_OK;
 }
 
+/* ---- Storage. lent_prefixes() checks that the location goes with the id. ---- */
+
+static tarn_status get_credentials(const call *self)
+{
+    const Tarn__V1__GetCredentialsRequest *message = self->message;
+
+    switch (message->purpose) {
+    case TARN__V1__PURPOSE__PURPOSE_READ:
+        return add_table(self, READ, message->id, true);
+    case TARN__V1__PURPOSE__PURPOSE_WRITE:
+        return add_table(self, WRITE, message->id, true);
+    case TARN__V1__PURPOSE__PURPOSE_UPKEEP:
+        return add(self, (tarn_need){TARN_NEED_LOCATION, ADMIN, message->id, .is_upkeep = true});
+    case TARN__V1__PURPOSE__PURPOSE_STAMPS:
+        return add(self, (tarn_need){TARN_NEED_SOME_TABLE, ADMIN, .is_upkeep = true});
+    default:
+        return tarn_fail(self->err, TARN_INVALID, "credentials need a purpose");
+    }
+}
+
 /* ---- The rules ---- */
 
 #define TAKES(what, how)                          \
@@ -359,6 +379,8 @@ static const tarn_rule RULES[] = {
     {"ListIcebergChanges", WORKERS_ONLY},
     {"PublishIceberg", WORKERS_ONLY},
     {"FinishIceberg", WORKERS_ONLY},
+
+    {"GetCredentials", .more = get_credentials},
 
     {"CreateWorkspace", SELF_CHECKED},
     {"DropWorkspace", SELF_CHECKED},

@@ -23,6 +23,7 @@ typedef struct {
     struct tarn_committer *committer;
     struct tarn_waiters *waiters;
     struct tarn_gate *gate;
+    struct tarn_lender *lender; /* NULL if it lends no credentials */
     /* The service's: a step that authorizes, and what hears of every answer before it is sent. */
     tarn_status (*admit)(tarn_request *request, tarn_step next, tarn_error *err);
     void (*conclude)(const tarn_request *request, const tarn_error *failure);

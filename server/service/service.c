@@ -11,6 +11,7 @@
 #include "server/commit/committer.h"
 #include "server/commit/methods.h"
 #include "server/consumers/methods.h"
+#include "server/credentials/methods.h"
 #include "server/events/feed.h"
 #include "server/iceberg/methods.h"
 #include "server/jobs/methods.h"
@@ -29,8 +30,9 @@ static const tarn_pg_statement RESERVE_LOCKS = {"reserve_advisory_locks",
                                                 "SELECT reserve_advisory_locks()"};
 
 static const tarn_method *const AREAS[] = {
-    tarn_commit_methods, tarn_catalog_methods,   tarn_jobs_methods,    tarn_cleanup_methods,
-    tarn_adopt_methods,  tarn_consumers_methods, tarn_iceberg_methods, tarn_access_methods,
+    tarn_commit_methods,  tarn_catalog_methods, tarn_jobs_methods,
+    tarn_cleanup_methods, tarn_adopt_methods,   tarn_consumers_methods,
+    tarn_iceberg_methods, tarn_access_methods,  tarn_credentials_methods,
 };
 
 struct tarn_service {
@@ -111,6 +113,7 @@ tarn_status tarn_service_open(const tarn_service_options *options, tarn_service 
     TARN_TRY_DONE(open_catalog(service, options, err));
     catalog->pool = options->pool;
     catalog->warehouse = service->warehouse;
+    catalog->lender = options->lender;
     catalog->admit = tarn_gate_admit;
     catalog->conclude = conclude;
     TARN_TRY_DONE(tarn_gate_new(options->loop, options->pool, &catalog->gate, err));

@@ -15,6 +15,7 @@ typedef struct {
     const char *warehouse;    /* an absolute directory or s3://BUCKET/PREFIX, with no final slash */
     bool warehouse_is_default; /* the operator named none, so one in the catalog may stand */
     bool postgres_is_private;
+    struct tarn_lender *lender; /* may be NULL */
     /*
      * This data directory's tokens, the same at every start. The service adds their hashes to the
      * catalog, and accepts every token there, so daemons accept each other's.

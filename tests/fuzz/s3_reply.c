@@ -1,5 +1,5 @@
 /* Any bytes as the body of an S3 reply, and as its headers. */
-#include "client/store/s3/reply.h"
+#include "common/aws/reply.h"
 
 #include <stdlib.h>
 

@@ -24,7 +24,7 @@ tarn_status tarn_iceberg_folder_init(tarn_iceberg_folder *folder, tarn_client *c
     TARN_TRY(tarn_uuid_new(&random, err));
     *folder = (tarn_iceberg_folder){.location = location, .generation = generation};
     memcpy(&folder->salt, random.bytes + sizeof random - sizeof folder->salt, sizeof folder->salt);
-    return tarn_client_store(client, location, &folder->store, err);
+    return tarn_client_store(client, location, tarn_for_upkeep(0), &folder->store, err);
 }
 
 int64_t tarn_iceberg_key_generation(const char *key)

@@ -98,7 +98,7 @@ class Scan(_ScanRows):
 
 
 class Split(_ScanRows):
-    """A piece of a scan. Reading it needs the storage, but neither the daemon nor a token."""
+    """A piece of a scan. Reading it needs the storage, and a token only to borrow S3 keys."""
 
     def __init__(self, plan: bytes, settings: Settings, size: Size) -> None:
         self._plan = plan
@@ -110,7 +110,7 @@ class Split(_ScanRows):
         return _native.scan_open_split(shared_client(self._settings), self._plan)
 
     def through(self, lake: Lake) -> Split:
-        """The same split with a lake's address, token and budgets, so it can renew its lease."""
+        """The same split with a lake's address, token and budgets, for its lease and S3 keys."""
         return Split(self._plan, lake._settings, self.size)
 
     def __reduce__(self) -> tuple[object, ...]:

@@ -30,11 +30,6 @@ bool tarn_s3_region_is_valid(const char *region)
     return made_of(region, NAME, TARN_S3_REGION_BYTES - 1);
 }
 
-const char *tarn_aws_domain(const char *region)
-{
-    return strncmp(region, "cn-", 3) == 0 ? "amazonaws.com.cn" : "amazonaws.com";
-}
-
 static tarn_status parse_location(const char *location, tarn_arena *arena,
                                   tarn_s3_endpoint *endpoint, tarn_error *err)
 {

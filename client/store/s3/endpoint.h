@@ -2,9 +2,8 @@
 #ifndef TARN_STORE_S3_ENDPOINT_H
 #define TARN_STORE_S3_ENDPOINT_H
 
-#include "client/store/s3/settings.h"
+#include "common/aws/settings.h"
 
-#define TARN_S3_SCHEME "s3://"
 #define TARN_S3_REGION_BYTES 64
 
 typedef struct {
@@ -27,8 +26,6 @@ TARN_CHECKED tarn_status tarn_s3_endpoint_resolve(const char *location,
 
 /* Whether it is safe in a host name and a header. */
 bool tarn_s3_region_is_valid(const char *region);
-/* What follows the region in AWS's host names. */
-const char *tarn_aws_domain(const char *region);
 
 void tarn_s3_endpoint_host(const tarn_s3_endpoint *endpoint, const char *region, tarn_builder *out);
 /* The encoded path of a key below the prefix, or of the bucket if the key is NULL. */

@@ -2,8 +2,8 @@
 #ifndef TARN_STORE_S3_REQUEST_H
 #define TARN_STORE_S3_REQUEST_H
 
-#include "client/store/s3/reply.h"
 #include "client/store/s3/session.h"
+#include "common/aws/reply.h"
 
 /* A range of an object. After a cut, only the rest is asked for. */
 typedef struct {

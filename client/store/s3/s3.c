@@ -16,8 +16,22 @@ static void s3_close(tarn_store *base)
     free(store);
 }
 
+static tarn_status s3_mark(tarn_store *base, char *out, tarn_error *err)
+{
+    tarn_s3_session *session = NULL;
+    tarn_s3_identity identity;
+
+    if (!((tarn_s3_store *)base)->config.provider.fetch)
+        return TARN_OK;
+    TARN_TRY(tarn_s3_store_session(base, &session, err));
+    TARN_TRY(tarn_s3_session_identity(session, &identity, err));
+    memcpy(out, identity.credentials.mark, sizeof identity.credentials.mark);
+    return TARN_OK;
+}
+
 static const tarn_store_ops s3_ops = {
     .close = s3_close,
+    .mark = s3_mark,
     .remove = tarn_s3_remove,
     .list = tarn_s3_list,
     .discard_unfinished = tarn_s3_discard_unfinished,
@@ -34,11 +48,25 @@ static const tarn_store_ops s3_ops = {
     .upload_close = tarn_s3_upload_close,
 };
 
-static tarn_status configure(tarn_s3_store *store, const char *location, tarn_error *err)
+static tarn_status suggest(tarn_s3_store *store, tarn_aws_setting which, const char *value,
+                           tarn_error *err)
+{
+    const char **setting = &store->config.settings.profile.of[which];
+
+    if (*setting || !value || !*value)
+        return TARN_OK;
+    *setting = tarn_arena_string(&store->arena, value);
+    return *setting ? TARN_OK : tarn_fail_no_memory(err);
+}
+
+static tarn_status configure(tarn_s3_store *store, const char *location,
+                             const tarn_store_options *options, tarn_error *err)
 {
     tarn_s3_config *config = &store->config;
 
     TARN_TRY(tarn_aws_settings_load(&store->arena, &config->settings, err));
+    TARN_TRY(suggest(store, TARN_AWS_ENDPOINT, options->endpoint, err));
+    TARN_TRY(suggest(store, TARN_AWS_REGION, options->region, err));
     TARN_TRY(tarn_s3_endpoint_resolve(location, &config->settings, &store->arena, &config->endpoint,
                                       err));
 
@@ -78,7 +106,7 @@ tarn_status tarn_s3_open(const char *location, const tarn_store_options *options
                                      .interrupt = options->interrupt,
                                      .max_attempts = DEFAULT_MAX_ATTEMPTS};
 
-    tarn_status status = configure(store, location, err);
+    tarn_status status = configure(store, location, options, err);
     if (status == TARN_OK && !borrow(store, options->sibling) && !options->mutable_objects)
         status =
             tarn_cache_open(options->cache_directory, options->cache_bytes, &store->cache, err);

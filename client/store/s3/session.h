@@ -5,8 +5,8 @@
 #ifndef TARN_STORE_S3_SESSION_H
 #define TARN_STORE_S3_SESSION_H
 
-#include "client/store/s3/credentials.h"
 #include "client/store/s3/endpoint.h"
+#include "client/store/store.h"
 #include "common/base/pool.h"
 
 #include <pthread.h>

@@ -40,8 +40,8 @@ tarn_status tarn_data_file_open(const tarn_reading *reading, const tarn_planned_
 
     if (file->object)
         return TARN_OK;
-    TARN_TRY(tarn_client_store(reading->client, reading->plan->locations[planned->location], &store,
-                               err));
+    TARN_TRY(tarn_client_store(reading->client, reading->plan->locations[planned->location],
+                               tarn_for_reading(reading->plan->table->message->id), &store, err));
     TARN_TRY(
         blame_owner(planned, tarn_object_open(store, planned->key, size, &file->object, err), err));
     if (is_adopted(planned))

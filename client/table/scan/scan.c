@@ -138,7 +138,8 @@ static tarn_status count_lanes(const tarn_scan *scan, tarn_pieces pieces, size_t
     *out = scan->client->threads;
     if (scan->plan.location_count == 0)
         return TARN_OK;
-    TARN_TRY(tarn_client_store(scan->client, scan->plan.locations[0], &store, err));
+    TARN_TRY(tarn_client_store(scan->client, scan->plan.locations[0],
+                               tarn_for_reading(scan->plan.table->message->id), &store, err));
     for (size_t i = 0; i < pieces.count; i++)
         merges |= pieces.items[i].is_merged;
     if (tarn_store_is_remote(store))

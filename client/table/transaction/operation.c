@@ -34,8 +34,8 @@ tarn_status tarn_operation_target(tarn_operation *operation, const tarn_table_st
     operation->edit.checked_version = table->message->version;
     operation->output.table = table;
     operation->output.has = has;
-    TARN_TRY(tarn_client_store(operation->client, table->message->location, &operation->edit.store,
-                               err));
+    TARN_TRY(tarn_client_store(operation->client, table->message->location,
+                               tarn_for_writing(table->message->id), &operation->edit.store, err));
     return tarn_uploads_new(operation->edit.store, operation->commit_id, operation->kept,
                             &operation->output.uploads, err);
 }

@@ -89,7 +89,7 @@ tarn_status tarn_protocol_slim(tarn_client *client, tarn_arena *arena, const cha
     return TARN_OK;
 }
 
-/* Does its best: a file that stays behind is never read. */
+/* Does its best: a file that stays behind is never read. A writer is lent no right to delete. */
 static void delete_files(tarn_client *client, Tarn__V1__StoredFile *const *files, size_t count)
 {
     const char *keys[KEYS_AT_A_TIME];
@@ -97,11 +97,13 @@ static void delete_files(tarn_client *client, Tarn__V1__StoredFile *const *files
     for (size_t first = 0, end = 0; first < count; first = end) {
         const char *location = files[first]->location;
         tarn_store *store = NULL;
+        bool borrows = false;
         for (; end < TARN_MIN(count, first + KEYS_AT_A_TIME) &&
                strcmp(files[end]->location, location) == 0;
              end++)
             keys[end - first] = files[end]->key;
-        if (tarn_client_store(client, location, &store, NULL) != TARN_OK ||
+        if (tarn_loan_is_wanted(location, &borrows, NULL) != TARN_OK || borrows ||
+            tarn_client_store(client, location, tarn_for_upkeep(0), &store, NULL) != TARN_OK ||
             tarn_store_remove(store, keys, end - first, NULL) != TARN_OK)
             return;
     }

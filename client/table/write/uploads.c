@@ -19,6 +19,7 @@ typedef struct {
 struct tarn_uploads {
     tarn_store *store;
     const char *prefix;
+    uint64_t writer;
     pthread_mutex_t lock;
     tarn_arena *arena;
     Tarn__V1__File **files; /* each is the start of a record */
@@ -42,13 +43,13 @@ tarn_status tarn_uploads_new(tarn_store *store, const char *commit_id, tarn_aren
     TARN_TRY(tarn_uuid_new(&fresh, err));
     memcpy(&writer, fresh.bytes + sizeof writer, sizeof writer);
     tarn_file_folder folder = tarn_file_folder_at(tarn_uuid_time_ms(&id));
-    const char *prefix =
-        tarn_arena_printf(arena, "%s%s-%016" PRIx64, folder.text, commit_id, writer);
+    const char *prefix = tarn_arena_printf(arena, "%s%s", folder.text, commit_id);
     tarn_uploads *uploads = prefix ? calloc(1, sizeof *uploads) : NULL;
     if (!uploads)
         return tarn_fail_no_memory(err);
     uploads->store = store;
     uploads->prefix = prefix;
+    uploads->writer = writer;
     uploads->arena = arena;
     pthread_mutex_init(&uploads->lock, NULL);
     *out = uploads;
@@ -62,8 +63,8 @@ static bool keep(tarn_arena *arena, ProtobufCBinaryData *bytes)
     return bytes->data || bytes->len == 0;
 }
 
-static tarn_status add_record(tarn_uploads *uploads, tarn_group group, record **out,
-                              tarn_error *err)
+static tarn_status add_record(tarn_uploads *uploads, tarn_group group, const char *mark,
+                              record **out, tarn_error *err)
 {
     record *added = TARN_ARENA_NEW(uploads->arena, record, 1);
 
@@ -75,8 +76,8 @@ static tarn_status add_record(tarn_uploads *uploads, tarn_group group, record **
     added->number = uploads->count;
     added->file.bucket = group.bucket;
     added->file.partition = tarn_wire_binary(group.partition);
-    added->file.key =
-        tarn_arena_printf(uploads->arena, "%s-%zu.parquet", uploads->prefix, added->number);
+    added->file.key = tarn_arena_printf(uploads->arena, "%s-%s%016" PRIx64 "-%zu.parquet",
+                                        uploads->prefix, mark, uploads->writer, added->number);
     if (!added->file.key || !keep(uploads->arena, &added->file.partition))
         return tarn_fail_no_memory(err);
     uploads->files[uploads->count++] = &added->file;
@@ -87,10 +88,12 @@ static tarn_status add_record(tarn_uploads *uploads, tarn_group group, record **
 tarn_status tarn_uploads_begin(tarn_uploads *uploads, tarn_group group, size_t *number,
                                tarn_upload **out, tarn_error *err)
 {
+    char mark[TARN_CREDENTIALS_MARK_BYTES];
     record *added = NULL;
 
+    TARN_TRY(tarn_store_mark(uploads->store, mark, err));
     pthread_mutex_lock(&uploads->lock);
-    tarn_status status = add_record(uploads, group, &added, err);
+    tarn_status status = add_record(uploads, group, mark, &added, err);
     pthread_mutex_unlock(&uploads->lock);
     TARN_TRY(status);
     *number = added->number;

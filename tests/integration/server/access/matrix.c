@@ -177,6 +177,11 @@ static const row ROWS[] = {
                    " 'rootKey': 'iceberg/b', 'metadata': '{}'}"},
     {WORK, .call = ON_TABLE("FinishIceberg")},
 
+    {READ, .call = "GetCredentials {'purpose': 'PURPOSE_READ', 'id': $T}"},
+    {WRITE_OR_WORK, .call = "GetCredentials {'purpose': 'PURPOSE_WRITE', 'id': $T}"},
+    {TABLE_ADMIN_OR_WORK, .call = "GetCredentials {'purpose': 'PURPOSE_UPKEEP', 'id': $L}"},
+    {SOME_ADMIN, .call = "GetCredentials {'purpose': 'PURPOSE_STAMPS'}"},
+
     {CATALOG, "CreateWorkspace {'name': 'secret$N'}", .psql = "add_workspace('secret$N')"},
     {CATALOG, "DropWorkspace {'name': 'w$N'}", "drop_workspace('w$N')",
      "SELECT add_workspace('w$N')"},

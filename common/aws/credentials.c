@@ -1,7 +1,6 @@
-#include "client/store/s3/credentials.h"
+#include "common/aws/credentials.h"
 
-#include "client/store/s3/endpoint.h"
-#include "client/store/s3/reply.h"
+#include "common/aws/sts.h"
 #include "common/base/arithmetic.h"
 #include "common/base/ascii.h"
 #include "common/base/clock.h"
@@ -35,8 +34,8 @@ static bool copy_text(char *dst, size_t capacity, const char *text)
     return len < capacity;
 }
 
-static tarn_status accept_keys(const tarn_s3_entry *keys, const char *source, tarn_credentials *out,
-                               tarn_error *err)
+tarn_status tarn_credentials_accept(const tarn_s3_entry *keys, const char *source,
+                                    tarn_credentials *out, tarn_error *err)
 {
     tarn_timestamp expiry = {0};
 
@@ -146,19 +145,19 @@ static tarn_status from_process(const finder *find, const char *command, tarn_cr
                               .secret = json_string_value(json_object_get(json, "SecretAccessKey")),
                               .token = json_string_value(json_object_get(json, "SessionToken")),
                               .expiration = json_string_value(json_object_get(json, "Expiration"))};
-        status = accept_keys(&keys, "the JSON from credential_process", out, err);
+        status = tarn_credentials_accept(&keys, "the JSON from credential_process", out, err);
         json_decref(json);
     }
     tarn_builder_free(&output);
     return status;
 }
 
-static tarn_status build_identity_form(const finder *find, const tarn_aws_values *values,
-                                       tarn_builder *form, tarn_error *err)
+static tarn_status from_web_identity(const finder *find, const tarn_aws_values *values,
+                                     tarn_credentials *out, tarn_error *err)
 {
     const char *path = values->of[TARN_AWS_IDENTITY_FILE];
     const char *session = values->of[TARN_AWS_ROLE_SESSION];
-    tarn_sigv4_fields fields = {0};
+    tarn_sts_call call = {.subject = "the web identity token", .interrupt = find->interrupt};
     tarn_builder token = {0};
     int fd = open(path, O_RDONLY | O_CLOEXEC);
 
@@ -168,63 +167,13 @@ static tarn_status build_identity_form(const finder *find, const tarn_aws_values
     close(fd);
     while (token.len > 0 && tarn_ascii_is_space(token.data[token.len - 1]))
         token.len--;
-    tarn_sigv4_add(&fields, "Action", "AssumeRoleWithWebIdentity");
-    tarn_sigv4_add(&fields, "Version", "2011-06-15");
-    tarn_sigv4_add(&fields, "RoleArn", values->of[TARN_AWS_ROLE]);
-    tarn_sigv4_add(&fields, "RoleSessionName", session ? session : "tarn");
-    tarn_sigv4_add(&fields, "WebIdentityToken", tarn_builder_string(&token));
-    tarn_sigv4_encode_query(form, &fields);
+    tarn_sigv4_add(&call.form, "Action", "AssumeRoleWithWebIdentity");
+    tarn_sigv4_add(&call.form, "RoleArn", values->of[TARN_AWS_ROLE]);
+    tarn_sigv4_add(&call.form, "RoleSessionName", session ? session : "tarn");
+    tarn_sigv4_add(&call.form, "WebIdentityToken", tarn_builder_string(&token));
+    if (status == TARN_OK)
+        status = tarn_sts_send(find->settings, find->http, call, out, err);
     tarn_builder_free(&token);
-    return status == TARN_OK ? tarn_builder_check(form, err) : status;
-}
-
-static tarn_status read_sts_reply(const tarn_http_response *response, tarn_credentials *out,
-                                  tarn_error *err)
-{
-    tarn_s3_reply reply = {0};
-    bool parsed = tarn_s3_reply_parse(tarn_builder_bytes(&response->body), &reply, NULL) == TARN_OK;
-    const tarn_s3_entry *entry = parsed && reply.entry_count > 0 ? reply.entries : NULL;
-    tarn_status status = response->status / 100 == 4 ? TARN_UNAUTHENTICATED : TARN_UNAVAILABLE;
-
-    if (entry && response->status == 200)
-        status = accept_keys(entry, "STS", out, err);
-    else
-        tarn_error_set(err, status, "STS did not accept the web identity token: %s (HTTP %ld)",
-                       entry && entry->code ? entry->code : "no reason given", response->status);
-    tarn_s3_reply_free(&reply);
-    return status;
-}
-
-static tarn_status from_web_identity(const finder *find, const tarn_aws_values *values,
-                                     tarn_credentials *out, tarn_error *err)
-{
-    const char *endpoint = tarn_aws_settings_get(find->settings, TARN_AWS_STS_ENDPOINT);
-    const char *region = tarn_aws_settings_get(find->settings, TARN_AWS_REGION);
-    const tarn_sigv4_fields no_headers = {0};
-    tarn_http_response response = {0};
-    tarn_builder form = {0};
-    tarn_builder url = {0};
-    tarn_status status = TARN_OK;
-
-    if (endpoint)
-        tarn_builder_printf(&url, "%s%s", strstr(endpoint, "://") ? "" : "https://", endpoint);
-    else if (region)
-        tarn_builder_printf(&url, "https://sts.%s.%s", region, tarn_aws_domain(region));
-    else
-        tarn_builder_text(&url, "https://sts.amazonaws.com");
-    TARN_TRY_DONE(tarn_builder_check(&url, err));
-    TARN_TRY_DONE(build_identity_form(find, values, &form, err));
-    tarn_http_request request = {.method = "POST",
-                                 .url = tarn_builder_string(&url),
-                                 .headers = &no_headers,
-                                 .body = tarn_builder_bytes(&form),
-                                 .interrupt = find->interrupt};
-    TARN_TRY_DONE(tarn_http_send(find->http, &request, &response, err));
-    status = read_sts_reply(&response, out, err);
-done:
-    tarn_builder_free(&response.body);
-    tarn_builder_free(&form);
-    tarn_builder_free(&url);
     return status;
 }
 
@@ -234,7 +183,7 @@ static tarn_status from_keys(const tarn_aws_values *values, const char *source,
     tarn_s3_entry keys = {.key_id = values->of[TARN_AWS_KEY_ID],
                           .secret = values->of[TARN_AWS_SECRET],
                           .token = values->of[TARN_AWS_TOKEN]};
-    return accept_keys(&keys, source, out, err);
+    return tarn_credentials_accept(&keys, source, out, err);
 }
 
 static bool has_keys(const tarn_aws_values *values)
@@ -279,6 +228,15 @@ tarn_status tarn_aws_credentials_find(const tarn_aws_settings *settings, tarn_ht
         status = from_profile(&find, &profile, out, err);
     tarn_arena_free(&arena);
     return status;
+}
+
+bool tarn_aws_credentials_are_named(const tarn_aws_settings *settings)
+{
+    const tarn_aws_values *profile = &settings->profile;
+
+    return has_keys(&settings->environment) || has_keys(profile) ||
+           tarn_aws_settings_get(settings, TARN_AWS_IDENTITY_FILE) || profile->of[TARN_AWS_ROLE] ||
+           profile->of[TARN_AWS_SSO_ACCOUNT] || profile->of[TARN_AWS_CREDENTIAL_PROCESS];
 }
 
 static bool is_one_word(const char *text)

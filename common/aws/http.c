@@ -1,6 +1,6 @@
-#include "client/store/s3/http.h"
+#include "common/aws/http.h"
 
-#include "client/store/s3/reply.h"
+#include "common/aws/reply.h"
 #include "common/base/arithmetic.h"
 
 #include <curl/curl.h>

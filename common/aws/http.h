@@ -1,6 +1,6 @@
 /* One HTTP exchange at a time for each calling thread, on connections that are kept for reuse. */
-#ifndef TARN_STORE_S3_HTTP_H
-#define TARN_STORE_S3_HTTP_H
+#ifndef TARN_AWS_HTTP_H
+#define TARN_AWS_HTTP_H
 
 #include "common/base/interrupt.h"
 #include "common/sigv4/sigv4.h"

@@ -1,4 +1,4 @@
-#include "client/store/s3/settings.h"
+#include "common/aws/settings.h"
 
 #include "common/base/ascii.h"
 
@@ -154,4 +154,9 @@ tarn_status tarn_aws_settings_load(tarn_arena *arena, tarn_aws_settings *out, ta
     TARN_TRY(tarn_aws_settings_read_profile(&settings, arena, &settings.profile, err));
     *out = settings;
     return TARN_OK;
+}
+
+const char *tarn_aws_domain(const char *region)
+{
+    return strncmp(region, "cn-", 3) == 0 ? "amazonaws.com.cn" : "amazonaws.com";
 }

@@ -1,4 +1,4 @@
-#include "client/store/s3/reply.h"
+#include "common/aws/reply.h"
 
 #include "common/base/arithmetic.h"
 #include "common/base/ascii.h"

@@ -1,6 +1,6 @@
 /* What S3 and STS send back: XML documents and the Content-Range header. All of it is untrusted. */
-#ifndef TARN_STORE_S3_REPLY_H
-#define TARN_STORE_S3_REPLY_H
+#ifndef TARN_AWS_REPLY_H
+#define TARN_AWS_REPLY_H
 
 #include "common/base/arena.h"
 

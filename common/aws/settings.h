@@ -1,8 +1,10 @@
 /* What the AWS variables, and one profile of the AWS config and credentials files, say. */
-#ifndef TARN_STORE_S3_SETTINGS_H
-#define TARN_STORE_S3_SETTINGS_H
+#ifndef TARN_AWS_SETTINGS_H
+#define TARN_AWS_SETTINGS_H
 
 #include "common/base/arena.h"
+
+#define TARN_S3_SCHEME "s3://"
 
 typedef enum {
     TARN_AWS_KEY_ID,
@@ -43,6 +45,9 @@ TARN_CHECKED tarn_status tarn_aws_settings_load(tarn_arena *arena, tarn_aws_sett
 TARN_CHECKED tarn_status tarn_aws_settings_read_profile(const tarn_aws_settings *settings,
                                                         tarn_arena *arena, tarn_aws_values *out,
                                                         tarn_error *err);
+
+/* What follows the region in AWS's host names. */
+const char *tarn_aws_domain(const char *region);
 
 static inline const char *tarn_aws_settings_get(const tarn_aws_settings *settings,
                                                 tarn_aws_setting which)
