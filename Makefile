@@ -101,7 +101,7 @@ interop:
 	@$(if $(filter ops,$(IN)),deploy/install-promtool.sh "$(CACHE)/ops/bin")
 	+@$(SUBMAKE) all python duckdb $(BUILD)/tests/unit $(BUILD)/tests/integration \
 		$(BUILD)/tests/parquet_writer.so PYTHON=$(PEERS)/python
-	+@$(MAKE) --no-print-directory --keep-going -j1 $(IN:%=interop-%)
+	+@$(SUBMAKE) --keep-going --output-sync $(IN:%=interop-%)
 
 # pytest exits with 5 where ARGS selects no test.
 interop-%: FORCE

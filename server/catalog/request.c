@@ -1,7 +1,6 @@
 #include "server/catalog/request.h"
 
 #include "common/base/arithmetic.h"
-#include "server/log/log.h"
 
 #define PAGE_MAX_ROWS 1000
 
@@ -80,8 +79,6 @@ void tarn_request_fail(tarn_request *request, const tarn_error *error)
                        request->arena->limit_bytes / TARN_MIB);
         error = &too_large;
     }
-    if (error->status == TARN_INTERNAL || error->status == TARN_CORRUPT || error->status == TARN_IO)
-        tarn_log(TARN_LOG_ERROR, "%s: %s", request->call->method->name, error->message);
     request->catalog->conclude(request, error);
     tarn_call_fail(request->call, error);
     tarn_pg_session_free(session);

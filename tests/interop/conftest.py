@@ -3,6 +3,7 @@
 import itertools
 import os
 import re
+import signal
 import subprocess
 import sys
 
@@ -12,6 +13,9 @@ from postgres_server import Postgres
 from tarn_daemon import BUILD, ROOT, Daemon
 
 _table_numbers = itertools.count(1)
+
+# A shell starts background jobs with SIGINT ignored, and some tests press Ctrl-C.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
