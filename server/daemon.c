@@ -145,6 +145,7 @@ static tarn_status open_service(daemon_parts *parts, tarn_error *err)
                                           .warehouse_is_default = !parts->options->warehouse,
                                           .postgres_is_private = parts->cluster != NULL,
                                           .lender = parts->lender,
+                                          .audit_retention_ms = parts->options->audit_retention_ms,
                                           .admin_token = parts->directory.token,
                                           .worker_token = parts->directory.worker_token};
 

@@ -15,6 +15,7 @@
 #define MAX_FILE_BYTES (64 * TARN_KIB)
 #define MAX_NAME_BYTES 48
 #define HOUR_MS 3600000
+#define DAY_MS (INT64_C(24) * HOUR_MS)
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ-_"
 
@@ -65,6 +66,8 @@ static const option_form FORMS[] = {
      100, HOUR_MS},
     {"receive-timeout", "TIME", DURATION, AT(receive_timeout_ms),
      "for a request to arrive, or an idle connection", "120s", 100, HOUR_MS},
+    {"audit-retention", "TIME", DURATION, AT(audit_retention_ms),
+     "change how long the audit log is kept (at first 90d)", NULL, DAY_MS, 36500 * DAY_MS},
     {"log-format", "FORMAT", LOG_FORMAT, AT(logs_json), "text or json", "text"},
 };
 

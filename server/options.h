@@ -29,6 +29,7 @@ typedef struct {
     int64_t connections;
     int64_t call_timeout_ms;
     int64_t receive_timeout_ms;
+    int64_t audit_retention_ms; /* 0 if it was not given */
     bool logs_json;
 } tarn_options;
 

@@ -401,6 +401,7 @@ DECLARE
         SELECT version FROM update_scope WHERE table_id = id AND version <= oldest
         ORDER BY version LIMIT most);
 BEGIN
+    PERFORM catch_up_marks(ARRAY[id]) WHERE versions <> '{}';
     DELETE FROM table_version WHERE table_id = id AND version = ANY (versions);
     DELETE FROM update_scope WHERE table_id = id AND version = ANY (scopes);
     DELETE FROM table_schema WHERE table_id = id AND since_version = ANY (ARRAY(

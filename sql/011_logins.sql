@@ -4,10 +4,13 @@
 -- ---- Who is asking ----
 
 -- SET ROLE counts, and running inside a SECURITY DEFINER function does not.
+CREATE FUNCTION login_role() RETURNS text LANGUAGE sql STABLE
+RETURN coalesce(nullif(current_setting('role'), 'none'), session_user);
+
 CREATE FUNCTION whoami() RETURNS text LANGUAGE plpgsql STABLE SECURITY DEFINER
 SET search_path = tarn, pg_temp AS $$
 DECLARE
-    asker text := coalesce(nullif(current_setting('role'), 'none'), session_user);
+    asker text := login_role();
 BEGIN
     RETURN CASE WHEN pg_has_role(asker, current_user, 'USAGE') THEN 'admin'
         ELSE (SELECT name FROM principal WHERE login = asker) END;
@@ -25,6 +28,8 @@ BEGIN
     WHEN 'workspaces' THEN
         RETURN NEXT workspace_of(who);
         RETURN QUERY SELECT unnest(granted_ids(who, 'read', 'workspace'));
+    WHEN 'administered workspaces' THEN
+        RETURN QUERY SELECT unnest(granted_ids(who, 'admin', 'workspace'));
     WHEN 'namespaces' THEN RETURN QUERY SELECT visible_namespaces(who);
     WHEN 'tables' THEN RETURN QUERY SELECT visible_tables(who);
     WHEN 'writable tables' THEN RETURN QUERY SELECT visible_tables(who, 'write');
@@ -148,13 +153,8 @@ END $$;
 -- The one way in which a login changes anything.
 CREATE FUNCTION call_as_login(method text, VARIADIC arguments text[]) RETURNS text
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = tarn, pg_temp AS $$
-DECLARE
-    who text := whoami();
 BEGIN
-    IF who IS NULL THEN
-        RAISE 'this login belongs to no user; an administrator can run `tarn user login`'
-            USING ERRCODE = 'TA006';
-    ELSIF current_setting('transaction_isolation') <> 'read committed' THEN
+    IF current_setting('transaction_isolation') <> 'read committed' THEN
         -- An older snapshot would still show rights that have been revoked.
         RAISE '% needs a READ COMMITTED transaction', method USING ERRCODE = 'TA001';
     ELSIF array_position(arguments, NULL) IS NOT NULL OR array_lower(arguments, 1) <> 1
@@ -166,7 +166,7 @@ BEGIN
     END IF;
     -- A forgotten transaction would hold locks that commits wait for.
     PERFORM set_config('idle_in_transaction_session_timeout', '10s', true);
-    RETURN perform_as(who, method, arguments);
+    RETURN perform_audited(whoami(), method, arguments);
 END $$;
 
 CREATE FUNCTION add_workspace(name text) RETURNS void LANGUAGE sql

@@ -56,6 +56,9 @@ static const char AFTER_RESTORE[] =
     "excluded.revoked_at);\n"
     "UPDATE tarn.table_head\n"
     "SET revision = greatest(revision + 1, extract(epoch FROM clock_timestamp()) * 1000000);\n"
+    "DO $$ BEGIN IF to_regclass('tarn.audit_intake') IS NOT NULL THEN\n"
+    "    INSERT INTO tarn.audit_intake (actor, action) VALUES ('admin', 'Restore');\n"
+    "END IF; END $$;\n"
     "COMMIT;\n";
 
 typedef struct {

@@ -84,6 +84,6 @@ extern const cli_command cli_log, cli_changes, cli_consumer, cli_tag, cli_rollba
 extern const cli_command cli_files, cli_usage, cli_compact, cli_vacuum, cli_verify, cli_jobs,
     cli_worker;
 extern const cli_command cli_user, cli_token, cli_grant, cli_revoke, cli_role, cli_workspace;
-extern const cli_command cli_backup, cli_restore, cli_psql;
+extern const cli_command cli_audit, cli_backup, cli_restore, cli_psql;
 
 #endif

@@ -1,87 +1,26 @@
 #include "client/cli/arguments.h"
-#include "client/cli/cells.h"
+#include "client/cli/follow.h"
 #include "client/cli/session.h"
 #include "common/base/arithmetic.h"
-
-#include <errno.h>
 
 #define PULL_WAIT_MS 25000
 #define FOLLOW_DEFAULT_COMMITS 10
 
-/* One endless stream of commits, made of one pull after another. */
-typedef struct {
-    tarn_table *table;
-    struct ArrowArrayStream pulled;
-    struct ArrowSchema schema;
-    int64_t last_version;
-    tarn_error error;
-} follower;
-
-static tarn_status next_commits(follower *self, struct ArrowArray *out, tarn_error *err)
+static tarn_status pull_commits(const cli_following *following, int64_t after,
+                                struct ArrowArrayStream *out, tarn_error *err)
 {
-    for (;;) {
-        struct ArrowArrayStream more;
-        TARN_TRY(tarn_arrow_next(&self->pulled, out, err));
-        if (out->release)
-            break;
-        TARN_TRY(tarn_table_pull(self->table, self->last_version, PULL_WAIT_MS, &more, err));
-        self->pulled.release(&self->pulled);
-        self->pulled = more;
-    }
-    cli_cells versions = cli_cells_field((cli_cells){&self->schema, out}, "version");
-    self->last_version = cli_cells_integer(versions, out->length - 1);
-    return TARN_OK;
-}
-
-static int follower_schema(struct ArrowArrayStream *stream, struct ArrowSchema *out)
-{
-    follower *self = stream->private_data;
-    return self->pulled.get_schema(&self->pulled, out);
-}
-
-static int follower_next(struct ArrowArrayStream *stream, struct ArrowArray *out)
-{
-    follower *self = stream->private_data;
-    return next_commits(self, out, &self->error) == TARN_OK ? 0 : EIO;
-}
-
-static const char *follower_error(struct ArrowArrayStream *stream)
-{
-    const follower *self = stream->private_data;
-    return self->error.message;
-}
-
-static void follower_release(struct ArrowArrayStream *stream)
-{
-    follower *self = stream->private_data;
-
-    if (self->schema.release)
-        self->schema.release(&self->schema);
-    self->pulled.release(&self->pulled);
-    stream->release = NULL;
+    return tarn_table_pull(following->call->table, after, PULL_WAIT_MS, out, err);
 }
 
 static tarn_status follow(cli_call *call, int64_t earlier_commits, tarn_error *err)
 {
-    follower self = {.table = call->table};
-    struct ArrowArrayStream commits = {follower_schema, follower_next, follower_error,
-                                       follower_release, &self};
-    tarn_file_write_options options = {
-        .format = cli_has(call, "json") ? TARN_FORMAT_JSONL : TARN_FORMAT_TABLE,
-        .live = true,
-    };
+    struct ArrowArrayStream first;
     int64_t latest;
 
     TARN_TRY(tarn_table_version(call->table, &latest, err));
-    self.last_version = TARN_MAX(latest - earlier_commits, 0);
-    TARN_TRY(tarn_table_pull(call->table, self.last_version, 0, &self.pulled, err));
-    if (follower_schema(&commits, &self.schema) != 0) {
-        follower_release(&commits);
-        return tarn_fail_no_memory(err);
-    }
-    tarn_status status = tarn_file_write(call->client, &commits, "-", &options, err);
-    /* Arrow's interface carries a failure's text, but not its status. */
-    return self.error.status != TARN_OK ? tarn_error_copy(err, &self.error) : status;
+    int64_t after = TARN_MAX(latest - earlier_commits, 0);
+    TARN_TRY(tarn_table_pull(call->table, after, 0, &first, err));
+    return cli_follow(&(cli_following){call, "version", pull_commits, NULL}, after, &first, err);
 }
 
 static tarn_status run_log(cli_call *call, tarn_error *err)

@@ -11,7 +11,8 @@ static const cli_group groups[] = {
     {"History", {&cli_log, &cli_changes, &cli_consumer, &cli_tag, &cli_rollback, &cli_clone}},
     {"Upkeep",
      {&cli_files, &cli_usage, &cli_compact, &cli_vacuum, &cli_verify, &cli_jobs, &cli_worker}},
-    {"Access", {&cli_user, &cli_token, &cli_grant, &cli_revoke, &cli_role, &cli_workspace}},
+    {"Access",
+     {&cli_user, &cli_token, &cli_grant, &cli_revoke, &cli_role, &cli_workspace, &cli_audit}},
     {"The catalog", {&cli_backup, &cli_restore, &cli_psql}},
 };
 

@@ -99,4 +99,24 @@ TARN_CALL tarn_revoke(tarn_client *client, const tarn_right *right, tarn_revocat
 TARN_CALL tarn_grant_list(tarn_client *client, const char *who, struct ArrowArrayStream *out,
                           tarn_error *err);
 
+/* ---- The audit log ---- */
+
+/* Zero and NULL select everything. */
+typedef struct {
+    const char *table;
+    const char *user;
+    bool only_refusals;
+    const char *since; /* a time, such as "2027-01-02 15:04" (UTC) or "2h ago" */
+    int64_t after;     /* an entry's id. None ever appears below one that has been listed. */
+    int64_t last;      /* only so many, from the end */
+    int64_t wait_ms;   /* how long to wait while there is none */
+} tarn_audit_options;
+
+/*
+ * For a workspace's admins and for administrators. Rows, by id, of: id, time, user, action, outcome
+ * (done, denied, hidden or unauthenticated), table, versions, count, detail (JSON), workspace.
+ */
+TARN_CALL tarn_audit_list(tarn_client *client, const tarn_audit_options *options,
+                          struct ArrowArrayStream *out, tarn_error *err);
+
 #endif

@@ -9,6 +9,7 @@
 #include "server/access/gate.h"
 
 #define MAX_PARAMS 8
+#define AFTER_AUDIT 1 /* the place of a change in its round */
 
 static const ProtobufCFieldDescriptor *fields_of(const ProtobufCMessage *message)
 {
@@ -42,25 +43,9 @@ static tarn_pg_param param_of(const ProtobufCMessage *message, size_t index, tar
     }
 }
 
-static tarn_status run(tarn_request *request, const tarn_pg_statement *statement, tarn_step next)
+static tarn_status read_row(tarn_request *request, const tarn_pg_rows *rows, size_t row,
+                            ProtobufCMessage *out, tarn_error *err)
 {
-    const ProtobufCMessage *message = request->message;
-    tarn_pg_param params[MAX_PARAMS] = {tarn_pg_text(request->principal)};
-    tarn_pg_array list = {.type = TARN_PG_TEXT};
-    size_t count = TARN_MIN(message->descriptor->n_fields + 1, MAX_PARAMS);
-
-    for (size_t i = 1; i < count; i++)
-        params[i] = param_of(message, i - 1, &list);
-    tarn_pg_queue(request->session, statement, params, count);
-    tarn_pg_array_free(&list);
-    return tarn_request_await(request, next);
-}
-
-static tarn_status read_row(tarn_request *request, size_t row, ProtobufCMessage *out,
-                            tarn_error *err)
-{
-    const tarn_pg_rows *rows = tarn_request_rows(request, 0);
-
     for (int i = 0; i < (int)out->descriptor->n_fields; i++) {
         const ProtobufCFieldDescriptor *field = &fields_of(out)[i];
         void *value = tarn_field_member(out, field);
@@ -86,7 +71,7 @@ static tarn_status reply_with_row(tarn_request *request, tarn_error *err)
 
     if (!response)
         return tarn_fail_no_memory(err);
-    TARN_TRY(read_row(request, 0, response, err));
+    TARN_TRY(read_row(request, tarn_request_rows(request, AFTER_AUDIT), 0, response, err));
     return tarn_request_reply(request, response);
 }
 
@@ -111,13 +96,29 @@ static tarn_status reply_with_page(tarn_request *request, tarn_error *err)
     if (!response || !items)
         return tarn_fail_no_memory(err);
     for (size_t i = 0; i < count; i++)
-        TARN_TRY(read_row(request, i, items[i], err));
+        TARN_TRY(read_row(request, rows, i, items[i], err));
     *(ProtobufCMessage ***)tarn_field_member(response, &type->fields[0]) = items;
     *(size_t *)tarn_field_quantifier(response, &type->fields[0]) = count;
     if (count == tarn_request_page_size(*page_size))
         *(ProtobufCBinaryData *)tarn_field_member(response, &type->fields[1]) =
             tarn_wire_binary(tarn_pg_get_bytes(rows, count - 1, (int)item_type->n_fields));
     return tarn_request_reply(request, response);
+}
+
+static tarn_status run(tarn_request *request, const tarn_pg_statement *statement, tarn_step next)
+{
+    const ProtobufCMessage *message = request->message;
+    tarn_pg_param params[MAX_PARAMS] = {tarn_pg_text(request->principal)};
+    tarn_pg_array list = {.type = TARN_PG_TEXT};
+    size_t count = TARN_MIN(message->descriptor->n_fields + 1, MAX_PARAMS);
+
+    for (size_t i = 1; i < count; i++)
+        params[i] = param_of(message, i - 1, &list);
+    if (next != reply_with_page)
+        tarn_request_record(request);
+    tarn_pg_queue(request->session, statement, params, count);
+    tarn_pg_array_free(&list);
+    return tarn_request_await(request, next);
 }
 
 #define METHOD(name, next, sql)                                     \

@@ -398,6 +398,7 @@ static const tarn_rule RULES[] = {
     {"Grant", SELF_CHECKED},
     {"Revoke", SELF_CHECKED},
     {"ListGrants", FILTERED},
+    {"ListAudit", TAKES(WORKSPACE, ADMIN)},
 };
 
 const tarn_rule *tarn_rule_find(const char *method)

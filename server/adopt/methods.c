@@ -72,6 +72,7 @@ static tarn_status send_part(tarn_request *request, tarn_pg_param id, tarn_adopt
                   tarn_pg_bytes(part->adoption.data, part->adoption.len),
                   tarn_pg_text(request->principal), tarn_pg_text(message->message));
     tarn_pg_session_set_timeout(request->session, FINISH_TIMEOUT_MS);
+    tarn_request_record(request);
     return tarn_request_await(request, read_table);
 }
 

@@ -23,6 +23,7 @@ static tarn_status change(tarn_request *request, const tarn_pg_statement *statem
     TARN_TRY(tarn_request_id(request, request_id, &id, err));
     TARN_PG_QUEUE(request->session, statement, tarn_pg_text(name), id,
                   tarn_pg_text(request->principal));
+    tarn_request_record(request);
     return tarn_request_await(request, tarn_request_reply_empty);
 }
 

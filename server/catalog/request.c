@@ -56,7 +56,7 @@ tarn_status tarn_request_reply(tarn_request *request, const ProtobufCMessage *re
 {
     tarn_pg_session *session = request->session;
 
-    request->catalog->conclude(request, NULL);
+    request->catalog->conclude(request, response, NULL);
     tarn_call_reply(request->call, response);
     tarn_pg_session_free(session);
     return TARN_OK;
@@ -79,7 +79,7 @@ void tarn_request_fail(tarn_request *request, const tarn_error *error)
                        request->arena->limit_bytes / TARN_MIB);
         error = &too_large;
     }
-    request->catalog->conclude(request, error);
+    request->catalog->conclude(request, NULL, error);
     tarn_call_fail(request->call, error);
     tarn_pg_session_free(session);
 }

@@ -24,9 +24,15 @@ typedef struct {
     struct tarn_waiters *waiters;
     struct tarn_gate *gate;
     struct tarn_lender *lender; /* NULL if it lends no credentials */
-    /* The service's: a step that authorizes, and what hears of every answer before it is sent. */
+    struct tarn_audit_batch *audit;
+    /*
+     * The service's: a step that authorizes, what is behind tarn_request_record(), and what hears
+     * of every answer before it is sent.
+     */
     tarn_status (*admit)(tarn_request *request, tarn_step next, tarn_error *err);
-    void (*conclude)(const tarn_request *request, const tarn_error *failure);
+    void (*record)(tarn_request *request);
+    void (*conclude)(const tarn_request *request, const ProtobufCMessage *response,
+                     const tarn_error *failure);
 } tarn_catalog;
 
 /* Arrays of these end with one that has no input. */
@@ -56,6 +62,15 @@ tarn_request *tarn_request_new(const tarn_catalog *catalog, tarn_call *call);
 void tarn_request_run(tarn_request *request, tarn_step step);
 /* The same, if the caller still may: for a long poll that wakes. It may take a round first. */
 void tarn_request_readmit(tarn_request *request, tarn_step step);
+
+/*
+ * Queues the call's entry in the audit log, which belongs in the round that makes its change: last,
+ * unless the change renames or removes what the call names. Commits need none.
+ */
+static inline void tarn_request_record(tarn_request *request)
+{
+    request->catalog->record(request);
+}
 
 /* Sends what is queued on the session, and runs `next` if it succeeds. Returns TARN_OK. */
 tarn_status tarn_request_await(tarn_request *request, tarn_step next);

@@ -152,6 +152,7 @@ static tarn_status clone_source(tarn_request *request, tarn_error *err)
                                   tarn_pg_text(message->message)};
     TARN_TRY(tarn_schema_row_queue(request->session, &CLONE, &source.definition,
                                    source.last_field_id, more, TARN_COUNT(more), err));
+    tarn_request_record(request);
     return tarn_request_await(request, read_new_table);
 }
 
@@ -175,6 +176,7 @@ static tarn_status give_name(tarn_request *request, const tarn_pg_statement *sta
 
     if (text)
         TARN_TRY(tarn_name_split(request->arena, text, &name, err));
+    tarn_request_record(request);
     TARN_PG_QUEUE(request->session, statement, tarn_pg_int8(table_id),
                   tarn_pg_text(name.namespace_name), tarn_pg_text(name.table),
                   tarn_pg_text(request->principal));
@@ -213,6 +215,7 @@ static tarn_status set_properties(tarn_request *request, tarn_error *err)
     TARN_PG_QUEUE(request->session, &SET_PROPERTIES, tarn_pg_int8(message->table_id),
                   tarn_pg_array_param(&set), tarn_pg_array_param(&unset),
                   tarn_pg_int4(TARN_PROPERTIES_MAX));
+    tarn_request_record(request);
     status = tarn_request_await(request, tarn_request_reply_empty);
 done:
     tarn_pg_array_free(&set);
@@ -235,5 +238,6 @@ tarn_status tarn_serve_drop_table(tarn_request *request, tarn_error *err)
     const Tarn__V1__DropTableRequest *message = request->message;
 
     TARN_PG_QUEUE(request->session, &DROP, tarn_pg_int8(message->table_id));
+    tarn_request_record(request);
     return tarn_request_await(request, tarn_request_reply_empty);
 }

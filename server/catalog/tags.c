@@ -21,6 +21,7 @@ tarn_status tarn_serve_create_tag(tarn_request *request, tarn_error *err)
     TARN_PG_QUEUE(request->session, &CREATE, tarn_pg_int8(message->table_id),
                   tarn_pg_text(message->name), tarn_pg_int8(message->version),
                   tarn_pg_text(request->principal));
+    tarn_request_record(request);
     return tarn_request_await(request, tarn_request_reply_empty);
 }
 
@@ -32,6 +33,7 @@ tarn_status tarn_serve_drop_tag(tarn_request *request, tarn_error *err)
     TARN_PG_QUEUE(request->session, &DROP, tarn_pg_int8(message->table_id),
                   tarn_pg_text(message->name),
                   message->at_case ? tarn_pg_int8(message->version) : tarn_pg_null());
+    tarn_request_record(request);
     return tarn_request_await(request, tarn_request_reply_empty);
 }
 

@@ -134,6 +134,7 @@ static tarn_status expire(tarn_request *request, tarn_error *err)
         return forget(request);
     TARN_PG_QUEUE(request->session, &EXPIRE, table, tarn_pg_int8(ms),
                   tarn_pg_bool(!message->retention));
+    tarn_request_record(request);
     return tarn_request_await(request, forget_after_expiry);
 }
 

@@ -187,6 +187,8 @@ static tarn_status claim(tarn_request *request, tarn_error *err)
     tarn_pg_array_free(&keys);
     tarn_pg_array_free(&sizes);
     tarn_pg_array_free(&unfinished);
+    if (!message->dry_run && message->n_files > 0)
+        tarn_request_record(request);
     return tarn_request_await(request, reply_with_verdicts);
 }
 

@@ -52,5 +52,7 @@ tarn_status tarn_serve_stamp_warehouse(tarn_request *request, tarn_error *err)
                   tarn_pg_array_param(&stamps), tarn_pg_bool(message->renew),
                   tarn_pg_bool(message->resume), tarn_pg_bool(!request->viewer));
     tarn_pg_array_free(&stamps);
+    if (message->resume)
+        tarn_request_record(request);
     return tarn_request_await(request, reply_with_stamp);
 }

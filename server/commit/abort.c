@@ -114,5 +114,6 @@ tarn_status tarn_serve_abort(tarn_request *request, tarn_error *err)
     tarn_outcome_queue(request->session, &ids);
     TARN_PG_QUEUE(request->session, &ABORTED_PARTS, tarn_pg_uuid(&id));
     tarn_pg_array_free(&ids);
+    tarn_request_record(request);
     return tarn_request_await(request, read_outcome);
 }

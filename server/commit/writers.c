@@ -26,5 +26,6 @@ tarn_status tarn_serve_open_writer(tarn_request *request, tarn_error *err)
     TARN_TRY(tarn_request_id(request, message->request_id, &request_id, err));
     TARN_PG_QUEUE(request->session, &OPEN, tarn_pg_text(message->name), request_id,
                   tarn_pg_text(request->principal));
+    tarn_request_record(request);
     return tarn_request_await(request, reply_with_checkpoint);
 }

@@ -67,6 +67,7 @@ static tarn_status serve_open(tarn_request *request, tarn_error *err)
                   message->start_case ? tarn_pg_int8(message->since) : tarn_pg_null(),
                   tarn_pg_bool(message->reset), idle_ms ? tarn_pg_int8(idle_ms) : tarn_pg_null(),
                   tarn_pg_text(request->principal));
+    tarn_request_record(request);
     return tarn_request_await(request, reply_with_consumer);
 }
 
@@ -120,6 +121,7 @@ static tarn_status serve_drop(tarn_request *request, tarn_error *err)
     TARN_TRY(tarn_name_check("consumer", message->name, err));
     TARN_PG_QUEUE(request->session, &DROP, tarn_pg_int8(message->table_id),
                   tarn_pg_text(message->name), tarn_pg_text(request->principal));
+    tarn_request_record(request);
     return tarn_request_await(request, tarn_request_reply_empty);
 }
 

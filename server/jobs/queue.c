@@ -49,6 +49,7 @@ tarn_status tarn_serve_request_job(tarn_request *request, tarn_error *err)
     else
         TARN_PG_QUEUE(request->session, &REQUEST, tarn_pg_text(message->kind),
                       tarn_pg_int8(message->table_id));
+    tarn_request_record(request);
     return tarn_request_await(request, reply_with_count);
 }
 

@@ -6,6 +6,9 @@
 #include "server/access/gate.h"
 #include "server/access/methods.h"
 #include "server/adopt/methods.h"
+#include "server/audit/batch.h"
+#include "server/audit/methods.h"
+#include "server/audit/record.h"
 #include "server/catalog/methods.h"
 #include "server/cleanup/methods.h"
 #include "server/commit/committer.h"
@@ -29,10 +32,14 @@ static const tarn_pg_statement DESCRIBE = {"describe_properties",
 static const tarn_pg_statement RESERVE_LOCKS = {"reserve_advisory_locks",
                                                 "SELECT reserve_advisory_locks()"};
 
+static const tarn_pg_statement RETAIN_AUDIT = {
+    "retain_audit",
+    "UPDATE audit_setting SET retention = justify_hours($1::int8 * interval '1 millisecond')"};
+
 static const tarn_method *const AREAS[] = {
-    tarn_commit_methods,  tarn_catalog_methods, tarn_jobs_methods,
-    tarn_cleanup_methods, tarn_adopt_methods,   tarn_consumers_methods,
-    tarn_iceberg_methods, tarn_access_methods,  tarn_credentials_methods,
+    tarn_commit_methods,      tarn_catalog_methods,   tarn_jobs_methods,    tarn_cleanup_methods,
+    tarn_adopt_methods,       tarn_consumers_methods, tarn_iceberg_methods, tarn_access_methods,
+    tarn_credentials_methods, tarn_audit_methods,
 };
 
 struct tarn_service {
@@ -73,6 +80,8 @@ static tarn_status open_catalog(tarn_service *service, const tarn_service_option
     queue_property_forms(session);
     if (options->postgres_is_private)
         tarn_pg_queue(session, &RESERVE_LOCKS, NULL, 0);
+    if (options->audit_retention_ms > 0)
+        TARN_PG_QUEUE(session, &RETAIN_AUDIT, tarn_pg_int8(options->audit_retention_ms));
     TARN_TRY_DONE(tarn_pg_run(session, err));
 
     const tarn_pg_rows *revoked = tarn_pg_result(session, 1);
@@ -93,12 +102,14 @@ done:
  * Every call ends here, refused or not. The principal is NULL if its token was, and the admission
  * says what it named and whether the gate let it in.
  */
-static void conclude(const tarn_request *request, const tarn_error *failure)
+static void conclude(const tarn_request *request, const ProtobufCMessage *response,
+                     const tarn_error *failure)
 {
     if (failure && failure->status == TARN_DENIED && request->principal &&
         !request->is_administrator)
         tarn_log(TARN_LOG_INFO, "refused %s to \"%s\": %s", request->call->method->name,
                  request->principal, failure->message);
+    tarn_audit_conclude(request, response, failure);
 }
 
 tarn_status tarn_service_open(const tarn_service_options *options, tarn_service **out,
@@ -115,7 +126,9 @@ tarn_status tarn_service_open(const tarn_service_options *options, tarn_service 
     catalog->warehouse = service->warehouse;
     catalog->lender = options->lender;
     catalog->admit = tarn_gate_admit;
+    catalog->record = tarn_audit_queue_change;
     catalog->conclude = conclude;
+    TARN_TRY_DONE(tarn_audit_batch_new(options->loop, options->pool, &catalog->audit, err));
     TARN_TRY_DONE(tarn_gate_new(options->loop, options->pool, &catalog->gate, err));
     TARN_TRY_DONE(
         tarn_feed_new(options->loop, options->pool, options->postgres_url, &catalog->feed, err));
@@ -168,6 +181,7 @@ void tarn_service_close(tarn_service *service)
     tarn_committer_free(service->catalog.committer);
     tarn_feed_free(service->catalog.feed);
     tarn_gate_free(service->catalog.gate);
+    tarn_audit_batch_close(service->catalog.audit);
     free(service->warehouse);
     free(service);
 }

@@ -16,6 +16,7 @@ typedef struct {
     bool warehouse_is_default; /* the operator named none, so one in the catalog may stand */
     bool postgres_is_private;
     struct tarn_lender *lender; /* may be NULL */
+    int64_t audit_retention_ms; /* 0: the catalog's stands */
     /*
      * This data directory's tokens, the same at every start. The service adds their hashes to the
      * catalog, and accepts every token there, so daemons accept each other's.

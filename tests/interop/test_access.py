@@ -48,6 +48,12 @@ def test_a_team_s_life():
         with pytest.raises(tarnlake.UnauthenticatedError, match="revoked"):
             bob.tables()
 
+        [commit] = [e for e in ada.audit("shop.orders", user="ada") if e["action"] == "Commit"]
+        assert (commit["versions"], commit["detail"]["rows_added"]) == ("1", 2)
+        assert ada.audit(since=commit["time"], after=commit["id"] - 1)[0] == commit
+        assert [e["action"] for e in ada.audit(user="ada", last=1)] == ["RevokeToken"]
+        assert ada.audit("hidden") == []
+
         admin.assign_namespace("default", "shop")
         admin.drop_role("analysts")
         admin.drop_user("bob")

@@ -25,6 +25,7 @@ test_lake *test_lake_start_blank(void)
                " FOR name IN SELECT table_name FROM information_schema.columns"
                "  JOIN pg_tables ON (schemaname, tablename) = (table_schema, table_name)"
                "  WHERE table_schema = 'tarn' AND column_name IN ('table_id', 'commit_id', 'url')"
+               "  AND table_name NOT IN ('audit_entry', 'audit_intake')"
                " LOOP EXECUTE 'DELETE FROM ' || name; END LOOP; END $$");
     test_remove(test_printf("%s/warehouse", lake->daemon->directory));
     return lake;

@@ -127,10 +127,30 @@ METHOD(revoke)
                         Py_BuildValue("z", *result.remaining ? result.remaining : NULL));
 }
 
+METHOD(audit_list)
+{
+    tarn_client *client;
+    tarn_audit_options options = {0};
+    int only_refusals;
+    long long after;
+    long long last;
+    struct ArrowArrayStream rows;
+
+    if (!PARSE("O&zzpzLL", tarn_py_client, &client, &options.table, &options.user, &only_refusals,
+               &options.since, &after, &last))
+        return NULL;
+    options.only_refusals = only_refusals;
+    options.after = after;
+    options.last = last;
+    return TARN_PY_CALL(tarn_audit_list(client, &options, &rows, err), tarn_py_report(&rows));
+}
+
 PyMethodDef tarn_py_access_methods[] = {
-    ENTRY(workspace_add), ENTRY(workspace_drop), ENTRY(workspace_assign), ENTRY(workspace_list),
-    ENTRY(user_add),      ENTRY(user_drop),      ENTRY(user_set_login),   ENTRY(user_list),
-    ENTRY(role_add),      ENTRY(role_drop),      ENTRY(role_assign),      ENTRY(role_unassign),
-    ENTRY(role_list),     ENTRY(token_create),   ENTRY(token_revoke),     ENTRY(token_list),
-    ENTRY(grant),         ENTRY(revoke),         ENTRY(grant_list),       {0},
+    ENTRY(workspace_add),  ENTRY(workspace_drop), ENTRY(workspace_assign),
+    ENTRY(workspace_list), ENTRY(user_add),       ENTRY(user_drop),
+    ENTRY(user_set_login), ENTRY(user_list),      ENTRY(role_add),
+    ENTRY(role_drop),      ENTRY(role_assign),    ENTRY(role_unassign),
+    ENTRY(role_list),      ENTRY(token_create),   ENTRY(token_revoke),
+    ENTRY(token_list),     ENTRY(grant),          ENTRY(revoke),
+    ENTRY(grant_list),     ENTRY(audit_list),     {0},
 };

@@ -1,7 +1,7 @@
 """Tables in a Tarn lakehouse, with rows in and out as Arrow. Start with `connect`."""
 
 from . import _native
-from ._access import GrantInfo, RoleInfo, Token, TokenInfo, UserInfo, WorkspaceInfo
+from ._access import AuditEntry, GrantInfo, RoleInfo, Token, TokenInfo, UserInfo, WorkspaceInfo
 from ._arrow import ArrowSchema, ArrowStream, Rows
 from ._changes import Changes, Follower
 from ._errors import (
@@ -69,6 +69,7 @@ __all__ = [
     "FileRows",
     "Finding",
     "Follower",
+    "AuditEntry",
     "GrantInfo",
     "InternalError",
     "InvalidError",

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import json
 from datetime import datetime
-from typing import Literal, TypedDict
+from typing import Any, Literal, TypedDict
 
 from . import _native
-from ._options import Duration, Names, duration, names
+from ._options import Duration, Names, Time, duration, moment, names
 from ._reports import utc_time
 
 Level = Literal["read", "write", "admin"]
@@ -51,6 +52,19 @@ class GrantInfo(TypedDict):
     object: str
     granted_by: str
     granted: datetime
+
+
+class AuditEntry(TypedDict):
+    id: int
+    time: datetime
+    user: str | None
+    action: str
+    outcome: Literal["done", "denied", "hidden", "unauthenticated"]
+    table: str | None
+    versions: str | None
+    count: int
+    detail: dict[str, Any]
+    workspace: str | None
 
 
 class Token(str):
@@ -136,3 +150,19 @@ class Access:
     def grants(self, who: str | None = None) -> list[GrantInfo]:
         """With a user, those of their roles too."""
         return _native.grant_list(self._handle, who)
+
+    def audit(
+        self,
+        table: str | None = None,
+        *,
+        user: str | None = None,
+        refused: bool = False,
+        since: Time | None = None,
+        after: int = 0,
+        last: int = 0,
+    ) -> list[AuditEntry]:
+        """Oldest first. To follow the log, pass the last `id` seen as `after`."""
+        entries = _native.audit_list(self._handle, table, user, refused, moment(since), after, last)
+        for entry in entries:
+            entry["detail"] = json.loads(entry["detail"])
+        return entries

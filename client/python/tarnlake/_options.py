@@ -85,11 +85,15 @@ def assignments(values: Mapping[str, Expression]) -> tuple[str, ...]:
     return pairs({column: "NULL" if value is None else value for column, value in values.items()})
 
 
-def at(version: int | None, as_of: Time | None, tag: str | None) -> _native.At:
+def moment(value: Time | None) -> str | None:
     """A naive datetime is in local time, as everywhere in Python."""
-    if isinstance(as_of, datetime):
-        as_of = as_of.astimezone(timezone.utc)
-    return version, tag, as_of.isoformat() if isinstance(as_of, date) else as_of
+    if isinstance(value, datetime):
+        value = value.astimezone(timezone.utc)
+    return value.isoformat() if isinstance(value, date) else value
+
+
+def at(version: int | None, as_of: Time | None, tag: str | None) -> _native.At:
+    return version, tag, moment(as_of)
 
 
 def duration(value: Duration | None) -> str | None:

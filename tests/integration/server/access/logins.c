@@ -69,7 +69,7 @@ static const char *count_rows(PGconn *login)
     return test_sql_on(
         login, SQL("SELECT string_agg(format('SELECT %%L, count(*) FROM %%I HAVING"
                    " count(*) > 0', relname, relname), ' UNION ALL ') || ' ORDER BY 1' " RELATIONS(
-                       "'r', 'v'") " AND relname !~ 'job|backlog'"));
+                       "'r', 'v'") " AND relname !~ 'job|backlog|audit'"));
 }
 
 /* Every column that it may select, of every table and view. */

@@ -221,6 +221,7 @@ static const row ROWS[] = {
     {TABLE_ADMIN, "Revoke {'level': 'read', 'object': 'secret.$N', 'who': 'spare'}",
      .psql = "revoke_access('read', 'secret.$N', 'spare')"},
     {ANYONE, .call = "ListGrants {}"},
+    {".D.DDDD.", .call = "ListAudit {}"},
 };
 
 typedef struct {
