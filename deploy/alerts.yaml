@@ -22,3 +22,6 @@ groups:
         for: 1h
       - alert: TarnCertificateExpiring
         expr: tarn_certificate_expiry_timestamp_seconds - time() < 14 * 86400
+      - alert: TarnLineageBehind
+        expr: max(tarn_lineage_lag_seconds) > 1800
+        for: 5m

@@ -6,6 +6,7 @@
 #include "server/certificate.h"
 #include "server/credentials/lender.h"
 #include "server/credentials/policy.h"
+#include "server/events/lineage.h"
 #include "server/log/log.h"
 #include "server/pg/migrate.h"
 #include "server/router.h"
@@ -40,6 +41,7 @@ typedef struct {
     tarn_pg_pool *pool;
     tarn_lender *lender; /* NULL without --sts-role */
     tarn_service *service;
+    tarn_lineage *lineage; /* NULL without a receiver */
     tarn_router *router;
     struct event *signals[TARN_COUNT(STOP_SIGNALS)];
     tarn_workers *workers;
@@ -237,6 +239,8 @@ static tarn_status start(daemon_parts *parts, tarn_error *err)
     TARN_TRY(tarn_workers_new(parts->loop, (size_t)parts->options->workers, &parts->workers, err));
     TARN_TRY(open_database(parts, err));
     TARN_TRY(open_service(parts, err));
+    TARN_TRY(
+        tarn_lineage_start(parts->postgres_url, &parts->options->lineage, &parts->lineage, err));
     TARN_TRY(open_router(parts, err));
     TARN_TRY(catch_signals(parts, err));
     return invite_clients(parts, err);
@@ -252,6 +256,7 @@ static void stop(daemon_parts *parts)
     if (parts->service)
         tarn_service_close(parts->service);
     tarn_lender_free(parts->lender);
+    tarn_lineage_stop(parts->lineage);
     tarn_pg_pool_free(parts->pool);
     tarn_cluster_stop(parts->cluster);
     tarn_directory_close(&parts->directory);

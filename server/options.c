@@ -3,6 +3,7 @@
 #include "common/base/arithmetic.h"
 #include "common/base/ascii.h"
 #include "common/base/units.h"
+#include "server/events/lineage.h"
 #include "server/rpc/address.h"
 
 #include <ctype.h>
@@ -68,6 +69,10 @@ static const option_form FORMS[] = {
      "for a request to arrive, or an idle connection", "120s", 100, HOUR_MS},
     {"audit-retention", "TIME", DURATION, AT(audit_retention_ms),
      "change how long the audit log is kept (at first 90d)", NULL, DAY_MS, 36500 * DAY_MS},
+    {"lineage-url", "URL", SECRET, AT(lineage.url),
+     "post OpenLineage events there; off stops them"},
+    {"lineage-key", "KEY", SECRET, AT(lineage.key), "the receiver's bearer token"},
+    {"lineage-ca", "FILE", TEXT, AT(lineage.ca_file), "the certificates to trust for it"},
     {"log-format", "FORMAT", LOG_FORMAT, AT(logs_json), "text or json", "text"},
 };
 
@@ -321,6 +326,8 @@ static tarn_status check(const tarn_options *options, tarn_error *err)
     if (url && (strpbrk(url, "@?#,") || !(strstr(url, "https://") == url ||
                                           (!options->tls_cert && strstr(url, "http://") == url))))
         return tarn_fail(err, TARN_INVALID, "--url should look like https://HOST:PORT");
+    if (options->lineage.url && strcmp(options->lineage.url, TARN_LINEAGE_OFF) != 0)
+        TARN_TRY(tarn_receiver_check(&options->lineage, err));
     if (options->listen)
         TARN_TRY(tarn_address_is_loopback(options->listen, &is_loopback, err));
     if (!is_loopback && !options->tls_cert && !options->behind_proxy)

@@ -3,6 +3,7 @@
 #define TARN_SERVER_OPTIONS_H
 
 #include "common/base/arena.h"
+#include "server/events/receiver.h"
 
 #define TARN_OPTIONS_DEFAULT_LISTEN "127.0.0.1:7470"
 
@@ -30,12 +31,13 @@ typedef struct {
     int64_t call_timeout_ms;
     int64_t receive_timeout_ms;
     int64_t audit_retention_ms; /* 0 if it was not given */
+    tarn_receiver_options lineage;
     bool logs_json;
 } tarn_options;
 
 void tarn_options_write_usage(tarn_builder *out);
 
-/* Blanks the PostgreSQL URL in `argv`, where a process listing would show its password. */
+/* Blanks the secrets in `argv`, where a process listing would show them. */
 TARN_CHECKED tarn_status tarn_options_parse(tarn_arena *arena, int argc, char **argv,
                                             tarn_options *out, tarn_error *err);
 

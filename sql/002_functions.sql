@@ -356,6 +356,7 @@ BEGIN
         RAISE 'a clone has fewer than 5000000 files; compact first' USING ERRCODE = 'TA008';
     END IF;
 
+    INSERT INTO version_input VALUES (id, 0, source_id, '', NULL, source_version);
     UPDATE table_version
     SET operation = 'clone', files_added = file_count, rows_added = stored_rows,
         message = coalesce(nullif(note, ''), format('of %s at version %s',

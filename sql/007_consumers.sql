@@ -27,7 +27,8 @@ CREATE TABLE version_input (
     PRIMARY KEY (table_id, version, input_table_id, consumer),
     FOREIGN KEY (table_id, version) REFERENCES table_version ON DELETE CASCADE
 );
-COMMENT ON TABLE version_input IS 'The changes that the commit of a version acknowledged.';
+COMMENT ON TABLE version_input IS 'What each version was made from.';
+COMMENT ON COLUMN version_input.consumer IS 'Empty for a clone''s source, or a declared input.';
 COMMENT ON COLUMN version_input.since_version IS 'NULL for a snapshot.';
 
 CREATE VIEW consumer_state WITH (security_invoker) AS

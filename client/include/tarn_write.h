@@ -164,6 +164,10 @@ TARN_CALL tarn_part_write(tarn_table *table, const char *transaction_id,
 TARN_CALL tarn_transaction_add_part(tarn_transaction *transaction, const tarn_blob *receipt,
                                     tarn_error *err);
 
+/* Says that what the transaction writes was made from that version, for lineage. */
+TARN_CALL tarn_transaction_add_input(tarn_transaction *transaction, const tarn_table *table,
+                                     int64_t version, tarn_error *err);
+
 /* The second phase of a prepared transaction. Gives rows of: table, version. Can be repeated. */
 TARN_CALL tarn_commit(tarn_client *client, const char *id, struct ArrowArrayStream *out,
                       tarn_error *err);

@@ -1,8 +1,8 @@
 #include "client/rpc/discover.h"
 
 #include "common/base/ascii.h"
+#include "common/connect/loopback.h"
 
-#include <arpa/inet.h>
 #include <curl/curl.h>
 #include <errno.h>
 #include <stdio.h>
@@ -76,15 +76,6 @@ static tarn_status choose_authorities(tarn_arena *arena, const char *given,
     return settings->ca_file ? TARN_OK : tarn_fail_no_memory(err);
 }
 
-static bool is_loopback(const char *host)
-{
-    struct in_addr address;
-
-    if (inet_pton(AF_INET, host, &address) == 1)
-        return ntohl(address.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
-    return tarn_ascii_compare_caseless(host, "localhost") == 0 || strcmp(host, "[::1]") == 0;
-}
-
 static tarn_status parse_daemon(tarn_arena *arena, tarn_bytes text, tarn_rpc_daemon *out,
                                 tarn_error *err)
 {
@@ -105,7 +96,7 @@ static tarn_status parse_daemon(tarn_arena *arena, tarn_bytes text, tarn_rpc_dae
                  curl_url_get(parsed, CURLUPART_SCHEME, &scheme, 0) == CURLUE_OK &&
                  curl_url_get(parsed, CURLUPART_HOST, &host, 0) == CURLUE_OK &&
                  (strcmp(scheme, "http") == 0 || strcmp(scheme, "https") == 0);
-    out->loopback = valid && is_loopback(host);
+    out->loopback = valid && tarn_host_is_loopback(host);
     curl_free(scheme);
     curl_free(host);
     curl_url_cleanup(parsed);

@@ -149,6 +149,8 @@ static tarn_status add_manifest(const call *self, const Tarn__V1__Manifest *mani
     }
     for (size_t i = 0; i < manifest->n_cursors; i++)
         add_cursor(self, manifest->cursors[i]);
+    for (size_t i = 0; i < manifest->n_inputs; i++)
+        add_table(self, READ, manifest->inputs[i]->table_id, true);
     if (manifest->checkpoint)
         add(self, (tarn_need){TARN_NEED_WRITER, WRITE, .name = manifest->checkpoint->writer});
     return TARN_OK;

@@ -53,7 +53,7 @@ static tarn_status submit(gathering *self, tarn_error *err)
     proposal->changes = changes;
     proposal->change_count = proposal->manifest->n_changes;
     proposal->ticket.weight_bytes = self->content_bytes;
-    proposal->ticket.alone |= proposal->manifest->n_cursors > 0;
+    proposal->ticket.alone |= proposal->manifest->n_cursors + proposal->manifest->n_inputs > 0;
     for (size_t i = 0; i < proposal->change_count; i++) {
         uint64_t mixed = (uint64_t)changes[i].table_id * 0x9e3779b97f4a7c15U;
         lane += (mixed ^ mixed >> 32) * 0xbf58476d1ce4e5b9U;

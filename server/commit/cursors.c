@@ -8,6 +8,8 @@ static const tarn_pg_statement CHECK = {
 static const tarn_pg_statement MOVE = {
     "move_cursor",
     "SELECT move_cursor($1::int8, $2::text, $3::int8, $4::int8, $5::int8[], $6::int8[])"};
+static const tarn_pg_statement DECLARE = {
+    "declare_input", "SELECT declare_input($1::int8, $2::int8, $3::int8[], $4::int8[])"};
 
 tarn_status tarn_consumer_identify(const char *name, const char *instance, tarn_uuid *out,
                                    tarn_error *err)
@@ -83,7 +85,8 @@ void tarn_cursors_move(tarn_pg_session *session, const Tarn__V1__Manifest *manif
     tarn_pg_array table_ids = {.type = TARN_PG_INT8};
     tarn_pg_array versions = {.type = TARN_PG_INT8};
 
-    for (size_t i = 0; manifest->n_cursors > 0 && i < response->n_results; i++) {
+    for (size_t i = 0; manifest->n_cursors + manifest->n_inputs > 0 && i < response->n_results;
+         i++) {
         if (!response->results[i]->changed)
             continue;
         tarn_pg_array_add(&table_ids, tarn_pg_int8(response->results[i]->table_id));
@@ -95,6 +98,10 @@ void tarn_cursors_move(tarn_pg_session *session, const Tarn__V1__Manifest *manif
                       tarn_pg_text(cursor->consumer), since_of(cursor), tarn_pg_int8(cursor->until),
                       tarn_pg_array_param(&table_ids), tarn_pg_array_param(&versions));
     }
+    for (size_t i = 0; i < manifest->n_inputs; i++)
+        TARN_PG_QUEUE(session, &DECLARE, tarn_pg_int8(manifest->inputs[i]->table_id),
+                      tarn_pg_int8(manifest->inputs[i]->version), tarn_pg_array_param(&table_ids),
+                      tarn_pg_array_param(&versions));
     tarn_pg_array_free(&table_ids);
     tarn_pg_array_free(&versions);
 }

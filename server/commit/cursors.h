@@ -23,7 +23,7 @@ void tarn_cursors_lock(tarn_pg_session *session, const Tarn__V1__Manifest *manif
 /* After that round, whose first such statement is given. Fails with the first refusal. */
 TARN_CHECKED tarn_status tarn_cursors_judge(const tarn_pg_session *session, size_t statement,
                                             const Tarn__V1__Manifest *manifest, tarn_error *err);
-/* After the commit's versions have been queued, whose inputs they are recorded as. */
+/* After the commit's versions have been queued, whose inputs they and the declared ones become. */
 void tarn_cursors_move(tarn_pg_session *session, const Tarn__V1__Manifest *manifest,
                        const Tarn__V1__CommitResponse *response);
 

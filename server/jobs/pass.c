@@ -20,6 +20,7 @@
 static const tarn_pg_statement STEPS[] = {
     STEP("pass_count_deltas"),   STEP("pass_quiet_partitions"), STEP("pass_due_jobs"),
     STEP("pass_iceberg_sweeps"), STEP("pass_tally_usage"),      STEP("pass_audit"),
+    STEP("pass_trim_outbox"),
 };
 
 struct tarn_pass {

@@ -12,7 +12,9 @@ static const tarn_pg_statement WRITABLE = {"probe_writable",
                                            "SELECT NOT pg_is_in_recovery() FROM catalog_info"};
 static const tarn_pg_statement UPKEEP = {
     "probe_upkeep",
-    "SELECT k::text, cleanup_paused() IS NOT NULL, j.*"
+    "SELECT k::text, cleanup_paused() IS NOT NULL, (SELECT waiting FROM lineage_status),"
+    " (SELECT extract(epoch FROM lag)::int8 FROM lineage_status),"
+    " (SELECT dropped FROM lineage_status), j.*"
     " FROM unnest(enum_range(NULL::job_kind)) k, LATERAL (SELECT"
     "  count(*) FILTER (WHERE due_at <= now()), count(*) FILTER (WHERE leased_until > now()),"
     "  count(error), coalesce(extract(epoch FROM now() - min(due_at)"
@@ -21,6 +23,9 @@ static const tarn_pg_statement UPKEEP = {
 enum {
     KIND,
     IS_PAUSED,
+    LINEAGE_WAITING,
+    LINEAGE_LAG,
+    LINEAGE_DROPPED,
     FIRST_JOB_GAUGE
 };
 static const struct {
@@ -120,6 +125,15 @@ static void write_upkeep(const tarn_pg_rows *rows, tarn_builder *out)
 {
     tarn_exposition_gauge(out, "tarn_cleanup_paused", tarn_pg_get_bool(rows, 0, IS_PAUSED),
                           "1 if nothing is deleted until an administrator resumes cleanup.");
+    tarn_exposition_gauge(out, "tarn_lineage_waiting",
+                          (double)tarn_pg_get_int(rows, 0, LINEAGE_WAITING),
+                          "Versions whose OpenLineage events have not been delivered.");
+    tarn_exposition_gauge(out, "tarn_lineage_lag_seconds",
+                          (double)tarn_pg_get_int(rows, 0, LINEAGE_LAG),
+                          "The age of the first of those.");
+    tarn_exposition_counter(out, "tarn_lineage_dropped_total",
+                            (uint64_t)tarn_pg_get_int(rows, 0, LINEAGE_DROPPED),
+                            "Versions whose events were given up because the outbox was full.");
     for (int i = 0; i < (int)TARN_COUNT(JOB_GAUGES); i++) {
         tarn_exposition_family(out, JOB_GAUGES[i].name, "gauge", JOB_GAUGES[i].help);
         for (size_t row = 0; row < tarn_pg_row_count(rows); row++)

@@ -116,6 +116,17 @@ METHOD(transaction_add_part)
     return TARN_PY_CALL(tarn_transaction_add_part(transaction, &receipt, err), TARN_PY_NONE);
 }
 
+METHOD(transaction_add_input)
+{
+    tarn_transaction *transaction;
+    tarn_table *table;
+    long long version;
+
+    if (!PARSE("O&O&L", tarn_py_transaction, &transaction, tarn_py_table, &table, &version))
+        return NULL;
+    return TARN_PY_CALL(tarn_transaction_add_input(transaction, table, version, err), TARN_PY_NONE);
+}
+
 METHOD(commit)
 {
     tarn_client *client;
@@ -167,6 +178,7 @@ PyMethodDef tarn_py_write_methods[] = {
     ENTRY(transaction_result),
     ENTRY(part_write),
     ENTRY(transaction_add_part),
+    ENTRY(transaction_add_input),
     ENTRY(commit),
     ENTRY(abort),
     ENTRY(writer_open),

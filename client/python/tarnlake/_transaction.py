@@ -90,6 +90,11 @@ class Transaction:
         with self._lock:
             changes._acknowledge_in(self._handle)
 
+    def add_input(self, table: Table, version: int) -> None:
+        """Says that what this writes was made from that version, for lineage."""
+        with self._lock:
+            _native.transaction_add_input(self._handle, handle_of(table), version)
+
     def part_writer(self, table: Table) -> PartWriter:
         """A handle with which other processes, or threads, write parts of this transaction."""
         return PartWriter(table, self.id)

@@ -21,6 +21,9 @@ struct tarn_transaction {
     tarn_writer *writer;
     Tarn__V1__Checkpoint *checkpoint;
     tarn_acknowledgements acknowledgements;
+    Tarn__V1__Input **inputs; /* which are in the arena */
+    size_t input_count;
+    size_t input_capacity;
     tarn_change *changes;
     size_t change_count;
     size_t change_capacity;
@@ -229,6 +232,21 @@ tarn_status tarn_transaction_acknowledge(tarn_transaction *transaction, tarn_fol
     return tarn_acknowledgements_add(&transaction->acknowledgements, follower, changes, err);
 }
 
+tarn_status tarn_transaction_add_input(tarn_transaction *transaction, const tarn_table *table,
+                                       int64_t version, tarn_error *err)
+{
+    TARN_TRY(make_room(transaction, err));
+    TARN_TRY(tarn_array_reserve(&transaction->inputs, transaction->input_count,
+                                &transaction->input_capacity, sizeof(Tarn__V1__Input *), err));
+    Tarn__V1__Input *input = tarn_wire_new(&transaction->arena, &tarn__v1__input__descriptor);
+    if (!input)
+        return tarn_fail_no_memory(err);
+    input->table_id = table->id;
+    input->version = version;
+    transaction->inputs[transaction->input_count++] = input;
+    return TARN_OK;
+}
+
 tarn_status tarn_transaction_compact(tarn_transaction *transaction, tarn_table *table,
                                      tarn_error *err)
 {
@@ -273,6 +291,8 @@ static tarn_status encode_manifest(tarn_transaction *transaction, tarn_error *er
                                     manifest->changes[i], err));
     TARN_TRY(tarn_acknowledgements_encode(&transaction->acknowledgements, arena, manifest, err));
     manifest->n_changes = count;
+    manifest->inputs = transaction->inputs;
+    manifest->n_inputs = transaction->input_count;
     manifest->message = tarn_request_text(transaction->message);
     manifest->checkpoint = transaction->checkpoint;
     transaction->manifest = manifest;
@@ -430,6 +450,7 @@ void tarn_transaction_close(tarn_transaction *transaction)
     for (size_t i = 0; i < transaction->change_count; i++)
         tarn_change_free(&transaction->changes[i]);
     free(transaction->changes);
+    free(transaction->inputs);
     tarn_acknowledgements_free(&transaction->acknowledgements);
     tarn_arena_free(&transaction->arena);
     pthread_mutex_destroy(&transaction->lock);

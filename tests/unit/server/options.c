@@ -96,3 +96,12 @@ TEST(plaintext_beyond_loopback_needs_the_operators_word)
     OK(parse("--listen 127.0.0.2:7470", &err));
     OK(parse("--listen [::1]:7470", &err));
 }
+
+TEST(a_lineage_key_never_crosses_the_network_in_plaintext)
+{
+    FAILS(parse("--lineage-url http://lineage.invalid --lineage-key k", &err), TARN_INVALID,
+          "unencrypted");
+    FAILS(parse("--lineage-url http://u:p@lineage.invalid", &err), TARN_INVALID, "unencrypted");
+    OK(parse("--lineage-url https://lineage.invalid --lineage-key k", &err));
+    OK(parse("--lineage-url http://lineage.invalid", &err));
+}

@@ -124,6 +124,7 @@ static const row ROWS[] = {
                             " 'update': {'scope': [{}]}}]}}"},
     {TABLE_ADMIN,
      .call = "Commit {'commitId': '$U', 'manifest': {'changes': [{" DROP_COLUMN "}]}}"},
+    {READ, .call = "Commit {'commitId': '$U', 'manifest': {'inputs': [{'tableId': $T}]}}"},
     {ANYONE, .call = "Abort {'commitId': '$U'}"},
     {".D...DDD", "Abort {'commitId': '$U'}", .before = "Prepare {'commitId': '$U', " APPEND "}"},
     {CATALOG, "Abort {'commitId': '$U'}", .before = "Commit {'commitId': '$U', " APPEND "}"},
